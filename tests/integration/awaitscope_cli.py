@@ -1,0 +1,36 @@
+"""Runs the program under test, which the environment variable AWAITSCOPE may name."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from subject_process import PATIENCE_SECONDS
+from toolchains import REPOSITORY
+
+AWAITSCOPE = Path(os.environ.get("AWAITSCOPE", REPOSITORY / "build/default/awaitscope")).absolute()
+
+
+def run(
+    *arguments: object, program: Path = AWAITSCOPE, **options: Any
+) -> subprocess.CompletedProcess[str]:
+    command = [str(program), *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False, **options
+    )
+
+
+def text(*arguments: object) -> str:
+    """The output of a command that must succeed."""
+    result = run(*arguments)
+    assert result.returncode == 0, f"{result.args} ended with {result.returncode}: {result.stderr}"
+    return result.stdout
+
+
+def dump(target: object, *options: object) -> Any:
+    return json.loads(text("dump", target, "--format", "json", *options))
+
+
+def tree(target: object, *options: object) -> Any:
+    return json.loads(text("tree", target, "--format", "json", *options))

@@ -1,0 +1,142 @@
+"""Scores awaitscope's await lines on generated programs: `line_accuracy.py 1 20 [--only gcc12]`.
+
+A state of a function counts once, however many tasks are in it.
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from awaitscope_cli import dump
+from program_generator import generate
+from subject_process import Subject
+from toolchains import BUILT_SUBJECTS, GCC_12, MATRIX, Build, Unavailable
+
+TRUTH_BUILD = Build(GCC_12, "O0")
+
+
+class Site(NamedTuple):
+    seed: int
+    function: str
+    state: int | None
+    expected: int
+    got: int | None
+    program: Path
+
+    def __str__(self):
+        where = f"seed {self.seed} {self.function} state {self.state}"
+        return f"{where}: expected line {self.expected}, got {self.got} in {self.program}"
+
+
+@dataclass
+class Score:
+    sites: set = field(default_factory=set)
+    wrong_stacks: list = field(default_factory=list)
+
+    @property
+    def right(self):
+        return [site for site in self.sites if site.got == site.expected]
+
+    @property
+    def unknown(self):
+        return [site for site in self.sites if site.got is None]
+
+    @property
+    def wrong(self):
+        return [site for site in self.sites if site.got not in (None, site.expected)]
+
+    @property
+    def known_share(self):
+        return 1 - len(self.unknown) / len(self.sites)
+
+
+def write_source(seed):
+    source = BUILT_SUBJECTS / "generated" / f"seed{seed}.cpp"
+    source.parent.mkdir(parents=True, exist_ok=True)
+    # Another worker may be compiling this file, so it is replaced in one step.
+    draft = source.with_suffix(f".{os.getpid()}")
+    draft.write_text(generate(seed))
+    draft.replace(source)
+    return source
+
+
+def runs_of(subject):
+    return [json.loads(run) for run in subject.facts["run"]]
+
+
+def true_stacks(source, subject):
+    """The stack of (function, line) pairs under each of the subject's root frames, by address."""
+    with Subject(TRUTH_BUILD.compile(source, "-DTRUTH"), directory=subject.directory) as witness:
+        truths = runs_of(witness.wait_until_ready())
+    stacks = {}
+    for run, truth in zip(runs_of(subject), truths, strict=True):
+        assert run["dice"] == truth["dice"], "the two builds followed different schedules"
+        pairs = zip(run["roots"], truth["stacks"], strict=True)
+        stacks |= {root: stack for root, stack in pairs if stack}
+    return stacks
+
+
+def score_seed(score, seed, build, capture):
+    source = write_source(seed)
+    program = build.compile(source)
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        Subject(program, directory=Path(directory)) as subject,
+    ):
+        truth = true_stacks(source, subject.wait_until_ready())
+        tasks = dump(capture(subject), "--all")["tasks"]
+
+    listed = {task["id"]: task["branches"] for task in tasks if task["state"] != "finished"}
+    for root in truth.keys() | listed.keys():
+        branches = [branch["frames"] for branch in listed.get(root, [])]
+        got = [[frame["function"] for frame in frames] for frames in branches]
+        expected = [[function for function, _ in truth[root]]] if root in truth else []
+        if got != expected:
+            score.wrong_stacks.append(f"seed {seed}: expected {expected}, got {got} in {program}")
+            continue
+        for frame, (function, line) in zip(branches[0], truth[root], strict=True):
+            score.sites.add(Site(seed, function, frame["state"], line, frame["line"], program))
+
+
+def score_build(build, seeds, capture=lambda subject: subject.pid):
+    score = Score()
+    for seed in seeds:
+        score_seed(score, seed, build, capture)
+    return score
+
+
+def print_score(build, score):
+    print(
+        f"{build!s:16} right {len(score.right):5}  wrong {len(score.wrong):4}  "
+        f"unknown {len(score.unknown):4}  wrong stacks {len(score.wrong_stacks):4}"
+    )
+    for label, sites in (("wrong", score.wrong), ("unknown", score.unknown)):
+        for site in sorted(sites, key=lambda site: (site.seed, site.expected)):
+            print(f"  {label}: {site}")
+    for complaint in sorted(set(score.wrong_stacks))[:10]:
+        print(f"  wrong stack: {complaint}")
+    sys.stdout.flush()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first_seed", type=int)
+    parser.add_argument("last_seed", type=int)
+    parser.add_argument("--only", default="", help="builds whose name contains this, such as O2")
+    arguments = parser.parse_args()
+    seeds = range(arguments.first_seed, arguments.last_seed + 1)
+    for build in MATRIX:
+        if arguments.only in str(build):
+            try:
+                print_score(build, score_build(build, seeds))
+            except Unavailable as reason:
+                print(f"{build!s:16} skipped: {reason}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,13 @@
+// Makes `asio::` name either the standalone library or, with USE_BOOST_ASIO, Boost's.
+#pragma once
+
+// Some releases of Asio use std::exchange without including this.
+#include <utility>
+
+#ifdef USE_BOOST_ASIO
+#include <boost/asio.hpp>
+namespace asio = boost::asio;
+#define ASIO_VERSION BOOST_ASIO_VERSION
+#else
+#include <asio.hpp>
+#endif

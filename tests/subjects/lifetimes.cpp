@@ -1,0 +1,166 @@
+// Frames before their start, after their end and after their destruction.
+#include "task_types.h"
+
+using stage::Park;
+
+namespace not_started
+{
+NOINLINE Lazy<> idle(int key) // @not_started::idle
+{
+    stage::use(key);
+    co_await Park{};
+}
+
+Detached owner()
+{
+    Lazy<> later = idle(1);
+    co_await Park{}; // @not_started::owner
+    co_await later;
+}
+
+void set_up()
+{
+    stage::keep(idle(2));
+    owner();
+}
+} // namespace not_started
+
+namespace finished
+{
+NOINLINE Lazy<int> answer()
+{
+    co_return 42;
+}
+
+Detached owner()
+{
+    Lazy<int> task = answer();
+    co_await task;
+    co_await Park{}; // @finished::owner
+}
+
+void set_up()
+{
+    launch(answer());
+    launch(answer());
+    owner();
+}
+} // namespace finished
+
+// The dead and the living are frames of the same functions, stopped at the same awaits.
+namespace mortal
+{
+template <int Size, class Memory>
+Lazy<void, Memory> leaf()
+{
+    char ballast[Size];
+    stage::use(ballast);
+    co_await Park{}; // @mortal-leaf
+    stage::use(ballast);
+}
+
+template <int Size, class Memory>
+NOINLINE Lazy<void, Memory> root()
+{
+    co_await leaf<Size, Memory>(); // @mortal-root
+}
+
+template <int Size, class Memory>
+Detached self_destroying()
+{
+    co_await leaf<Size, Memory>();
+}
+
+/// Of `count` tasks one in a hundred survives. The rest end in each of the ways that a task can.
+template <int Size, class Memory>
+void live_and_die(int count)
+{
+    std::vector<Lazy<void, Memory>> doomed;
+    std::vector<std::coroutine_handle<>> finishing;
+    for (int i = 0; i < count; i++) {
+        if (i % 100 == 50) {
+            stage::report("live", launch(root<Size, Memory>()));
+            continue;
+        }
+        if (i % 3 == 0) {
+            self_destroying<Size, Memory>();
+        } else {
+            doomed.push_back(root<Size, Memory>());
+            doomed.back().start();
+        }
+        if (i % 3 != 2)
+            finishing.push_back(stage::parked.back());
+    }
+    for (std::coroutine_handle<> handle : finishing)
+        handle.resume();
+}
+} // namespace mortal
+
+namespace destroyed
+{
+/// Takes freed memory back into use without writing to it, so that dead frames lie in live blocks.
+void reallocate()
+{
+    for (size_t size : {3000, 3000, 7000, 7000, 20000, 20000})
+        stage::keep(std::malloc(size));
+}
+
+void fill_this_threads_arena()
+{
+    mortal::live_and_die<8, NoMixin>(1000);
+    mortal::live_and_die<200, NoMixin>(1000);
+    mortal::live_and_die<2000, NoMixin>(200);
+    reallocate();
+}
+
+void set_up()
+{
+    fill_this_threads_arena();
+    // Large enough for glibc to give each frame a mapping of its own at first.
+    mortal::live_and_die<140000, NoMixin>(60);
+    for (int i = 0; i < 2; i++) {
+        // The threads stay, so that their caches of freed chunks do too.
+        stage::start_thread([] {
+            fill_this_threads_arena();
+            stage::settle_before_blocking();
+            while (!stage::released)
+                pause();
+        });
+    }
+}
+} // namespace destroyed
+
+namespace pooled
+{
+/// Keeps its free list apart from the blocks, so that a freed frame keeps every byte.
+struct Pool {
+    static constexpr size_t block_size = 512;
+    static inline std::vector<void *> spare;
+
+    static void *operator new(size_t size)
+    {
+        if (size > block_size)
+            std::abort();
+        if (spare.empty()) {
+            char *slab = static_cast<char *>(std::malloc(64 * block_size));
+            for (size_t i = 0; i < 64; i++)
+                spare.push_back(slab + i * block_size);
+        }
+        void *block = spare.back();
+        spare.pop_back();
+        return block;
+    }
+    static void operator delete(void *block) { spare.push_back(block); }
+};
+
+void set_up()
+{
+    mortal::live_and_die<8, Pool>(1000);
+}
+} // namespace pooled
+
+int main(int argc, char **argv)
+{
+    stage::play(argc, argv,
+                {SCENARIO(not_started), SCENARIO(finished), SCENARIO(destroyed), SCENARIO(pooled)});
+}

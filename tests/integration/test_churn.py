@@ -1,0 +1,66 @@
+"""A process that never holds still is read without a pause, and no stack is made up."""
+
+from collections import Counter
+
+import pytest
+
+from awaitscope_cli import dump
+from marks import is_coroutine, marked_stack, place, places
+
+SLEEPER = marked_stack("churn::sleeper_leaf < churn::sleeper")
+TRUE_STACKS = [
+    SLEEPER,
+    marked_stack("churn::red_leaf < churn::red < churn::short_lived@short-lived-red"),
+    marked_stack("churn::red_leaf < churn::red < churn::long_lived@long-lived-red"),
+    marked_stack("churn::blue_leaf < churn::blue < churn::short_lived@short-lived-blue"),
+    marked_stack("churn::blue_leaf < churn::blue < churn::long_lived@long-lived-blue"),
+]
+
+
+def stands_at(frame, true_place, may_lack_line):
+    # A running frame is on no await's line, nor is one that has yet to start or has just ended.
+    if frame["kind"] != "await" or (may_lack_line and frame["line"] is None):
+        return frame["function"] == true_place.function
+    return place(frame) == true_place
+
+
+def is_outer_part(frames, truth, may_lack_line):
+    return len(frames) <= len(truth) and all(
+        stands_at(frame, true_place, may_lack_line)
+        for frame, true_place in zip(reversed(frames), reversed(truth), strict=False)
+    )
+
+
+def is_possible(stack):
+    frames = [frame for frame in stack["frames"] if is_coroutine(frame)]
+    # A lazy task is created a moment before it is awaited, and is a root until then.
+    if [frame["kind"] for frame in frames] == ["start"]:
+        return True
+    in_transit = stack["incomplete"] or stack["state"] == "running" or frames[0]["kind"] != "await"
+    return any(
+        is_outer_part(frames, truth, may_lack_line=stack["incomplete"])
+        for truth in TRUE_STACKS
+        if in_transit or len(frames) == len(truth)
+    )
+
+
+def check_dumps(subject, count, *options):
+    long_lived = subject.facts["long_lived"] + subject.facts["sleeper"]
+    for _ in range(count):
+        report = dump(subject.pid, "--all", *options)
+
+        assert [stack for stack in report["stacks"] if not is_possible(stack)] == []
+        listings = Counter(task["id"] for task in report["tasks"])
+        assert {task: listings[task] for task in long_lived} == dict.fromkeys(long_lived, 1)
+        (sleepers,) = [stack for stack in report["stacks"] if places(stack["frames"]) == SLEEPER]
+        assert (sleepers["count"], sleepers["incomplete"]) == (len(subject.facts["sleeper"]), False)
+
+
+@pytest.mark.unsanitized
+def test_a_thousand_dumps_invent_no_stack_and_miss_no_long_lived_task(start, dialect_build):
+    check_dumps(start(dialect_build.compile("churn.cpp")), 1000)
+
+
+@pytest.mark.parametrize("options", [[], ["--stop"]], ids=["running", "stopped"])
+def test_a_few_dumps_with_and_without_a_stop(start, dialect_build, options):
+    check_dumps(start(dialect_build.compile("churn.cpp")), 20, *options)

@@ -1,0 +1,185 @@
+"""Times whole awaitscope commands against Go's in-process goroutine profile. Run `./dev bench`.
+
+Every time is the best of five. Exits with 1 if a target is missed.
+"""
+
+import functools
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from asio_flavours import STANDALONE
+from awaitscope_cli import AWAITSCOPE, dump
+from subject_process import Subject
+from toolchains import (
+    BUILT_SUBJECTS,
+    CLANG_BUILD,
+    CONDA_ENVIRONMENTS,
+    GCC_BUILD,
+    Build,
+    Unavailable,
+    require_program,
+)
+
+HERE = Path(__file__).resolve().parent
+ROUNDS = 5
+FEW, MANY, MOST = 10, 100_000, 1_000_000
+VARIANTS = [("dump", "--format", "json"), ("dump", "--all"), ("dump", "--locals"), ("tree",)]
+
+MAX_RATIO_TO_GO = 0.5
+MAX_GROWTH = MOST / MANY
+MAX_BYTES_A_FRAME = 200
+
+
+@dataclass(frozen=True)
+class Measurement:
+    label: str
+    tasks: int
+    seconds: float
+    bytes_a_frame: float
+    pause_ms: float | None
+
+    @property
+    def ratio_to_go(self) -> float:
+        return self.seconds / go_seconds(self.tasks)
+
+
+@dataclass(frozen=True)
+class Goal:
+    description: str
+    measured: float
+    limit: float
+
+    @property
+    def is_met(self) -> bool:
+        return self.measured <= self.limit
+
+
+@functools.cache
+def go_peer() -> Path:
+    newest = CONDA_ENVIRONMENTS / "go" / "bin" / "go"
+    go = str(newest) if newest.exists() else require_program("go")
+    peer = BUILT_SUBJECTS / "goroutine_profile"
+    subprocess.run([go, "build", "-o", peer, HERE / "goroutine_profile.go"], check=True)
+    print("peer:", subprocess.check_output([go, "version"], text=True))
+    return peer
+
+
+@functools.cache
+def go_seconds(tasks: int) -> float:
+    return float(subprocess.check_output([str(go_peer()), str(tasks)]))
+
+
+def elapsed_seconds(command: Sequence[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
+def peak_rss_bytes(command: Sequence[str]) -> int:
+    # A child's peak starts at its parent's size, so the parent has to be smaller than Python.
+    timed = [require_program("time"), "--format=%M", *command]
+    result = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return int(result.stderr.split()[-1]) * 1024
+
+
+def print_row(*cells: str) -> None:
+    print(f"{cells[0]:40}", *(f"{cell:>11}" for cell in cells[1:]), flush=True)
+
+
+def measure(
+    shape: str, tasks: int, target: int | Path, arguments: Sequence[str] = ("dump",)
+) -> Measurement:
+    report = dump(target)
+    if report["totals"]["tasks"] != tasks:
+        sys.exit(f"{shape}: awaitscope found {report['totals']['tasks']} of {tasks} tasks")
+
+    command = [str(AWAITSCOPE), *arguments, str(target)]
+    result = Measurement(
+        label=f"{shape}: {' '.join(arguments)} {'CORE' if isinstance(target, Path) else 'PID'}",
+        tasks=tasks,
+        seconds=min(elapsed_seconds(command) for _ in range(ROUNDS)),
+        bytes_a_frame=peak_rss_bytes(command) / report["totals"]["frames"],
+        pause_ms=report["target"]["pause_ms"],
+    )
+    # With few tasks both the ratio and the memory a frame would only show the cost of starting.
+    print_row(
+        result.label,
+        f"{tasks:,}",
+        f"{result.seconds * 1000:.1f}",
+        f"{result.ratio_to_go:.2f}" if tasks > FEW else "-",
+        f"{result.bytes_a_frame:.0f}" if tasks > FEW else "-",
+        "-" if result.pause_ms is None else f"{result.pause_ms:g}",
+    )
+    return result
+
+
+@contextmanager
+def running(program: Path, tasks: int, *arguments: str) -> Iterator[Subject]:
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        Subject(program, str(tasks), *arguments, directory=Path(directory)) as subject,
+    ):
+        yield subject.wait_until_ready()
+
+
+def core_of(subject: Subject) -> Path:
+    try:
+        return subject.gcore()
+    except Unavailable:
+        return subject.kernel_core()
+
+
+def scaling_goals(many: Measurement, most: Measurement) -> list[Goal]:
+    return [
+        Goal(f"{many.label}, time against Go's at {MANY:,}", many.ratio_to_go, MAX_RATIO_TO_GO),
+        Goal(f"{most.label}, growth to {MOST:,}", most.seconds / many.seconds, MAX_GROWTH),
+        Goal(f"{most.label}, bytes a frame at {MOST:,}", most.bytes_a_frame, MAX_BYTES_A_FRAME),
+    ]
+
+
+def measure_build(build: Build) -> list[Goal]:
+    name = build.toolchain.name
+    program = build.compile(HERE / "parked_tasks.cpp")
+    live, cores = {}, {}
+    for tasks in (FEW, MANY, MOST):
+        with running(program, tasks) as subject:
+            live[tasks] = measure(name, tasks, subject.pid)
+            for arguments in VARIANTS if tasks == MANY else []:
+                measure(name, tasks, subject.pid, arguments)
+            cores[tasks] = measure(name, tasks, core_of(subject))
+
+    with running(program, MANY, "busy") as subject:
+        measure(f"{name}, a busy thread", MANY, subject.pid)
+    with running(build.compile(HERE / "asio_tasks.cpp", *STANDALONE.flags()), MANY) as subject:
+        measure(f"{name}, Asio", MANY, subject.pid)
+
+    longest_pause = max(measurement.pause_ms or 0 for measurement in live.values())
+    return [
+        *scaling_goals(live[MANY], live[MOST]),
+        *scaling_goals(cores[MANY], cores[MOST]),
+        Goal(f"{name}: pause in ms", longest_pause, 0),
+    ]
+
+
+def main() -> int:
+    go_peer()
+    print_row("", "tasks", "ms", "against Go", "RSS B/frame", "pause ms")
+    for tasks in (MANY, MOST):
+        print_row("Go: goroutine profile", f"{tasks:,}", f"{go_seconds(tasks) * 1000:.1f}")
+    goals = [goal for build in (GCC_BUILD, CLANG_BUILD) for goal in measure_build(build)]
+
+    print()
+    for goal in goals:
+        verdict = "met" if goal.is_met else "MISSED"
+        print(f"{verdict:7}{goal.description}: {goal.measured:.2f} (at most {goal.limit:g})")
+    return 0 if all(goal.is_met for goal in goals) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

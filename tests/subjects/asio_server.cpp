@@ -3,6 +3,8 @@
 #include "asio_flavour.h"
 #include "stage.h"
 
+#include <atomic>
+
 using asio::awaitable;
 using asio::use_awaitable;
 using asio::ip::tcp;
@@ -16,9 +18,9 @@ constexpr auto leanest_token = asio::deferred;
 constexpr auto leanest_token = use_awaitable;
 #endif
 
-int requests_begun;
-int sessions_ended;
-int naps_begun;
+std::atomic<int> requests_begun;
+std::atomic<int> sessions_ended;
+std::atomic<int> naps_begun;
 
 awaitable<char> read_request(tcp::socket &socket)
 {
@@ -52,38 +54,40 @@ awaitable<void> listen(tcp::acceptor &acceptor)
 }
 } // namespace server
 
-asio::io_context context;
+tcp::endpoint address;
 
-void run_until(const int &counter, int goal)
+void wait_for(const std::atomic<int> &counter, int goal)
 {
     while (counter < goal)
-        context.run_one();
-    context.poll();
+        sched_yield();
+}
+
+void play_clients()
+{
+    stage::settle();
+    constexpr int silent = 5, napping = 3, quitting = 100;
+    asio::io_context context;
+    std::vector<tcp::socket> clients;
+    for (int i = 0; i < silent + napping + quitting; i++) {
+        clients.emplace_back(context).connect(address);
+        wait_for(server::requests_begun, i + 1);
+    }
+    for (int i = 0; i < napping; i++)
+        clients[i].send(asio::buffer("n", 1));
+    wait_for(server::naps_begun, napping);
+    for (int i = 0; i < quitting; i++)
+        clients[napping + i].send(asio::buffer("q", 1));
+    wait_for(server::sessions_ended, quitting);
+    stage::hold_still();
 }
 
 int main()
 {
+    asio::io_context context;
     tcp::acceptor acceptor(context, {asio::ip::address_v4::loopback(), 0});
+    address = acceptor.local_endpoint();
     asio::co_spawn(context, server::listen(acceptor), asio::detached);
-
-    constexpr int silent = 5, napping = 3, quitting = 100;
-    std::vector<tcp::socket> clients;
-    for (int i = 0; i < silent + napping + quitting; i++) {
-        clients.emplace_back(context).connect(acceptor.local_endpoint());
-        run_until(server::requests_begun, i + 1);
-    }
-    for (int i = 0; i < napping; i++)
-        clients[i].send(asio::buffer("n", 1));
-    run_until(server::naps_begun, napping);
-    for (int i = 0; i < quitting; i++)
-        clients[napping + i].send(asio::buffer("q", 1));
-    run_until(server::sessions_ended, quitting);
-
-    // From here on the only thread that ever allocated a frame sits in epoll_wait, as in a hung
-    // server, and its cache of recycled frames is full.
-    stage::start_thread([] {
-        stage::settle();
-        stage::hold_still();
-    });
+    stage::start_thread(play_clients);
+    // Everything happens in this one call, because the cache of recycled frames ends with it.
     context.run();
 }

@@ -1,0 +1,157 @@
+#include "analysis/stack_tree.h"
+
+#include "base/error.h"
+#include "base/word_map.h"
+
+#include <string.h>
+
+struct merger {
+    struct stack_tree *tree;
+    const struct ascope_snapshot *snapshot;
+    struct word_map children;   ///< from a parent, a site and marks to a node, plus one
+    VECTOR(uint32_t) task_nodes; ///< for each frame of the task at hand
+};
+
+static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index, enum ascope_task_state state)
+{
+    const struct ascope_frame *frame = &merger->snapshot->frames[index];
+    uint64_t key = (uint64_t)parent << 32 | frame->site << 6 | frame->marks << 2 | state;
+    uint64_t known = word_map_get(&merger->children, key);
+    if (known)
+        return known - 1;
+    struct stack_tree *tree = merger->tree;
+    struct stack_node node = {index, parent, .last_task = ASCOPE_NONE, .marks = frame->marks, .state = state};
+    if (parent != ASCOPE_NONE) {
+        node.depth = tree->nodes.items[parent].depth + 1;
+        node.marks |= tree->nodes.items[parent].marks;
+    }
+    return vector_push(&tree->nodes, node) && word_map_set(&merger->children, key, tree->nodes.count)
+               ? tree->nodes.count - 1
+               : ASCOPE_NONE;
+}
+
+static bool merge_task(struct merger *merger, const struct ascope_task *task)
+{
+    const struct ascope_snapshot *snapshot = merger->snapshot;
+    struct stack_tree *tree = merger->tree;
+    uint32_t first = task->frames.first;
+    if (!vector_reserve(&merger->task_nodes, task->frames.count))
+        return false;
+    for (uint32_t i = 0; i < task->frames.count; i++) {
+        uint32_t parent = i ? merger->task_nodes.items[snapshot->frames[first + i].parent - first] : ASCOPE_NONE;
+        uint32_t index = merger->task_nodes.items[i] = find_node(merger, parent, first + i, task->state);
+        if (index == ASCOPE_NONE)
+            return false;
+        struct stack_node *node = &tree->nodes.items[index];
+        node->count++;
+        if (frame_is_leaf(snapshot, task->frames, first + i)) {
+            node->leaves++;
+            node->leaf_tasks += node->last_task != first;
+            node->last_task = first;
+        }
+    }
+    if (task->state == ASCOPE_TASK_FINISHED) {
+        tree->totals.finished++;
+    } else if (snapshot->frames[first].marks & ASCOPE_MARK_UNVERIFIED) {
+        tree->totals.unverified++;
+    } else {
+        tree->totals.tasks++;
+        tree->totals.frames += task->frames.count;
+    }
+    return true;
+}
+
+static int section_of(const struct stack_node *node)
+{
+    return node->state == ASCOPE_TASK_FINISHED ? 2 : node->marks & ASCOPE_MARK_UNVERIFIED ? 1 : 0;
+}
+
+struct ordering {
+    const struct ascope_snapshot *snapshot;
+    bool is_by_leaves;
+};
+
+/// Ties go by name and line, so that two dumps of one program can be compared.
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+    const struct ordering *ordering = context;
+    const struct stack_node *a = *(const struct stack_node *const *)left;
+    const struct stack_node *b = *(const struct stack_node *const *)right;
+    if (!ordering->is_by_leaves && a->parent != b->parent)
+        return a->parent + 1 < b->parent + 1 ? -1 : 1;
+    if (section_of(a) != section_of(b))
+        return section_of(a) - section_of(b);
+    uint32_t sizes[] = {ordering->is_by_leaves ? a->leaves : a->count, ordering->is_by_leaves ? b->leaves : b->count};
+    if (sizes[0] != sizes[1])
+        return sizes[0] > sizes[1] ? -1 : 1;
+
+    enum { FRAMES_COMPARED = 16 };
+    const struct ascope_snapshot *snapshot = ordering->snapshot;
+    uint32_t x = a->frame, y = b->frame;
+    for (int i = 0; i < FRAMES_COMPARED && x != ASCOPE_NONE && y != ASCOPE_NONE; i++) {
+        const struct ascope_site *own = &snapshot->sites[snapshot->frames[x].site];
+        const struct ascope_site *other = &snapshot->sites[snapshot->frames[y].site];
+        int order = own == other ? 0 : strcmp(own->function, other->function);
+        if (order || own->line != other->line)
+            return order ? order : own->line < other->line ? -1 : 1;
+        x = snapshot->frames[x].parent;
+        y = snapshot->frames[y].parent;
+    }
+    return a->depth != b->depth ? (a->depth < b->depth ? -1 : 1) : (a > b) - (a < b);
+}
+
+static void sort_nodes(node_list *list, struct ordering ordering)
+{
+    if (list->count)
+        qsort_r(list->items, list->count, sizeof(const struct stack_node *), compare_nodes, &ordering);
+}
+
+struct ascope_error *stack_tree_init(struct stack_tree *tree, const struct ascope_snapshot *snapshot,
+                                     const task_list *tasks)
+{
+    *tree = (struct stack_tree){0};
+    struct merger merger = {tree, snapshot};
+    bool fits = true;
+    VECTOR_EACH (task, tasks)
+        fits = fits && merge_task(&merger, *task);
+    word_map_deinit(&merger.children);
+    free(merger.task_nodes.items);
+
+    VECTOR_EACH (node, &tree->nodes) {
+        fits = fits && (!node->leaves || vector_push(&tree->groups, node));
+        tree->totals.groups += node->leaves && !section_of(node);
+    }
+    sort_nodes(&tree->groups, (struct ordering){snapshot, true});
+    return fits ? NULL : error_no_memory();
+}
+
+void stack_tree_deinit(struct stack_tree *tree)
+{
+    free(tree->nodes.items);
+    free(tree->groups.items);
+}
+
+bool stack_tree_list(const struct stack_tree *tree, const struct ascope_snapshot *snapshot, node_list *list)
+{
+    // Sorted by parent, each node comes after its own; its place follows from the subtrees' sizes.
+    size_t count = tree->nodes.count;
+    AUTO_VECTOR node_list sorted = {0};
+    AUTO_FREE uint32_t *sizes = calloc(count + 1, sizeof *sizes);
+    AUTO_FREE uint32_t *next_places = calloc(count + 1, sizeof *next_places);
+    if (!sizes || !next_places || !vector_reserve(&sorted, count) || !vector_reserve(list, count))
+        return false;
+    for (size_t i = count; i--;) {
+        const struct stack_node *node = sorted.items[sorted.count++] = &tree->nodes.items[i];
+        sizes[node->parent == ASCOPE_NONE ? count : node->parent] += ++sizes[i];
+    }
+    sort_nodes(&sorted, (struct ordering){snapshot, false});
+    VECTOR_EACH (node, &sorted) {
+        size_t index = *node - tree->nodes.items;
+        uint32_t *place = &next_places[(*node)->parent == ASCOPE_NONE ? count : (*node)->parent];
+        list->items[*place] = *node;
+        next_places[index] = *place + 1;
+        *place += sizes[index];
+    }
+    list->count = count;
+    return true;
+}

@@ -1,0 +1,61 @@
+#include "base/text.h"
+
+#include <awaitscope/report.h>
+#include <unictype.h>
+#include <unistr.h>
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    return text && strlen(text) >= strlen(suffix) &&
+           !strcmp(text + strlen(text) - strlen(suffix), suffix);
+}
+
+bool text_matches_any(bool (*test)(const char *, const char *), const char *text,
+                      const char *const *list)
+{
+    for (; *list; list++)
+        if (test(text, *list))
+            return true;
+    return false;
+}
+
+/// The length of the printable character at `bytes`, or 0.
+static size_t printable_length(const char *bytes, size_t size)
+{
+    if (*bytes >= ' ' && *bytes <= '~')
+        return 1;
+    ucs4_t character;
+    int length = u8_mbtoucr(&character, (const uint8_t *)bytes, size);
+    // Format characters include those that reverse the direction of a terminal's text.
+    bool printable =
+        length > 0 && uc_is_print(character) && !uc_is_general_category(character, UC_FORMAT);
+    return printable ? length : 0;
+}
+
+void text_write_escaped(FILE *out, const char *bytes, size_t size, char quote)
+{
+    const char *end = bytes + size;
+    const char *unwritten = bytes;
+    while (bytes < end) {
+        bool is_delimiter = quote && (*bytes == quote || *bytes == '\\');
+        size_t length = is_delimiter ? 0 : printable_length(bytes, end - bytes);
+        if (length) {
+            bytes += length;
+            continue;
+        }
+        fwrite_unlocked(unwritten, 1, bytes - unwritten, out);
+        if (is_delimiter)
+            fprintf(out, "\\%c", *bytes);
+        else if (*bytes == '\n' || *bytes == '\r' || *bytes == '\t')
+            fputs(*bytes == '\n' ? "\\n" : *bytes == '\r' ? "\\r" : "\\t", out);
+        else
+            fprintf(out, "\\x%02x", (unsigned char)*bytes);
+        unwritten = ++bytes;
+    }
+    fwrite_unlocked(unwritten, 1, end - unwritten, out);
+}
+
+void ascope_write_escaped(FILE *out, const char *text)
+{
+    text_write_escaped(out, text, strlen(text), 0);
+}

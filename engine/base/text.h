@@ -1,0 +1,35 @@
+/// Testing and escaping text.
+#ifndef ENGINE_BASE_TEXT_H
+#define ENGINE_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+/// The tests are all false for a NULL `text`.
+static inline bool text_equals(const char *text, const char *other)
+{
+    return text && other && !strcmp(text, other);
+}
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    return text && !strncmp(text, prefix, strlen(prefix));
+}
+
+static inline bool text_contains(const char *text, const char *part)
+{
+    return text && strstr(text, part);
+}
+
+bool text_ends_with(const char *text, const char *suffix);
+
+/// Whether `test` holds for `text` and any string of a list that ends in NULL.
+bool text_matches_any(bool (*test)(const char *, const char *), const char *text,
+                      const char *const *list);
+
+/// Writes printable UTF-8 as it is and all else as C escapes. A `quote` other than 0 is escaped
+/// too, as are backslashes then.
+void text_write_escaped(FILE *out, const char *bytes, size_t size, char quote);
+
+#endif

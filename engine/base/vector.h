@@ -1,0 +1,60 @@
+/// Growable arrays whose growth can fail. A zeroed vector is empty.
+#ifndef ENGINE_BASE_VECTOR_H
+#define ENGINE_BASE_VECTOR_H
+
+#include "base/cleanup.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define VECTOR(type)                                                                               \
+    struct {                                                                                       \
+        typeof(type) *items;                                                                       \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+/// For a local vector: `items` is its first member.
+#define AUTO_VECTOR AUTO_FREE
+
+#define VECTOR_EACH(item, vector)                                                                  \
+    for (typeof(*(vector)->items) *item = (vector)->items;                                         \
+         (item) && (item) < (vector)->items + (vector)->count; (item)++)
+
+/// Makes room for `wanted` items in all. False if out of memory.
+#define vector_reserve(vector, wanted)                                                             \
+    ((wanted) <= (vector)->capacity ||                                                             \
+     vector_grow(&(vector)->items, &(vector)->capacity, (wanted), sizeof(typeof(*(vector)->items))))
+
+/// Appends an item. False if out of memory.
+#define vector_push(vector, ...)                                                                   \
+    ({                                                                                             \
+        typeof(*(vector)->items) pushed_ = __VA_ARGS__;                                            \
+        bool fits_ = vector_reserve(vector, (vector)->count + 1);                                  \
+        if (fits_)                                                                                 \
+            (vector)->items[(vector)->count++] = pushed_;                                          \
+        fits_;                                                                                     \
+    })
+
+#define vector_last(vector) (&(vector)->items[(vector)->count - 1])
+
+#define vector_sort(vector, compare)                                                               \
+    ((vector)->count > 1                                                                           \
+         ? qsort((vector)->items, (vector)->count, sizeof(typeof(*(vector)->items)), compare)      \
+         : (void)0)
+
+/// For a sorted vector whose items start with a uint64_t key: the last item whose key is at most
+/// `key`, or NULL.
+#define vector_floor(vector, key)                                                                  \
+    ((typeof((vector)->items))keyed_floor((vector)->items, (vector)->count,                        \
+                                          sizeof *(vector)->items, key))
+
+bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+
+void *keyed_floor(const void *items, size_t count, size_t item_size, uint64_t key);
+
+/// Orders items that start with a uint64_t key.
+int keyed_compare(const void *left, const void *right);
+
+#endif

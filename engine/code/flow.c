@@ -1,0 +1,473 @@
+#include "code/flow.h"
+
+#include "base/text.h"
+#include "debuginfo/symbols.h"
+
+/// Some twenty times the largest coroutine that we have met.
+enum { LARGEST_FUNCTION = 4 << 20, LARGEST_TABLE = 4096 };
+
+uint32_t flow_find(const struct flow *flow, uint64_t address)
+{
+    const struct instruction *found = vector_floor(&flow->instructions, address);
+    return found && address - found->address < found->length ? found - flow->instructions.items
+                                                             : NO_INSTRUCTION;
+}
+
+static uint32_t find_start(const struct flow *flow, uint64_t address)
+{
+    uint32_t index = flow_find(flow, address);
+    return index != NO_INSTRUCTION && flow->instructions.items[index].address == address
+               ? index
+               : NO_INSTRUCTION;
+}
+
+static bool is_absolute(const struct operand *operand)
+{
+    return operand->kind == OPERAND_MEMORY && operand->base == NO_REGISTER &&
+           operand->index == NO_REGISTER;
+}
+
+bool flow_is_call(const struct flow *flow, uint32_t index)
+{
+    const struct instruction *instruction = &flow->instructions.items[index];
+    const struct operand *target = &instruction->operands[0];
+    if (instruction->operation != OP_JUMP && instruction->operation != OP_BRANCH)
+        return instruction->operation == OP_CALL;
+    return is_absolute(target) ||
+           (target->kind == OPERAND_NUMBER && flow_find(flow, target->number) == NO_INSTRUCTION);
+}
+
+/// A linker's stub jumps through a table entry, perhaps after a marker and with a prefix.
+static const char *stub_target(struct module *module, uint64_t address)
+{
+    enum { JUMP_LENGTH = 6, LONGEST_PREFIX = 5 };
+    const uint8_t *stub = module_bytes(module, address, LONGEST_PREFIX + JUMP_LENGTH);
+    if (!stub)
+        stub = module_bytes(module, address, JUMP_LENGTH);
+    const uint8_t *jump =
+        stub ? memmem(stub, stub[0] == 0xff ? 2 : LONGEST_PREFIX + 2, "\xff\x25", 2) : NULL;
+    return jump ? module_import_at(module, address + (jump - stub) + JUMP_LENGTH +
+                                               sign_extend(load_unsigned(jump + 2, 4), 32))
+                : NULL;
+}
+
+const char *flow_callee(const struct flow *flow, uint32_t index, uint64_t *address)
+{
+    const struct operand *target = &flow->instructions.items[index].operands[0];
+    const struct symbol *function =
+        target->kind == OPERAND_NUMBER ? module_function_at(flow->module, target->number) : NULL;
+    if (address)
+        *address = function ? function->range.start : 0;
+    if (function)
+        return function->name;
+    if (target->kind == OPERAND_NUMBER)
+        return stub_target(flow->module, target->number);
+    return is_absolute(target) ? module_import_at(flow->module, target->number) : NULL;
+}
+
+/// What follows such a call is unrelated code, whose state it must not blur.
+static bool never_returns(const struct flow *flow, uint32_t index)
+{
+    static const char *const names[] = {
+        "_Unwind_Resume", "__cxa_throw",      "__cxa_rethrow", "__cxa_throw_bad_array_new_length",
+        "abort",          "__stack_chk_fail", "__assert_fail", "__clang_call_terminate",
+        "exit",           "_ZSt9terminatev",  "_exit",         "__cxa_call_terminate",
+        NULL,
+    };
+    static const char *const parts[] = {"__throw_", "St17rethrow_exception", "15throw_exception",
+                                        "glibcxx_assert_fail", NULL};
+    const char *callee = flow_callee(flow, index, NULL);
+    return text_matches_any(text_equals, callee, names) ||
+           text_matches_any(text_contains, callee, parts);
+}
+
+static uint32_t following(const struct flow *flow, uint32_t index)
+{
+    const struct instruction *instruction = &flow->instructions.items[index];
+    enum operation operation = instruction->operation;
+    bool goes_on = index + 1 < flow->instructions.count &&
+                   instruction[1].address == instruction->address + instruction->length &&
+                   operation != OP_JUMP && operation != OP_RETURN && operation != OP_TRAP &&
+                   !(operation == OP_CALL && never_returns(flow, index));
+    return goes_on ? index + 1 : NO_INSTRUCTION;
+}
+
+uint32_t flow_next(const struct flow *flow, uint32_t index, const struct effect *effect)
+{
+    enum operation operation = flow->instructions.items[index].operation;
+    if (operation == OP_BRANCH && !effect->is_decided)
+        return NO_INSTRUCTION;
+    if (operation != OP_JUMP && !(operation == OP_BRANCH && effect->is_taken))
+        return following(flow, index);
+    return effect->target.kind == VALUE_NUMBER ? find_start(flow, effect->target.number)
+                                               : NO_INSTRUCTION;
+}
+
+/// Everything that can be learnt about the function only by running it, such as where its jump
+/// tables lead, can add block boundaries, and the blocks are then made anew.
+struct builder {
+    struct flow *flow;
+    bool *starts_block;
+    bool has_new_boundary;
+    struct word_map referenced; ///< addresses that the code names: one table ends at the next
+    struct machine at_calls;    ///< what holds after any call, and so in an exception handler
+    bool has_calls;
+    bool failed;
+};
+
+static void mark_boundaries(struct builder *builder)
+{
+    const struct flow *flow = builder->flow;
+    builder->starts_block[0] = builder->starts_block[flow->entry] = true;
+    for (uint32_t i = 0; i < flow->instructions.count; i++) {
+        const struct instruction *instruction = &flow->instructions.items[i];
+        const struct operand *operands = instruction->operands;
+        bool jumps = instruction->operation == OP_JUMP || instruction->operation == OP_BRANCH;
+        if (jumps || following(flow, i) == NO_INSTRUCTION)
+            builder->starts_block[i + 1] = true;
+        uint32_t target = jumps && operands[0].kind == OPERAND_NUMBER
+                              ? find_start(flow, operands[0].number)
+                              : NO_INSTRUCTION;
+        if (target != NO_INSTRUCTION)
+            builder->starts_block[target] = true;
+        for (size_t j = 0; j < 2; j++)
+            if (operands[j].kind == OPERAND_MEMORY && operands[j].base == NO_REGISTER)
+                builder->failed |= !word_map_set(&builder->referenced, operands[j].number, true);
+    }
+}
+
+static void free_blocks(struct flow *flow)
+{
+    VECTOR_EACH (block, &flow->blocks) {
+        free(block->successors.items);
+        free(block->predecessors.items);
+    }
+    flow->blocks.count = 0;
+}
+
+static void make_blocks(struct builder *builder)
+{
+    struct flow *flow = builder->flow;
+    free_blocks(flow);
+    word_map_deinit(&flow->context.steady_slots);
+    builder->has_new_boundary = builder->has_calls = false;
+    for (uint32_t i = 0; i < flow->instructions.count; i++) {
+        if (builder->starts_block[i] && !vector_push(&flow->blocks, {.first = i})) {
+            builder->failed = true;
+            return;
+        }
+        vector_last(&flow->blocks)->end = i + 1;
+        flow->uses[i].block = flow->blocks.count - 1;
+    }
+}
+
+static void enter(struct block *block, const struct machine *machine)
+{
+    if (!block->is_reached) {
+        block->entry = *machine;
+        block->entry.flags.are_known = false;
+    }
+    block->is_pending |= !block->is_reached || machine_merge(&block->entry, machine);
+    block->is_reached = true;
+}
+
+static void add_edge(struct builder *builder, struct block *from, uint32_t target,
+                     const struct machine *machine)
+{
+    struct flow *flow = builder->flow;
+    if (target == NO_INSTRUCTION)
+        return;
+    if (!builder->starts_block[target]) {
+        builder->starts_block[target] = builder->has_new_boundary = true;
+        return;
+    }
+    uint32_t index = flow->uses[target].block;
+    struct block *to = &flow->blocks.items[index];
+    to->is_handler = from->is_handler && (!to->is_reached || to->is_handler);
+    enter(to, machine);
+    VECTOR_EACH (successor, &from->successors)
+        if (*successor == index)
+            return;
+    builder->failed |= !vector_push(&from->successors, index) ||
+                       !vector_push(&to->predecessors, from - flow->blocks.items);
+}
+
+/// How many entries the check before a jump through a table allows.
+static size_t table_bound(const struct flow *flow, const struct block *block)
+{
+    const struct instruction *branch = &flow->instructions.items[MAX(block->first, 1) - 1];
+    if (block->first < 2 || branch->operation != OP_BRANCH ||
+        branch->condition != (IF_BELOW_OR_EQUAL | 1) || block->predecessors.count != 1 ||
+        branch[-1].operation != OP_COMPARE || branch[-1].operands[1].kind != OPERAND_NUMBER)
+        return LARGEST_TABLE;
+    return MIN((uint64_t)branch[-1].operands[1].number + 1, LARGEST_TABLE);
+}
+
+static void add_table_edges(struct builder *builder, struct block *block, struct value table,
+                            const struct machine *machine)
+{
+    struct flow *flow = builder->flow;
+    size_t bound = table_bound(flow, block);
+    for (size_t i = 0; i < bound; i++) {
+        uint64_t place = table.number + i * table.width;
+        const uint8_t *bytes = module_bytes(flow->module, place, table.width);
+        if (!bytes || (i && word_map_get(&builder->referenced, place)))
+            return;
+        uint64_t address = table.width == 8 ? load_word(bytes)
+                                            : (uint64_t)table.number + sign_extend(load_unsigned(bytes, 4), 32);
+        uint32_t target = find_start(flow, address);
+        // Clang sends cases that cannot occur to the end of the function.
+        if (target == NO_INSTRUCTION && flow_find(flow, address - 1) == NO_INSTRUCTION)
+            return;
+        add_edge(builder, block, target, machine);
+    }
+}
+
+static void note_call(struct builder *builder, const struct machine *machine)
+{
+    // Calls late in a function may have let go of the frame; handlers belong to the others.
+    bool has_frame = false;
+    for (size_t i = 0; i < REGISTER_COUNT - 1; i++)
+        has_frame |= value_is_frame(machine->registers[i]);
+    for (size_t i = 0; i < machine->cell_count; i++)
+        has_frame |= machine->cells[i].base == VALUE_STACK && value_is_frame(machine->cells[i].value);
+    if (has_frame && builder->has_calls)
+        machine_merge(&builder->at_calls, machine);
+    else if (has_frame)
+        builder->at_calls = *machine;
+    builder->has_calls |= has_frame;
+}
+
+static void run_block(struct builder *builder, struct block *block)
+{
+    struct flow *flow = builder->flow;
+    struct machine machine = block->entry;
+    struct effect effect = {0};
+    block->is_pending = false;
+    for (uint32_t i = block->first; i < block->end; i++) {
+        effect = flow_step(flow, &machine, i);
+        if (flow->instructions.items[i].operation == OP_CALL && !block->is_handler)
+            note_call(builder, &machine);
+    }
+    // Both ways of a branch count: a call may have changed memory that the machine still trusts.
+    enum operation last = flow->instructions.items[block->end - 1].operation;
+    add_edge(builder, block, following(flow, block->end - 1), &machine);
+    if ((last == OP_JUMP || last == OP_BRANCH) && effect.target.kind == VALUE_NUMBER)
+        add_edge(builder, block, find_start(flow, effect.target.number), &machine);
+    else if (last == OP_JUMP && effect.target.kind == VALUE_TABLE)
+        add_table_edges(builder, block, effect.target, &machine);
+}
+
+static void settle(struct builder *builder)
+{
+    for (bool has_run = true; has_run && !builder->failed;) {
+        has_run = false;
+        VECTOR_EACH (block, &builder->flow->blocks) {
+            has_run |= block->is_pending;
+            if (block->is_pending)
+                run_block(builder, block);
+        }
+    }
+}
+
+static bool is_padding(const struct flow *flow, const struct block *block)
+{
+    for (uint32_t i = block->first; i < block->end; i++)
+        if (flow->instructions.items[i].operation != OP_NOTHING)
+            return false;
+    return true;
+}
+
+static void enter_handlers(struct builder *builder)
+{
+    struct machine machine = builder->at_calls;
+    for (uint32_t i = machine.cell_count; i--;)
+        if (!value_is_frame(machine.cells[i].value))
+            machine.cells[i] = machine.cells[--machine.cell_count];
+    VECTOR_EACH (block, &builder->flow->blocks) {
+        if (block->is_reached || is_padding(builder->flow, block))
+            continue;
+        block->is_handler = true;
+        enter(block, &machine);
+    }
+    settle(builder);
+}
+
+static void add_escape(struct frame_use *use, struct value value)
+{
+    for (size_t i = 0; i < COUNT_OF(use->escapes); i++) {
+        if (use->escapes[i] < 0 && value.kind == VALUE_FRAME && value.number > 0) {
+            use->escapes[i] = (int32_t)value.number;
+            return;
+        }
+    }
+}
+
+static void record_uses(struct flow *flow, const struct block *block)
+{
+    struct machine machine = block->entry;
+    for (uint32_t i = block->first; i < block->end; i++) {
+        struct frame_use *use = &flow->uses[i];
+        *use = (struct frame_use){use->block, -1, -1, .escapes = {-1, -1, -1}};
+        for (size_t j = 0; j < ARGUMENT_COUNT && flow_is_call(flow, i); j++)
+            add_escape(use, machine.registers[argument_registers[j]]);
+        struct effect effect = flow_step(flow, &machine, i);
+        if (effect.load_address.kind == VALUE_FRAME) {
+            use->load = (int32_t)effect.load_address.number;
+            use->load_size = effect.load_size;
+        }
+        if (effect.store_address.kind == VALUE_FRAME) {
+            use->store = (int32_t)effect.store_address.number;
+            use->store_size = effect.store_size;
+        }
+        for (size_t lane = 0; lane < 2 && effect.store_address.kind != VALUE_STACK; lane++)
+            add_escape(use, effect.stored[lane]);
+    }
+}
+
+static bool build(struct flow *flow)
+{
+    flow->uses = calloc(flow->instructions.count, sizeof *flow->uses);
+    AUTO_FREE bool *starts_block = calloc(flow->instructions.count + 1, sizeof *starts_block);
+    if (!flow->uses || !starts_block)
+        return false;
+
+    struct builder builder = {.flow = flow, .starts_block = starts_block};
+    mark_boundaries(&builder);
+    do {
+        make_blocks(&builder);
+        if (builder.failed)
+            break;
+        enter(&flow->blocks.items[flow->uses[flow->entry].block], &flow->initial);
+        settle(&builder);
+        if (!builder.has_new_boundary)
+            enter_handlers(&builder);
+    } while (builder.has_new_boundary);
+    word_map_deinit(&builder.referenced);
+    if (builder.failed)
+        return false;
+    VECTOR_EACH (block, &flow->blocks)
+        record_uses(flow, block);
+    return !flow->context.is_out_of_memory;
+}
+
+struct flow *flow_create(struct module *module, const struct range *parts, size_t part_count,
+                         const struct machine *initial, uint32_t frame_origin)
+{
+    struct arena *arena = &module->program->arena;
+    struct flow *flow = calloc(1, sizeof *flow);
+    if (!arena_check(arena, flow))
+        return NULL;
+    flow->module = module;
+    flow->context = (struct machine_context){.module = module, .frame_origin = frame_origin};
+    flow->initial = *initial;
+    for (const struct range *part = parts; part < parts + part_count; part++) {
+        size_t size = part->end - part->start;
+        const uint8_t *bytes = size <= LARGEST_FUNCTION ? module_bytes(module, part->start, size) : NULL;
+        if (bytes)
+            arena_check(arena, x86_decode(bytes, *part, &flow->instructions));
+    }
+    if (part_count > 1)
+        vector_sort(&flow->instructions, keyed_compare);
+    flow->entry = find_start(flow, parts[0].start);
+    if (flow->entry != NO_INSTRUCTION && arena_check(arena, build(flow)))
+        return flow;
+    flow_destroy(flow);
+    return NULL;
+}
+
+void flow_destroy(struct flow *flow)
+{
+    if (!flow)
+        return;
+    free_blocks(flow);
+    free(flow->blocks.items);
+    free(flow->instructions.items);
+    free(flow->uses);
+    word_map_deinit(&flow->context.steady_slots);
+    free(flow);
+}
+
+void flow_state_before(struct flow *flow, uint32_t index, struct machine *machine)
+{
+    const struct block *block = &flow->blocks.items[flow->uses[index].block];
+    *machine = block->entry;
+    for (uint32_t i = block->first; i < index; i++)
+        flow_step(flow, machine, i);
+}
+
+uint32_t flow_dispatch(struct flow *flow, struct range field, uint32_t number,
+                       struct machine *machine)
+{
+    enum { LONGEST_DISPATCH = 2000 };
+    struct machine running = flow->initial;
+    struct value seed = value_number(number);
+    seed.is_seeded = true;
+    if (field.end > field.start)
+        machine_seed(&running, (int32_t)field.start, field.end - field.start, seed);
+    *machine = running;
+    uint32_t start = flow->entry;
+    for (uint32_t index = start, steps = 0;
+         index != NO_INSTRUCTION && steps < LONGEST_DISPATCH && !flow_stores_to(flow, index, field.start) &&
+         flow->instructions.items[index].operation != OP_CALL;
+         steps++) {
+        struct effect effect = flow_step(flow, &running, index);
+        index = flow_next(flow, index, &effect);
+        if (effect.is_seeded) {
+            start = index;
+            *machine = running;
+        }
+    }
+    return start;
+}
+
+bool flow_search(const struct flow *flow, uint32_t start,
+                 enum search_step (*look)(const struct flow *, uint32_t index, const void *goal),
+                 const void *goal)
+{
+    AUTO_FREE bool *seen = calloc(flow->blocks.count, sizeof *seen);
+    AUTO_FREE uint32_t *pending = calloc(flow->blocks.count + 1, sizeof *pending);
+    if (start == NO_INSTRUCTION || !arena_check(&flow->module->program->arena, seen && pending))
+        return false;
+    size_t count = 0;
+    pending[count++] = start;
+    while (count) {
+        uint32_t i = pending[--count];
+        const struct block *block = &flow->blocks.items[flow->uses[i].block];
+        enum search_step step = SEARCH_GO_ON;
+        for (; i < block->end && step == SEARCH_GO_ON; i++)
+            step = look(flow, i, goal);
+        if (step == SEARCH_FOUND)
+            return true;
+        for (size_t j = 0; step == SEARCH_GO_ON && j < block->successors.count; j++) {
+            uint32_t next = block->successors.items[j];
+            if (!seen[next])
+                pending[count++] = flow->blocks.items[next].first;
+            seen[next] = true;
+        }
+    }
+    return false;
+}
+
+bool flow_passes_on(const struct flow *flow, uint32_t index, struct range part)
+{
+    for (size_t i = 0; i < COUNT_OF(flow->uses->escapes); i++)
+        if (range_contains(part, flow->uses[index].escapes[i]))
+            return true;
+    return false;
+}
+
+static enum search_step look_for_use(const struct flow *flow, uint32_t index, const void *goal)
+{
+    const struct range *part = goal;
+    const struct frame_use *use = &flow->uses[index];
+    if (flow_passes_on(flow, index, *part) ||
+        (use->load >= 0 && range_overlaps(*part, (struct range){use->load, use->load + use->load_size})))
+        return SEARCH_FOUND;
+    return flow_stores_to(flow, index, part->start) ? SEARCH_TURN_BACK : SEARCH_GO_ON;
+}
+
+bool flow_is_live(const struct flow *flow, uint32_t start, struct range part)
+{
+    return flow_search(flow, start, look_for_use, &part);
+}

@@ -1,0 +1,241 @@
+#include "base/text.h"
+#include "debuginfo/names.h"
+#include "debuginfo/types.h"
+#include "debuginfo/units.h"
+
+enum { DEEPEST_SCOPE = 500 };
+
+static struct position read_position(struct module *module, Dwarf_Die *die, unsigned file,
+                                     unsigned line, unsigned column)
+{
+    struct position position = {.line = die_number(die, line, 0),
+                                .column = die_number(die, column, 0)};
+    // The number counts in the unit where the attribute stands. dwarf_decl_file() would do, but
+    // it takes 0 for "none", which since DWARF 5 is Clang's number for the main file.
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    Dwarf_Die root;
+    Dwarf_Files *files;
+    struct unit *unit;
+    if (dwarf_attr_integrate(die, file, &attribute) && !dwarf_formudata(&attribute, &index) &&
+        dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) &&
+        (unit = module_unit_of(module, &root)) && !dwarf_getsrcfiles(&root, &files, NULL))
+        position.file = unit_path(unit, dwarf_filesrc(files, index, NULL, NULL));
+    return position;
+}
+
+static struct position read_declaration(struct module *module, Dwarf_Die *die)
+{
+    return read_position(module, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+}
+
+static bool add_name(struct function *function, Dwarf_Die *die, uint32_t scope)
+{
+    const char *name = dwarf_diename(die);
+    if (!name)
+        return true;
+    struct position declared = read_declaration(function->module, die);
+    if (dwarf_tag(die) == DW_TAG_label)
+        return vector_push(&function->labels, {name, declared});
+    return vector_push(&function->variables,
+                       {.name = name,
+                        .scope = scope,
+                        .declared = declared,
+                        .is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter,
+                        .is_artificial = die_flag(die, DW_AT_artificial),
+                        .entry = entry_from_die(die)});
+}
+
+static bool add_scope(struct function *function, Dwarf_Die *die, enum scope_kind kind,
+                      uint32_t parent, bool is_own, int depth)
+{
+    struct scope scope = {.kind = kind,
+                          .parent = parent,
+                          .first_range = function->ranges.count,
+                          .entry = entry_from_die(die)};
+    uint64_t bias = function->module->dwarf_bias;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (!vector_push(&function->ranges, {start + bias, end + bias}))
+            return false;
+    scope.range_count = function->ranges.count - scope.first_range;
+    uint32_t index = function->scopes.count;
+    if (!vector_push(&function->scopes, scope))
+        return false;
+
+    EACH_CHILD (child, die) {
+        int tag = dwarf_tag(&child);
+        bool added = true;
+        if (tag == DW_TAG_lexical_block && depth < DEEPEST_SCOPE)
+            added = add_scope(function, &child, SCOPE_BLOCK, index, is_own, depth + 1);
+        else if (tag == DW_TAG_inlined_subroutine && depth < DEEPEST_SCOPE)
+            added = add_scope(function, &child, SCOPE_INLINED, index, false, depth + 1);
+        else if (is_own &&
+                 (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter || tag == DW_TAG_label))
+            added = add_name(function, &child, index);
+        if (!added)
+            return false;
+    }
+    function->scopes.items[index].end = function->scopes.count;
+    return true;
+}
+
+static const struct function *load_function(struct unit *unit, Dwarf_Die *die)
+{
+    struct program *program = unit->module->program;
+    struct arena *arena = &program->arena;
+    struct function *function = word_map_get_pointer(&program->functions, (uintptr_t)die->addr);
+    if (function || !(function = arena_allocate(arena, sizeof *function)))
+        return function;
+
+    function->module = unit->module;
+    function->unit = unit;
+    function->declared = read_declaration(unit->module, die);
+    arena_check(arena, add_scope(function, die, SCOPE_FUNCTION, ASCOPE_NONE, true, 0));
+    arena_adopt(arena, &function->scopes);
+    arena_adopt(arena, &function->ranges);
+    arena_adopt(arena, &function->variables);
+    arena_adopt(arena, &function->labels);
+    if (arena->failed)
+        return NULL;
+    arena_check(arena, word_map_set(&program->functions, (uintptr_t)die->addr, (uintptr_t)function));
+    return function;
+}
+
+const struct function *module_function_info(struct module *module, uint64_t address)
+{
+    struct unit *unit = module_unit_at(module, address);
+    Dwarf_Die *die = unit ? unit_function_at(unit, address) : NULL;
+    return die ? load_function(unit, die) : NULL;
+}
+
+bool function_unit_code(const struct function *function, size_t index, struct range *range)
+{
+    if (index >= function->unit->functions.count)
+        return false;
+    *range = function->unit->functions.items[index].range;
+    return true;
+}
+
+bool scope_contains(const struct function *function, uint32_t scope, uint64_t address)
+{
+    const struct scope *self = &function->scopes.items[scope];
+    for (uint32_t i = 0; i < self->range_count; i++)
+        if (range_contains(function->ranges.items[self->first_range + i], address))
+            return true;
+    return false;
+}
+
+/// The scope directly inside `outer` that has the address, or ASCOPE_NONE.
+static uint32_t child_at(const struct function *function, uint32_t outer, uint64_t address)
+{
+    const struct scope *scopes = function->scopes.items;
+    for (uint32_t scope = outer + 1; scope < scopes[outer].end;) {
+        if (scope_contains(function, scope, address))
+            return scope;
+        // A block without ranges of its own only groups those inside it.
+        bool is_transparent = scopes[scope].kind == SCOPE_BLOCK && !scopes[scope].range_count;
+        scope = is_transparent ? scope + 1 : scopes[scope].end;
+    }
+    return ASCOPE_NONE;
+}
+
+uint32_t function_scope_at(const struct function *function, uint64_t address)
+{
+    uint32_t scope = 0;
+    for (uint32_t inner; (inner = child_at(function, scope, address)) != ASCOPE_NONE;)
+        scope = inner;
+    return scope;
+}
+
+uint32_t scope_owner(const struct function *function, uint32_t scope)
+{
+    while (function->scopes.items[scope].kind == SCOPE_BLOCK)
+        scope = function->scopes.items[scope].parent;
+    return scope;
+}
+
+static struct position line_table_position(const struct function *function, uint64_t address)
+{
+    Dwarf_Line *row =
+        dwarf_getsrc_die(&function->unit->line_root, address - function->module->dwarf_bias);
+    int line, column;
+    if (!row || dwarf_lineno(row, &line) || dwarf_linecol(row, &column))
+        return (struct position){0};
+    return (struct position){unit_path(function->unit, dwarf_linesrc(row, NULL, NULL)), line,
+                             column};
+}
+
+struct position function_position(const struct function *function, uint32_t owner, uint64_t address,
+                                  uint32_t *call)
+{
+    uint32_t scope = owner;
+    do
+        scope = child_at(function, scope, address);
+    while (scope != ASCOPE_NONE && function->scopes.items[scope].kind != SCOPE_INLINED);
+    if (call)
+        *call = scope;
+    return scope == ASCOPE_NONE ? line_table_position(function, address)
+                                : scope_call(function, scope);
+}
+
+static Dwarf_Die scope_die(const struct function *function, uint32_t scope)
+{
+    return entry_to_die(function->scopes.items[scope].entry);
+}
+
+const char *scope_name(const struct function *function, uint32_t scope)
+{
+    Dwarf_Die die = scope_die(function, scope);
+    return dwarf_diename(&die);
+}
+
+const char *scope_symbol(const struct function *function, uint32_t scope)
+{
+    Dwarf_Die die = scope_die(function, scope);
+    return die_string(&die, DW_AT_linkage_name);
+}
+
+const char *scope_qualified_name(const struct function *function, uint32_t scope)
+{
+    const char *symbol = scope_symbol(function, scope);
+    const char *name = symbol ? name_from_symbol(&function->module->program->arena, symbol) : NULL;
+    Dwarf_Die die = scope_die(function, scope);
+    return name ? name : die_qualified_name(function->module, &die);
+}
+
+struct position scope_declaration(const struct function *function, uint32_t scope)
+{
+    Dwarf_Die die = scope_die(function, scope);
+    return read_declaration(function->module, &die);
+}
+
+struct position scope_call(const struct function *function, uint32_t scope)
+{
+    Dwarf_Die die = scope_die(function, scope);
+    return read_position(function->module, &die, DW_AT_call_file, DW_AT_call_line,
+                         DW_AT_call_column);
+}
+
+const struct type *scope_class(const struct function *function, uint32_t scope)
+{
+    Dwarf_Die die = scope_die(function, scope);
+    Dwarf_Die self;
+    if (!die_reference(&die, DW_AT_object_pointer, &self))
+        return NULL;
+    const struct type *class = type_target(type_of_entry(function->module, entry_from_die(&self)));
+    return class->kind == TYPE_STRUCT ? class : NULL;
+}
+
+const struct variable *function_find_variable(const struct function *function, const char *name)
+{
+    VECTOR_EACH (variable, &function->variables)
+        if (!strcmp(variable->name, name))
+            return variable;
+    return NULL;
+}
+
+const struct type *variable_type(const struct function *function, const struct variable *variable)
+{
+    return type_of_entry(function->module, variable->entry);
+}

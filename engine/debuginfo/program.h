@@ -1,0 +1,80 @@
+/// The files that a target has loaded. All addresses are those in the target.
+/// Nothing here may be used by two threads at once.
+#ifndef ENGINE_DEBUGINFO_PROGRAM_H
+#define ENGINE_DEBUGINFO_PROGRAM_H
+
+#include "base/word_map.h"
+#include "target/target.h"
+
+struct symbol {
+    struct range range;
+    const char *name;
+    bool is_function;
+};
+
+struct unit_range {
+    struct range range;
+    struct unit *unit;
+};
+
+/// A program or a shared library.
+struct module {
+    struct program *program;
+    const char *path;
+    struct range range;
+    uint64_t bias;
+    bool is_system; ///< installed with the system, and not the main program
+    struct Elf *elf;
+    struct Dwfl_Module *dwfl;
+    VECTOR(struct extent) segments; ///< `source` is the offset in the file
+
+    // symbols.c
+    const void *symbol_table;
+    size_t symbol_count;
+    const char *symbol_names;
+    size_t symbol_names_size;
+    bool is_stripped; ///< it has only the symbols that it exports
+    VECTOR(struct symbol) functions;
+    struct word_map imports;
+
+    // units.c
+    bool has_listed_units;
+    uint64_t dwarf_bias;
+    VECTOR(struct unit_range) units;
+
+    // unwind.c
+    bool has_loaded_cfi;
+    struct Dwarf_CFI_s *cfi;
+};
+
+struct program {
+    struct ascope_target *target;
+    struct arena arena;
+    struct Dwfl *dwfl;
+    VECTOR(struct module *) modules;
+    struct module *main;
+    VECTOR(struct ascope_error) warnings;
+    struct word_map units;     ///< by their libdw handles
+    struct word_map functions; ///< by their DWARF entries
+    struct word_map types;     ///< likewise
+};
+
+/// Deinitialize the program even if this fails.
+ASCOPE_MUST_CHECK struct ascope_error *program_init(struct program *program,
+                                                    struct ascope_target *target);
+
+void program_deinit(struct program *program);
+
+/// Takes over an error that makes the result less complete, but does not prevent it.
+void program_warn(struct program *program, struct ascope_error *warning);
+
+struct module *program_module_at(const struct program *program, uint64_t address);
+
+/// Reads the target, or else the files: cores leave out constants, and a process may not have
+/// them resident.
+bool program_read(const struct program *program, uint64_t address, void *buffer, size_t size);
+
+/// The bytes of the module's file that are loaded at an address, or NULL.
+const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t size);
+
+#endif

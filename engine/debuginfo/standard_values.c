@@ -1,0 +1,151 @@
+/// The standard library's strings, containers and wrappers, from libstdc++ and libc++.
+#include "base/text.h"
+#include "debuginfo/names.h"
+#include "debuginfo/value_printer.h"
+
+#include <inttypes.h>
+
+/// Finds a member under either library's name for it, looking into members as well as bases.
+static bool find_part(struct object whole, const char *const names[2], struct object *part, int depth)
+{
+    struct member found;
+    if (type_find_member(whole.type, names[0], &found) || type_find_member(whole.type, names[1], &found)) {
+        *part = object_part(whole, found.type, found.offset);
+        return true;
+    }
+    struct member_list members = type_members(whole.type);
+    VECTOR_EACH (member, &members)
+        if (member->type && depth && member->type->kind >= TYPE_STRUCT &&
+            find_part(object_part(whole, member->type, member->offset), names, part, depth - 1))
+            return true;
+    return false;
+}
+
+static bool find(struct object whole, const char *gnu_name, const char *llvm_name, struct object *part)
+{
+    return find_part(whole, (const char *const[]){gnu_name, llvm_name}, part, 4);
+}
+
+static bool fetch_word(struct printer *printer, struct object object, uint64_t *word)
+{
+    return printer_fetch(printer, object, 0, WORD_SIZE, word);
+}
+
+static void print_characters(struct printer *printer, uint64_t address, uint64_t length)
+{
+    print_text(printer, (struct object){.base = address}, length, false);
+}
+
+/// Goes by each library's ABI and not by DWARF, which may only declare the type.
+static bool print_string(struct printer *printer, struct object object)
+{
+    if (!text_starts_with(object.type->name, "basic_string<char,"))
+        return false;
+    const char *scope = type_enclosing_name(object.type);
+    uint64_t first, length, address;
+    if (text_equals(scope, "__cxx11")) {
+        // A polymorphic allocator is not empty, and comes first.
+        uint64_t start = text_contains(object.type->name, "polymorphic_allocator") ? WORD_SIZE : 0;
+        if (printer_fetch(printer, object, start, WORD_SIZE, &address) &&
+            printer_fetch(printer, object, start + WORD_SIZE, WORD_SIZE, &length))
+            print_characters(printer, address, length);
+    } else if (text_equals(scope, "std")) {
+        // libstdc++'s older string keeps its length before the characters.
+        if (fetch_word(printer, object, &address) &&
+            fetch_word(printer, (struct object){.base = address - 3UL * WORD_SIZE}, &length))
+            print_characters(printer, address, length);
+    } else if (!text_equals(scope, "__1")) {
+        return false;
+    } else if (printer_fetch(printer, object, 0, 1, &first)) {
+        if (!(first & 1))
+            print_text(printer, object_part(object, NULL, 1), first >> 1, false);
+        else if (printer_fetch(printer, object, WORD_SIZE, WORD_SIZE, &length) &&
+                 printer_fetch(printer, object, 2UL * WORD_SIZE, WORD_SIZE, &address))
+            print_characters(printer, address, length);
+    }
+    return true;
+}
+
+static bool print_string_view(struct printer *printer, struct object object)
+{
+    struct object data, size;
+    uint64_t address, length;
+    if (!find(object, "_M_str", "__data_", &data) || !find(object, "_M_len", "__size_", &size) ||
+        !type_target(data.type)->is_text)
+        return false;
+    if (fetch_word(printer, data, &address) && fetch_word(printer, size, &length))
+        print_characters(printer, address, length);
+    return true;
+}
+
+static bool print_vector(struct printer *printer, struct object object)
+{
+    struct object begin, end;
+    if (!find(object, "_M_start", "__begin_", &begin) || !find(object, "_M_finish", "__end_", &end) ||
+        begin.type->kind != TYPE_POINTER)
+        return false;
+    const struct type *element = type_target(begin.type);
+    uint64_t start, finish;
+    if (!element->size)
+        return false;
+    if (!fetch_word(printer, begin, &start) || !fetch_word(printer, end, &finish))
+        return true;
+    if (finish < start || (finish - start) % element->size)
+        fputs("<invalid>", printer->out);
+    else
+        print_elements(printer, (struct object){element, start}, (finish - start) / element->size);
+    return true;
+}
+
+static bool print_array(struct printer *printer, struct object object)
+{
+    struct object elements;
+    if (!find(object, "_M_elems", "__elems_", &elements))
+        return false;
+    print_object(printer, elements);
+    return true;
+}
+
+static bool print_optional(struct printer *printer, struct object object)
+{
+    struct object engaged, value;
+    uint64_t is_engaged;
+    if (!find(object, "_M_engaged", "__engaged_", &engaged) || !find(object, "_M_value", "__val_", &value))
+        return false;
+    if (!printer_fetch(printer, engaged, 0, 1, &is_engaged))
+        return true;
+    if (is_engaged)
+        print_object(printer, value);
+    else
+        fputs("nullopt", printer->out);
+    return true;
+}
+
+/// Each of these starts with the address, unless it has a deleter with a state.
+static bool print_pointer(struct printer *printer, struct object object)
+{
+    uint64_t address;
+    if (name_matches(object.type->name, "unique_ptr") && object.type->size != WORD_SIZE)
+        return false;
+    if (fetch_word(printer, object, &address))
+        fprintf(printer->out, "0x%" PRIx64, address);
+    return true;
+}
+
+static const struct {
+    const char *name;
+    bool (*print)(struct printer *printer, struct object object);
+} printers[] = {
+    {"basic_string", print_string}, {"basic_string_view", print_string_view},
+    {"vector", print_vector},       {"array", print_array},
+    {"optional", print_optional},   {"unique_ptr", print_pointer},
+    {"shared_ptr", print_pointer},  {"coroutine_handle", print_pointer},
+};
+
+bool print_standard_object(struct printer *printer, struct object object)
+{
+    for (size_t i = 0; i < COUNT_OF(printers); i++)
+        if (name_matches(object.type->name, printers[i].name))
+            return name_is_within(type_qualified_name(object.type), "std") && printers[i].print(printer, object);
+    return false;
+}

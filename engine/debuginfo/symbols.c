@@ -1,0 +1,137 @@
+#include "debuginfo/symbols.h"
+
+#include "base/text.h"
+
+#include <elfutils/libdwfl.h>
+
+struct table {
+    const Elf64_Sym *symbols;
+    size_t count;
+    const char *names;
+    size_t names_size;
+};
+
+static struct table read_table(Elf *elf, Elf64_Word type)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != type)
+            continue;
+        const Elf_Data *symbols = elf_getdata(section, NULL);
+        const Elf_Data *names = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+        if (symbols && symbols->d_buf && names && names->d_buf && names->d_size &&
+            !((const char *)names->d_buf)[names->d_size - 1])
+            return (struct table){symbols->d_buf, symbols->d_size / sizeof(Elf64_Sym), names->d_buf,
+                                  names->d_size};
+    }
+    return (struct table){0};
+}
+
+static const char *name_in(struct table table, size_t index)
+{
+    return index < table.count && table.symbols[index].st_name < table.names_size
+               ? table.names + table.symbols[index].st_name
+               : NULL;
+}
+
+void module_load_symbols(struct module *module)
+{
+    // libdwfl only finds the file: its own look-ups search the whole table each time.
+    struct table table = read_table(module->elf, SHT_SYMTAB);
+    Elf *debug_file = NULL;
+    if (!table.count && module->dwfl && dwfl_module_getsymtab(module->dwfl) > 1 &&
+        dwfl_module_getsym_info(module->dwfl, 1, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &debug_file,
+                                NULL))
+        table = read_table(debug_file, SHT_SYMTAB);
+    module->is_stripped = !table.count;
+    if (module->is_stripped)
+        table = read_table(module->elf, SHT_DYNSYM);
+    module->symbol_table = table.symbols;
+    module->symbol_count = table.count;
+    module->symbol_names = table.names;
+    module->symbol_names_size = table.names_size;
+}
+
+bool module_symbol(const struct module *module, size_t index, struct symbol *symbol)
+{
+    const Elf64_Sym *raw = (const Elf64_Sym *)module->symbol_table + index;
+    unsigned type = ELF64_ST_TYPE(raw->st_info);
+    if (raw->st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT) ||
+        raw->st_name >= module->symbol_names_size)
+        return false;
+    uint64_t address = module->bias + raw->st_value;
+    *symbol = (struct symbol){.range = {address, address + raw->st_size},
+                              .name = module->symbol_names + raw->st_name,
+                              .is_function = type == STT_FUNC};
+    return true;
+}
+
+bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol)
+{
+    for (size_t i = 0; i < module->symbol_count; i++)
+        if (module_symbol(module, i, symbol) && !strcmp(symbol->name, name))
+            return true;
+    return false;
+}
+
+/// Among aliases the last is found, so the plainest name goes last: `read`, not `__libc_read`.
+static int compare_functions(const void *left, const void *right)
+{
+    int order = keyed_compare(left, right);
+    return order ? order
+                 : (int)strlen(((const struct symbol *)right)->name) -
+                       (int)strlen(((const struct symbol *)left)->name);
+}
+
+const struct symbol *module_function_at(struct module *module, uint64_t address)
+{
+    if (!module->functions.capacity &&
+        arena_check(&module->program->arena,
+                    vector_reserve(&module->functions, module->symbol_count + 1))) {
+        struct symbol symbol;
+        for (size_t i = 0; i < module->symbol_count; i++)
+            if (module_symbol(module, i, &symbol) && symbol.is_function &&
+                symbol.range.end > symbol.range.start)
+                module->functions.items[module->functions.count++] = symbol;
+        vector_sort(&module->functions, compare_functions);
+    }
+    const struct symbol *function = vector_floor(&module->functions, address);
+    return function && address < function->range.end ? function : NULL;
+}
+
+static void index_imports(struct module *module)
+{
+    struct table dynamic = read_table(module->elf, SHT_DYNSYM);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Rela relocation;
+        for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
+            uint64_t type = GELF_R_TYPE(relocation.r_info);
+            const char *name = name_in(dynamic, GELF_R_SYM(relocation.r_info));
+            if (name && (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT))
+                arena_check(&module->program->arena,
+                            word_map_set(&module->imports, module->bias + relocation.r_offset,
+                                         (uintptr_t)name));
+        }
+    }
+}
+
+const char *module_import_at(struct module *module, uint64_t address)
+{
+    if (!module->imports.count)
+        index_imports(module);
+    return word_map_get_pointer(&module->imports, address);
+}
+
+bool module_imports(const struct module *module, const char *prefix)
+{
+    struct table dynamic = read_table(module->elf, SHT_DYNSYM);
+    for (size_t i = 0; i < dynamic.count; i++)
+        if (dynamic.symbols[i].st_shndx == SHN_UNDEF &&
+            text_starts_with(name_in(dynamic, i), prefix))
+            return true;
+    return false;
+}

@@ -1,0 +1,25 @@
+/// A module's symbol table.
+#ifndef ENGINE_DEBUGINFO_SYMBOLS_H
+#define ENGINE_DEBUGINFO_SYMBOLS_H
+
+#include "debuginfo/program.h"
+
+/// Finds the fullest table: the file's own, its separate debug file's, or the exported symbols.
+void module_load_symbols(struct module *module);
+
+/// False unless the symbol at `index` is a function or a variable that the module defines.
+bool module_symbol(const struct module *module, size_t index, struct symbol *symbol);
+
+/// Looks at every symbol. False if the module defines none of that name.
+bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol);
+
+/// The function that contains an address, or NULL.
+const struct symbol *module_function_at(struct module *module, uint64_t address);
+
+/// The name of what the dynamic linker puts in the table entry at `address`, or NULL.
+const char *module_import_at(struct module *module, uint64_t address);
+
+/// Whether the module takes from another any symbol whose name starts so.
+bool module_imports(const struct module *module, const char *prefix);
+
+#endif

@@ -1,0 +1,77 @@
+/// DWARF types as plain data, read when first asked for. Typedefs and qualifiers are seen through.
+#ifndef ENGINE_DEBUGINFO_TYPES_H
+#define ENGINE_DEBUGINFO_TYPES_H
+
+#include "debuginfo/function.h"
+
+enum type_kind {
+    TYPE_UNKNOWN, ///< void, functions, and what cannot be read
+    TYPE_BOOL,
+    TYPE_INTEGER,
+    TYPE_FLOAT,
+    TYPE_ENUM,
+    TYPE_POINTER,
+    TYPE_REFERENCE,
+    TYPE_ARRAY,
+    TYPE_STRUCT,
+    TYPE_UNION,
+};
+
+struct member {
+    const char *name;        ///< NULL for a base class or an anonymous union
+    const struct type *type; ///< NULL for an enumerator
+    uint64_t offset;         ///< in bytes; an enumerator's value
+    uint8_t bit_offset;      ///< from `offset`, for a bit field
+    uint8_t bit_size;
+    bool is_artificial;
+};
+
+struct member_list {
+    const struct member *items;
+    size_t count;
+};
+
+struct type {
+    enum type_kind kind;
+    const char *name; ///< without its namespaces; may be NULL
+    uint64_t size;
+    bool is_signed;
+    bool is_text;       ///< plain `char` or `char8_t`
+    bool is_incomplete; ///< only declared: its members are not known, and its size may be 0
+
+    struct module *module;
+    struct entry entry;
+    const struct type *target;
+    const char *qualified_name;
+    bool has_read_members;
+    struct member_list members;
+};
+
+/// The type of a variable, a member or the like. Never NULL, like all types here unless noted.
+const struct type *type_of_entry(struct module *module, struct entry entry);
+
+/// What a pointer or a reference leads to, or an array's element.
+const struct type *type_target(const struct type *type);
+
+/// May be NULL.
+const char *type_qualified_name(const struct type *type);
+
+/// A struct's bases and non-static data members, or an enum's enumerators.
+struct member_list type_members(const struct type *type);
+
+/// Finds a data member, in bases and anonymous members too, and gives its offset in `type`.
+bool type_find_member(const struct type *type, const char *name, struct member *member);
+
+/// Finds a member function, in bases too. `result`, unless NULL, receives what it returns.
+bool type_find_method(const struct type *type, const char *name, const struct type **result);
+
+/// The largest alignment that the type or a member asks for, and at least 1.
+uint64_t type_alignment(const struct type *type);
+
+/// The name of the namespace or class directly around a type, inline or not; or NULL.
+const char *type_enclosing_name(const struct type *type);
+
+/// The line and column at which a type is declared.
+struct position type_position(const struct type *type);
+
+#endif

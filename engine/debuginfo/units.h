@@ -1,0 +1,75 @@
+/// Compilation units, and helpers on libdw for the other files of this folder.
+#ifndef ENGINE_DEBUGINFO_UNITS_H
+#define ENGINE_DEBUGINFO_UNITS_H
+
+#include "debuginfo/function.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+struct unit {
+    struct module *module;
+    Dwarf_Die root;
+    Dwarf_Die line_root; ///< with split DWARF the skeleton, which has the line table
+    bool is_indexed;
+    /// Every function that has code, by address.
+    VECTOR(struct function_range {
+        struct range range;
+        Dwarf_Die die;
+    })
+    functions;
+    /// Every entry that can have named entries inside it, by where it is in the file.
+    VECTOR(struct container {
+        uint64_t place;
+        uint32_t parent;
+        Dwarf_Die die;
+    })
+    containers;
+    struct word_map paths; ///< from libdw's file names to whole, clean ones
+};
+
+#define EACH_CHILD(child, parent)                                                                  \
+    for (Dwarf_Die child, *more_##child = dwarf_child(parent, &(child)) ? NULL : &(child);         \
+         more_##child; more_##child = dwarf_siblingof(&(child), &(child)) ? NULL : &(child))
+
+/// NULL where the code has no DWARF.
+struct unit *module_unit_at(struct module *module, uint64_t address);
+
+/// The unit of the module that an entry is in.
+struct unit *module_unit_of(struct module *module, Dwarf_Die *die);
+
+/// Frees what the units of a program hold outside its arena.
+void program_free_units(struct program *program);
+
+/// The concrete function at an address, or NULL.
+Dwarf_Die *unit_function_at(struct unit *unit, uint64_t address);
+
+/// Walks the unit once to fill in `functions` and `containers`.
+void unit_index(struct unit *unit);
+
+/// `name` as libdw gives it; NULL gives NULL.
+const char *unit_path(struct unit *unit, const char *name);
+
+/// The namespace, class, function or block directly around one of those, or NULL.
+Dwarf_Die *die_container(struct module *module, Dwarf_Die *die);
+
+/// An entry's name with its namespaces and classes, or NULL.
+const char *die_qualified_name(struct module *module, Dwarf_Die *die);
+
+/// These look through DW_AT_abstract_origin and DW_AT_specification.
+const char *die_string(Dwarf_Die *die, unsigned attribute);
+bool die_flag(Dwarf_Die *die, unsigned attribute);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result);
+
+static inline struct entry entry_from_die(const Dwarf_Die *die)
+{
+    return (struct entry){die->addr, die->cu};
+}
+
+static inline Dwarf_Die entry_to_die(struct entry entry)
+{
+    return (Dwarf_Die){.addr = entry.place, .cu = entry.unit};
+}
+
+#endif

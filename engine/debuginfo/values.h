@@ -1,0 +1,37 @@
+/// A variable's value as bounded, printable text.
+#ifndef ENGINE_DEBUGINFO_VALUES_H
+#define ENGINE_DEBUGINFO_VALUES_H
+
+#include "debuginfo/types.h"
+
+struct value_piece {
+    uint32_t start; ///< in the variable
+    uint32_t size;
+    bool is_constant;
+    uint64_t place; ///< an offset from the variable's base address, or the constant
+};
+
+/// Where a variable is. What no piece covers, the compiler has dropped.
+struct value_place {
+    uint32_t piece_count;
+    struct value_piece pieces[8];
+};
+
+/// All of a variable, at one offset.
+static inline struct value_place value_place_at(uint64_t offset)
+{
+    return (struct value_place){1, {{.size = UINT32_MAX, .place = offset}}};
+}
+
+/// Reads the target through a cache, so that neighbouring variables share a system call.
+struct value_reader;
+
+/// NULL if out of memory. Release it with free().
+struct value_reader *value_reader_create(struct program *program);
+
+bool value_reader_read(struct value_reader *reader, uint64_t address, void *buffer, size_t size);
+
+void value_write(struct value_reader *reader, const struct type *type, uint64_t base,
+                 const struct value_place *place, FILE *out);
+
+#endif

@@ -1,0 +1,55 @@
+/// Every coroutine in a program, known at first by its symbols alone. DWARF and code are read only
+/// for the types and states that frames are found in.
+#ifndef ENGINE_DIALECTS_CATALOG_H
+#define ENGINE_DIALECTS_CATALOG_H
+
+#include "dialects/frame_type.h"
+
+#include <awaitscope/profile.h>
+#include <pthread.h>
+
+/// The two words that a frame starts with. Identical-code folding can give several coroutines one
+/// destroy function, so it takes both to tell the type.
+struct signature {
+    uint64_t resume;
+    uint64_t destroy;
+    struct frame_type *type;
+    bool is_elided;         ///< such a frame lives inside its caller's, or on a stack
+    struct signature *next; ///< with the same destroy function
+};
+
+struct catalog {
+    struct program *program;
+    const struct ascope_profiles *profiles;
+    VECTOR(struct frame_type *) types;
+    struct word_map signatures; ///< by destroy function
+    pthread_mutex_t lock;       ///< for the program, in catalog_state()
+};
+
+/// Deinitialize the catalog even if this fails.
+ASCOPE_MUST_CHECK struct ascope_error *catalog_init(struct catalog *catalog, struct program *program,
+                                                    const struct ascope_profiles *profiles);
+
+void catalog_deinit(struct catalog *catalog);
+
+/// For dialects. False if out of memory.
+bool catalog_add_signature(struct catalog *catalog, struct signature signature);
+
+/// The signature that two words are, or NULL. A finished frame has 0 for `resume`.
+static inline const struct signature *catalog_match(const struct catalog *catalog, uint64_t resume,
+                                                    uint64_t destroy)
+{
+    const struct signature *signature = word_map_get_pointer(&catalog->signatures, destroy);
+    while (signature && resume && signature->resume != resume)
+        signature = signature->next;
+    return signature;
+}
+
+/// These two may be called from several threads.
+void catalog_describe(struct catalog *catalog, struct frame_type *type);
+
+/// NULL if out of memory.
+struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *type, uint32_t number,
+                                  bool is_finished);
+
+#endif

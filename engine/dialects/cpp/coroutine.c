@@ -1,0 +1,249 @@
+/// The C++20 dialects, as far as GCC and Clang agree.
+#include "dialects/cpp/coroutine.h"
+
+#include "base/text.h"
+#include "debuginfo/names.h"
+#include "profiles/profiles.h"
+
+#include <libiberty/hashtab.h>
+
+/// Far beyond what a compiler makes; it bounds the reading of a frame that DWARF misdescribes.
+enum { LARGEST_FRAME = 1 << 30, MOST_STATES = 4096 };
+
+bool coroutine_promise_returns(const struct coroutine *coroutine, const char *method,
+                               const char *awaiter)
+{
+    const struct type *result;
+    return coroutine->promise && type_find_method(coroutine->promise, method, &result) &&
+           text_equals(result->name, awaiter);
+}
+
+struct flow *coroutine_destroy_flow(struct coroutine *coroutine)
+{
+    if (!coroutine->destroy_flow) {
+        struct machine initial;
+        machine_init(&initial);
+        coroutine->destroy_flow =
+            flow_create(coroutine->type.module, &coroutine->destroy, 1, &initial, NO_INSTRUCTION);
+    }
+    return coroutine->destroy_flow;
+}
+
+static void name_function(struct coroutine *coroutine)
+{
+    struct frame_type *type = &coroutine->type;
+    struct arena *arena = coroutine_arena(coroutine);
+    const char *name = name_from_symbol(arena, type->symbol);
+    if (!name && coroutine->debug)
+        name = scope_qualified_name(coroutine->debug, 0);
+    type->function = name ? name : type->symbol;
+
+    const char *other = coroutine->folded_symbol ? name_from_symbol(arena, coroutine->folded_symbol) : NULL;
+    if (other && strcmp(other, type->function) != 0) {
+        // Nothing tells the two apart, and DWARF has the lines of only one.
+        type->function = arena_format(arena, "%s or %s", type->function, other);
+        type->declared = (struct position){0};
+    }
+}
+
+static void describe_promise(struct coroutine *coroutine)
+{
+    struct frame_type *type = &coroutine->type;
+    const struct type *promise = coroutine->promise;
+    if (!promise) {
+        type->promise = (struct range){FRAME_HEADER_SIZE, FRAME_HEADER_SIZE + WORD_SIZE};
+        type->promise_kind = (uintptr_t)type;
+        type->outlives_its_end = true;
+        return;
+    }
+    const char *name = type_qualified_name(promise);
+    type->promise.end = type->promise.start + MAX(promise->size, 1);
+    type->promise_kind = name ? htab_hash_string(name) : (uintptr_t)type;
+    type->can_yield = type_find_method(promise, "yield_value", NULL);
+    type->outlives_its_end = !coroutine_promise_returns(coroutine, "final_suspend", "suspend_never");
+    coroutine->promise_rule = profiles_find_promise(coroutine->profiles, name);
+}
+
+static void measure(struct frame_type *type, const struct flow *flow)
+{
+    for (size_t i = 0; flow && i < flow->instructions.count; i++) {
+        const struct frame_use *use = &flow->uses[i];
+        int64_t end = MAX((int64_t)use->load + use->load_size, (int64_t)use->store + use->store_size);
+        if (end <= LARGEST_FRAME)
+            type->extent = MAX(type->extent, end);
+    }
+}
+
+static void describe_type(struct frame_type *type)
+{
+    struct coroutine *coroutine = (struct coroutine *)type;
+    coroutine->debug = module_function_info(type->module, type->resume.start);
+    if (coroutine->debug)
+        type->declared = coroutine->debug->declared;
+    type->has_debug_info = coroutine->debug;
+    struct machine initial;
+    machine_init(&initial);
+    coroutine->compiler->read_layout(coroutine, &initial);
+    if (type->size > LARGEST_FRAME || type->state_offset > LARGEST_FRAME || type->state_size > 2)
+        type->size = type->state_offset = type->state_size = 0;
+    name_function(coroutine);
+    describe_promise(coroutine);
+
+    coroutine->resume = (struct body){
+        flow_create(type->module, coroutine->parts, coroutine->part_count, &initial, NO_INSTRUCTION),
+        coroutine->debug};
+    if (coroutine->resume.flow)
+        coroutine->compiler->study_code(coroutine);
+    type->extent = MAX(FRAME_HEADER_SIZE, type->state_offset + type->state_size);
+    if (!type->size) {
+        measure(type, coroutine->resume.flow);
+        measure(type, coroutine_destroy_flow(coroutine));
+    }
+    coroutine_find_release(coroutine);
+    type->extent = MAX(type->extent, type->size);
+    coroutine_find_upward_slots(coroutine);
+}
+
+/// Traces all states at once: only together do they show which code they share.
+static void trace_states(struct coroutine *coroutine)
+{
+    coroutine->has_traced = true;
+    if (!coroutine->resume.flow)
+        return;
+    body_trace(coroutine, &coroutine->resume);
+    uint32_t last = 0;
+    VECTOR_EACH (suspension, &coroutine->suspensions)
+        last = MAX(last, (*suspension)->number);
+    const struct cpp_compiler *compiler = coroutine->compiler;
+    for (uint32_t number = compiler->first_state; number < MIN(last, MOST_STATES);
+         number += compiler->state_step)
+        coroutine_suspension(coroutine, number);
+}
+
+struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t number,
+                                         const struct clue **clue)
+{
+    if (!coroutine->has_traced)
+        trace_states(coroutine);
+    struct suspension *suspension =
+        coroutine->resume.flow ? coroutine_suspension(coroutine, number) : NULL;
+    if (suspension && coroutine->debug && !suspension->has_chosen) {
+        const struct clue *chosen = coroutine->compiler->choose_clue(coroutine, suspension);
+        suspension->chosen = chosen ? *chosen : (struct clue){0};
+        suspension->has_chosen = true;
+    }
+    *clue = suspension && suspension->chosen.position.line ? &suspension->chosen : NULL;
+    return suspension;
+}
+
+static void describe_await(struct coroutine *coroutine, struct frame_state *state)
+{
+    const struct clue *clue;
+    struct suspension *suspension = coroutine_study_state(coroutine, state->number, &clue);
+    if (clue)
+        state->position = clue->position;
+    else if (coroutine->end.line == coroutine->type.declared.line)
+        state->position = coroutine->type.declared;
+    else
+        state->position.file = coroutine->type.declared.file;
+
+    if (suspension && coroutine->compiler->find_awaiter)
+        coroutine->compiler->find_awaiter(coroutine, suspension, clue);
+    if (suspension)
+        state->awaiter = suspension->awaiter_name || !suspension->awaiter_type
+                             ? suspension->awaiter_name
+                             : type_qualified_name(suspension->awaiter_type);
+    if (clue && coroutine->type.can_yield && body_calls_at(clue->body, "yield_value", clue->position.line))
+        state->kind = ASCOPE_SITE_YIELD;
+    coroutine_fill_slots(coroutine, suspension, state);
+#ifdef TUNING
+    if (getenv("TUNE") && suspension) {
+        fprintf(stderr, "%s state %u -> %u resume %lx knows %d hand %d aw@%d %s:", coroutine->type.function, state->number, state->position.line, suspension->resume_start == NO_INSTRUCTION ? 0 : coroutine->resume.flow->instructions.items[suspension->resume_start].address - coroutine->type.module->bias, state->knows_awaited, state->handed_over_at, suspension->awaiter_offset, state->awaiter ? state->awaiter : "-");
+        VECTOR_EACH (c, &suspension->clues)
+            fprintf(stderr, " %c%s%u:%u@%lx", "SCURLM"[c->kind], clue_is_exclusive(c, suspension) ? "" : "~", c->position.line, c->position.column, c->body->flow->instructions.items[c->instruction].address - coroutine->type.module->bias);
+        fprintf(stderr, " |");
+        for (uint32_t i = 0; i < state->slot_count; i++) fprintf(stderr, " %x%+d/%x", state->slots[i].offset, state->slots[i].addend, state->slots[i].roles);
+        for (uint32_t i = 0; i < state->awaiter_part_count; i++) fprintf(stderr, " [%lx,%lx)", state->awaiter_parts[i].start, state->awaiter_parts[i].end);
+        fprintf(stderr, " size %u/%u idx %x rel %d\n", coroutine->type.size, coroutine->type.extent, coroutine->type.state_offset, coroutine->type.release);
+    }
+#endif
+}
+
+static void describe_state(struct frame_state *state)
+{
+    struct coroutine *coroutine = (struct coroutine *)state->type;
+    state->span = MAX(FRAME_HEADER_SIZE, coroutine_state_field(coroutine).end);
+    coroutine->compiler->classify(coroutine, state);
+    if (state->is_destroyed)
+        return;
+    if (state->kind == ASCOPE_SITE_AWAIT) {
+        describe_await(coroutine, state);
+    } else if (state->kind == ASCOPE_SITE_START) {
+        state->position = coroutine->type.declared;
+        state->knows_awaited = true;
+        coroutine_fill_slots(coroutine, NULL, state);
+    } else {
+        state->position.file = coroutine->type.declared.file;
+    }
+}
+
+static bool is_live_in(const struct coroutine *coroutine, struct flow *flow, uint32_t number,
+                       struct range part)
+{
+    uint32_t start =
+        flow ? flow_dispatch(flow, coroutine_state_field(coroutine), number, &(struct machine){0})
+             : NO_INSTRUCTION;
+    return flow && flow_is_live(flow, start, part);
+}
+
+static bool will_use(const struct frame_state *state, struct range part)
+{
+    struct coroutine *coroutine = (struct coroutine *)state->type;
+    return is_live_in(coroutine, coroutine->resume.flow, state->number, part) ||
+           is_live_in(coroutine, coroutine_destroy_flow(coroutine), state->number, part);
+}
+
+static bool locate_frame(struct frame_type *type, uint64_t code, struct frame_whereabouts *where)
+{
+    struct coroutine *coroutine = (struct coroutine *)type;
+    if (!coroutine->has_traced)
+        trace_states(coroutine);
+    struct flow *flow = coroutine->resume.flow;
+    uint32_t index = flow ? flow_find(flow, code) : NO_INSTRUCTION;
+    if (index == NO_INSTRUCTION)
+        return false;
+
+    struct machine machine;
+    flow_state_before(flow, index, &machine);
+    *where = (struct frame_whereabouts){
+        .has_suspended = body_has_suspended(coroutine, &coroutine->resume, index)};
+    for (unsigned number = 0; number < RIP; number++)
+        where->registers |= (uint32_t)value_is_frame(machine.registers[number]) << number;
+    for (const struct cell *cell = machine.cells; cell < machine.cells + machine.cell_count; cell++) {
+        if (cell->base == VALUE_STACK && value_is_frame(cell->value)) {
+            where->is_on_stack = true;
+            where->stack_offset = cell->offset;
+        }
+    }
+    return true;
+}
+
+static void deinit_type(struct frame_type *type)
+{
+    struct coroutine *coroutine = (struct coroutine *)type;
+    body_deinit(&coroutine->resume);
+    body_deinit(&coroutine->ramp);
+    flow_destroy(coroutine->destroy_flow);
+    VECTOR_EACH (suspension, &coroutine->suspensions)
+        suspension_deinit(*suspension);
+    free(coroutine->suspensions.items);
+}
+
+const struct dialect cpp_dialect = {
+    .describe_type = describe_type,
+    .describe_state = describe_state,
+    .list_locals = coroutine_list_locals,
+    .will_use = will_use,
+    .locate_frame = locate_frame,
+    .deinit_type = deinit_type,
+};

@@ -1,0 +1,101 @@
+/// What the files of the GCC and Clang dialects share.
+#ifndef ENGINE_DIALECTS_CPP_COROUTINE_H
+#define ENGINE_DIALECTS_CPP_COROUTINE_H
+
+#include "dialects/catalog.h"
+#include "dialects/cpp/suspensions.h"
+
+/// The resume pointer and the destroy pointer.
+enum { FRAME_HEADER_SIZE = 2 * WORD_SIZE };
+
+enum { MAX_CODE_PARTS = 4 };
+
+struct coroutine {
+    struct frame_type type;
+    const struct cpp_compiler *compiler;
+    const struct ascope_profiles *profiles;
+    struct range parts[MAX_CODE_PARTS]; ///< the resume function, then its cold parts
+    size_t part_count;
+    struct range destroy;      ///< or, for one that is always elided, its cleanup function
+    const char *folded_symbol; ///< of another coroutine that the linker merged with this one
+
+    const struct function *debug; ///< the resume function's; NULL without DWARF
+    const struct type *frame;     ///< NULL where the compiler gives no frame type
+    const struct type *promise;   ///< NULL where unknown
+    struct position end;          ///< the closing brace, where known
+    const struct promise_rule *promise_rule;
+    struct frame_slot upward[MAX_SLOTS];
+    size_t upward_count;
+
+    struct body resume;
+    struct body ramp; ///< the function that creates the frame, once it is needed
+    bool has_traced;
+    bool has_sought_ramp;
+    struct flow *destroy_flow;
+    suspension_list suspensions;
+};
+
+struct cpp_compiler {
+    const char *resume_suffix;
+    /// The symbol of the function as written, from that of one of its parts less the suffix.
+    const char *(*source_symbol)(struct arena *arena, const char *stem, size_t length);
+    /// Reads DWARF, and says what else the machine may assume when the resume function starts.
+    void (*read_layout)(struct coroutine *coroutine, struct machine *initial);
+    /// Learns from the code what DWARF left out.
+    void (*study_code)(struct coroutine *coroutine);
+    uint32_t first_state;
+    uint32_t state_step;
+    /// Sets the kind, if the state is no ordinary await, or says that the frame is destroyed.
+    void (*classify)(struct coroutine *coroutine, struct frame_state *state);
+    /// Picks, among what the code suggests, the evidence for an await's line. NULL if in doubt.
+    const struct clue *(*choose_clue)(struct coroutine *coroutine, struct suspension *suspension);
+    /// Adds what the frame's type tells of the awaiter. NULL if it tells nothing.
+    void (*find_awaiter)(struct coroutine *coroutine, struct suspension *suspension,
+                         const struct clue *clue);
+    /// The member of the frame's type that is a variable's home for all its life.
+    bool (*find_home)(const struct coroutine *coroutine, const struct variable *variable,
+                      struct member *home);
+};
+
+extern const struct cpp_compiler gcc_compiler;
+extern const struct cpp_compiler clang_compiler;
+extern const struct dialect cpp_dialect;
+
+static inline struct arena *coroutine_arena(const struct coroutine *coroutine)
+{
+    return &coroutine->type.module->program->arena;
+}
+
+static inline struct range coroutine_state_field(const struct coroutine *coroutine)
+{
+    return (struct range){coroutine->type.state_offset,
+                          coroutine->type.state_offset + coroutine->type.state_size};
+}
+
+/// Whether a member function of the promise returns the standard awaiter of this name.
+bool coroutine_promise_returns(const struct coroutine *coroutine, const char *method,
+                               const char *awaiter);
+
+/// NULL if the code cannot be read.
+struct flow *coroutine_destroy_flow(struct coroutine *coroutine);
+
+/// In slots.c: the promise's pointers, and those of one state.
+void coroutine_find_upward_slots(struct coroutine *coroutine);
+void coroutine_fill_slots(struct coroutine *coroutine, const struct suspension *suspension,
+                          struct frame_state *state);
+
+/// In release.c: what becomes of a destroyed frame's memory, and its size where that shows.
+void coroutine_find_release(struct coroutine *coroutine);
+
+/// In ramp.c: traces the code that creates the frame, where an eager coroutine first suspends.
+void coroutine_trace_ramp(struct coroutine *coroutine);
+
+/// The state's suspension, and the clue to its line; either may be NULL.
+struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t number,
+                                         const struct clue **clue);
+
+/// In locals.c. The offset is the one at which all of a variable's locations put it, or -1.
+int64_t coroutine_frame_offset(const struct coroutine *coroutine, const struct variable *variable);
+void coroutine_list_locals(const struct frame_state *state, frame_locals *locals);
+
+#endif

@@ -1,0 +1,201 @@
+/// GCC: an ".actor" function both resumes and destroys, and DWARF describes the whole frame.
+#include "base/text.h"
+#include "dialects/cpp/coroutine.h"
+
+#include <ctype.h>
+
+/// States count in twos, and destroying a frame makes its number odd.
+enum { BEFORE_START = 0, INITIAL_SUSPEND = 2 };
+
+/// The actor's parameter is of a type named "SYMBOL.Frame", which is mangled with its length.
+static const char *source_symbol(struct arena *arena, const char *stem, size_t length)
+{
+    const char *end = memmem(stem, length, ".Frame", strlen(".Frame"));
+    for (const char *start = end; end && start > stem; start--) {
+        char digits[24];
+        size_t count = snprintf(digits, sizeof digits, "%zu", end - start + strlen(".Frame"));
+        if (!isdigit((unsigned char)*start) && (size_t)(start - stem) >= count &&
+            !memcmp(start - count, digits, count))
+            return arena_format(arena, "%.*s", (int)(end - start), start);
+    }
+    return arena_format(arena, "%.*s", (int)length, stem);
+}
+
+static void read_layout(struct coroutine *coroutine, struct machine *initial)
+{
+    const struct function *actor = coroutine->debug;
+    const struct variable *parameter = actor ? function_find_variable(actor, "frame_ptr") : NULL;
+    const struct type *frame = parameter ? type_target(variable_type(actor, parameter)) : NULL;
+    struct member member;
+    if (!frame || !type_find_member(frame, "_Coro_resume_index", &member))
+        return;
+    struct frame_type *type = &coroutine->type;
+    coroutine->frame = frame;
+    coroutine->end = type_position(frame);
+    type->size = frame->size;
+    type->state_offset = member.offset;
+    type->state_size = member.type->size;
+    if (type_find_member(frame, "_Coro_promise", &member)) {
+        coroutine->promise = member.type;
+        type->promise.start = member.offset;
+    }
+    if (type_find_member(frame, "_Coro_self_handle", &member))
+        machine_seed(initial, (int32_t)member.offset, WORD_SIZE, value_in_frame(0));
+    // The actor of a lambda has no position of its own.
+    const struct variable *promise = function_find_variable(actor, "_Coro_promise");
+    if (promise && promise->declared.line)
+        type->declared = promise->declared;
+}
+
+static bool stores_at(const struct flow *flow, uint32_t offset)
+{
+    for (size_t i = 0; flow && i < flow->instructions.count; i++)
+        if (flow->uses[i].store == (int32_t)offset)
+            return true;
+    return false;
+}
+
+static void study_code(struct coroutine *coroutine)
+{
+    struct frame_type *type = &coroutine->type;
+    const struct flow *flow = coroutine->resume.flow;
+    for (uint32_t i = flow->entry; !type->state_size && i < flow->instructions.count; i++) {
+        if (flow->uses[i].load >= 0 && flow->uses[i].load_size == 2) {
+            type->state_offset = flow->uses[i].load;
+            type->state_size = 2;
+        }
+    }
+    // The optimizer drops either mark where it can see that the memory is freed next.
+    bool ends_unmarked = !type->outlives_its_end && !stores_at(flow, 0);
+    type->marks_its_end = type->state_size && !ends_unmarked &&
+                          stores_at(coroutine_destroy_flow(coroutine), type->state_offset);
+}
+
+static void classify(struct coroutine *coroutine, struct frame_state *state)
+{
+    (void)coroutine;
+    state->is_destroyed = state->number & 1;
+    if (state->kind != ASCOPE_SITE_DONE &&
+        (state->number == BEFORE_START || state->number == INITIAL_SUSPEND))
+        state->kind = ASCOPE_SITE_START;
+}
+
+static const struct clue *choose_clue(struct coroutine *coroutine, struct suspension *suspension)
+{
+    static const unsigned ranks[] = {1 << CLUE_SUSPEND, 1 << CLUE_STORE | 1 << CLUE_CONSTANT,
+                                     1 << CLUE_RESUME};
+    bool conflict = false;
+    const struct clue *clue = NULL;
+    for (size_t i = 0; i < COUNT_OF(ranks) && !clue && !conflict; i++)
+        clue = suspension_agreed_clue(coroutine, suspension, ranks[i], &conflict);
+    return clue;
+}
+
+/// Locals are members named "name_DEPTH_SERIAL", and parameters have their own names.
+static bool is_member_for(const char *member, const char *name)
+{
+    if (!text_starts_with(member, name))
+        return false;
+    const char *rest = member + strlen(name);
+    int length = 0;
+    sscanf(rest, "_%*[0-9]_%*[0-9]%n", &length);
+    return !rest[length];
+}
+
+static bool find_home(const struct coroutine *coroutine, const struct variable *variable,
+                      struct member *home)
+{
+    if (!coroutine->frame)
+        return false;
+    // Among several of one name, the variable's location tells.
+    int64_t offset = coroutine_frame_offset(coroutine, variable);
+    size_t count = 0;
+    struct member_list members = type_members(coroutine->frame);
+    VECTOR_EACH (member, &members) {
+        if (is_member_for(member->name, variable->name) &&
+            (offset < 0 || member->offset == (uint64_t)offset)) {
+            *home = *member;
+            count++;
+        }
+    }
+    return count == 1;
+}
+
+static bool is_awaiter(const char *name)
+{
+    return text_starts_with(name, "Aw") && isdigit((unsigned char)name[2]);
+}
+
+static bool uses_member(const struct suspension *suspension, const struct member *member)
+{
+    struct range place = {member->offset, member->offset + member->type->size};
+    VECTOR_EACH (part, &suspension->awaiter_parts)
+        if (range_contains(place, part->start))
+            return true;
+    VECTOR_EACH (slot, &suspension->slots)
+        if (range_contains(place, slot->offset))
+            return true;
+    return false;
+}
+
+/// Each statement keeps its awaiters in a block of its own, unless they are named objects.
+static bool find_by_block(const struct coroutine *coroutine, const struct clue *clue,
+                          struct member *awaiter)
+{
+    const struct function *actor = coroutine->debug;
+    uint32_t block = clue_scope(clue);
+    size_t count = 0;
+    const struct variable *only = NULL;
+    VECTOR_EACH (variable, &actor->variables) {
+        if (variable->scope == block && block && variable->is_artificial &&
+            is_awaiter(variable->name)) {
+            only = variable;
+            count++;
+        }
+    }
+    return count == 1 && find_home(coroutine, only, awaiter);
+}
+
+static void find_awaiter(struct coroutine *coroutine, struct suspension *suspension,
+                         const struct clue *clue)
+{
+    if (!coroutine->frame)
+        return;
+    struct member awaiter;
+    size_t count = 0;
+    struct member_list members = type_members(coroutine->frame);
+    VECTOR_EACH (member, &members) {
+        if (is_awaiter(member->name) && uses_member(suspension, member)) {
+            awaiter = *member;
+            count++;
+        }
+    }
+    if (count != 1 && (count || !clue || !find_by_block(coroutine, clue, &awaiter)))
+        return;
+
+    const struct type *type = awaiter.type;
+    bool is_elsewhere = type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE;
+    const struct type *class = is_elsewhere ? type_target(type) : type;
+    if (suspension->awaiter_type && !text_equals(suspension->awaiter_type->name, class->name))
+        return;
+    suspension->awaiter_type = class;
+    suspension->knows_awaited = true;
+    if (is_elsewhere)
+        arena_check(coroutine_arena(coroutine),
+                    vector_push(&suspension->slots, {awaiter.offset, 0, SLOT_AWAITED}));
+    else
+        suspension->awaiter_offset = (int32_t)awaiter.offset;
+}
+
+const struct cpp_compiler gcc_compiler = {
+    .resume_suffix = ".actor",
+    .source_symbol = source_symbol,
+    .read_layout = read_layout,
+    .study_code = study_code,
+    .first_state = INITIAL_SUSPEND,
+    .state_step = 2,
+    .classify = classify,
+    .choose_clue = choose_clue,
+    .find_awaiter = find_awaiter,
+    .find_home = find_home,
+};

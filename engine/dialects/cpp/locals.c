@@ -1,0 +1,336 @@
+/// Which locals are in scope at a suspension point, and where in the frame they are.
+#include "base/text.h"
+#include "debuginfo/locations.h"
+#include "dialects/cpp/coroutine.h"
+
+static struct value base_value(const struct machine *machine, unsigned base)
+{
+    if (base == BASE_CONSTANT)
+        return value_number(0);
+    if (base == BASE_CALL_FRAME)
+        return (struct value){.kind = VALUE_STACK, .width = WORD_SIZE, .number = WORD_SIZE};
+    return machine->registers[base];
+}
+
+/// The piece's address, or with `is_value` the piece itself.
+static struct value evaluate(const struct flow *flow, const struct machine *machine,
+                             const struct location_piece *piece)
+{
+    struct value value = value_add(base_value(machine, piece->base), piece->offset);
+    if (!piece->is_indirect)
+        return value;
+    return value_add(machine_peek(machine, &flow->context, value, WORD_SIZE), piece->further);
+}
+
+/// A location that holds for the whole function is tried after its prologue.
+static uint32_t instruction_within(const struct flow *flow, const struct location *location)
+{
+    if (location->is_permanent)
+        return flow->blocks.items[flow->uses[flow->entry].block].end - 1;
+    return location->code.start < location->code.end ? flow_find(flow, location->code.start)
+                                                     : NO_INSTRUCTION;
+}
+
+int64_t coroutine_frame_offset(const struct coroutine *coroutine, const struct variable *variable)
+{
+    struct flow *flow = coroutine->resume.flow;
+    int64_t offset = -1;
+    struct location location;
+    for (struct location_cursor cursor = {0};
+         flow && variable_next_location(coroutine->debug, variable, &cursor, &location);) {
+        uint32_t index = instruction_within(flow, &location);
+        if (index == NO_INSTRUCTION)
+            continue;
+        struct machine machine;
+        flow_state_before(flow, index, &machine);
+        for (size_t i = 0; i < location.count; i++) {
+            const struct location_piece *piece = &location.pieces[i];
+            struct value address = evaluate(flow, &machine, piece);
+            if (piece->is_value || address.kind != VALUE_FRAME)
+                continue;
+            if (offset >= 0 && offset != address.number - piece->start)
+                return -1;
+            offset = address.number - piece->start;
+        }
+    }
+    return offset;
+}
+
+static bool escapes(const struct flow *flow, struct range part)
+{
+    for (size_t i = 0; i < flow->instructions.count; i++)
+        if (flow_passes_on(flow, i, part))
+            return true;
+    return false;
+}
+
+static bool has_permanent_location(const struct function *function, const struct variable *variable)
+{
+    struct location location;
+    return variable_next_location(function, variable, &(struct location_cursor){0}, &location) &&
+           location.is_permanent;
+}
+
+/// The place that a variable has for all its life, or -1. A slot that only keeps one of its values
+/// across one await is not that, but nothing takes the address of such a slot.
+static int64_t find_home(const struct coroutine *coroutine, const struct variable *variable,
+                         const struct type *type)
+{
+    struct member member;
+    if (coroutine->compiler->find_home(coroutine, variable, &member))
+        return (int64_t)member.offset;
+    int64_t offset = coroutine_frame_offset(coroutine, variable);
+    if (offset < 0 || has_permanent_location(coroutine->debug, variable))
+        return offset;
+    return escapes(coroutine->resume.flow, (struct range){offset, offset + MAX(type->size, 1)}) ? offset : -1;
+}
+
+/// Where a piece will be once the coroutine has suspended, when `final` is its machine.
+static bool place_piece(const struct location_piece *piece, struct value value,
+                        const struct machine *final, struct value_piece *place)
+{
+    *place = (struct value_piece){piece->start, piece->size, false, value.number};
+    if (!piece->is_value)
+        return value.kind == VALUE_FRAME;
+    if (value.kind == VALUE_NUMBER) {
+        place->is_constant = true;
+        return piece->size <= value.width;
+    }
+    for (const struct cell *cell = final->cells; cell < final->cells + final->cell_count; cell++) {
+        if (cell->base == VALUE_FRAME && value.kind != VALUE_UNKNOWN && cell->size >= piece->size &&
+            cell->value.width >= piece->size && cell->value.kind == value.kind &&
+            cell->value.origin == value.origin && cell->value.number == value.number) {
+            place->place = cell->offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_location(const struct function *function, const struct variable *variable,
+                          uint64_t address, struct location *location)
+{
+    for (struct location_cursor cursor = {0};
+         variable_next_location(function, variable, &cursor, location);)
+        if (range_contains(location->code, address))
+            return true;
+    return false;
+}
+
+/// Optimized code keeps a variable in a register and saves that in the frame as it suspends.
+static struct value_place locate_at_store(const struct state_store *store,
+                                          const struct variable *variable)
+{
+    struct flow *flow = store->body->flow;
+    uint32_t end = flow->blocks.items[flow->uses[store->instruction].block].end;
+    struct machine machine = store->before, final = store->before;
+    for (uint32_t i = store->instruction; i < end && !flow_is_call(flow, i); i++)
+        flow_step(flow, &final, i);
+
+    // The last location is the best: an assignment may have been moved to after the store.
+    struct value_place local = {0};
+    for (uint32_t i = store->instruction; i < end; i++) {
+        struct location location;
+        struct value_place here = {0};
+        if (find_location(store->body->debug, variable, flow->instructions.items[i].address, &location))
+            for (size_t j = 0; j < location.count; j++)
+                here.piece_count +=
+                    place_piece(&location.pieces[j], evaluate(flow, &machine, &location.pieces[j]),
+                                &final, &here.pieces[here.piece_count]);
+        if (here.piece_count)
+            local = here;
+        if (flow_is_call(flow, i))
+            break;
+        flow_step(flow, &machine, i);
+    }
+    return local;
+}
+
+/// The same variable as DWARF describes it in another copy of the code, or NULL.
+static const struct variable *counterpart(const struct body *body, const struct variable *variable)
+{
+    VECTOR_EACH (other, &body->debug->variables)
+        if (!body->scope && !strcmp(other->name, variable->name) &&
+            other->declared.line == variable->declared.line &&
+            other->declared.column == variable->declared.column)
+            return other;
+    return NULL;
+}
+
+static bool has_piece(const struct value_place *local, const struct value_piece *piece)
+{
+    for (const struct value_piece *own = local->pieces; own < local->pieces + local->piece_count; own++)
+        if (own->start == piece->start && own->size == piece->size &&
+            own->is_constant == piece->is_constant && own->place == piece->place)
+            return true;
+    return false;
+}
+
+/// A state can be stored in several places, as in a loop whose first round is set apart. A slot
+/// is the same for all that use it, but a constant holds only if all have it.
+static struct value_place locate_saved(const struct coroutine *coroutine,
+                                       const struct suspension *suspension,
+                                       const struct variable *variable)
+{
+    struct value_place found = {0};
+    bool constants_hold = !coroutine->has_sought_ramp || coroutine->ramp.flow;
+    struct value_place first = {0};
+    VECTOR_EACH (store, &suspension->stores) {
+        const struct variable *twin =
+            store->body == &coroutine->resume ? variable : counterpart(store->body, variable);
+        struct value_place here = twin ? locate_at_store(store, twin) : (struct value_place){0};
+        if (store == suspension->stores.items)
+            first = here;
+        for (uint32_t i = 0; i < first.piece_count; i++)
+            constants_hold &= has_piece(&here, &first.pieces[i]);
+        uint32_t slots = 0;
+        for (uint32_t i = 0; i < here.piece_count; i++)
+            if (!here.pieces[i].is_constant)
+                here.pieces[slots++] = here.pieces[i];
+        here.piece_count = slots;
+        if (slots > found.piece_count)
+            found = here;
+    }
+    return constants_hold && first.piece_count ? first : found;
+}
+
+struct unwritten_path {
+    const struct suspension *to;
+    struct range variable;
+};
+
+static bool may_write(const struct flow *flow, uint32_t index, struct range place)
+{
+    const struct frame_use *use = &flow->uses[index];
+    return flow_passes_on(flow, index, place) ||
+           (use->store >= 0 && range_overlaps(place, (struct range){use->store, use->store + use->store_size}));
+}
+
+static enum search_step look_for_store(const struct flow *flow, uint32_t index, const void *goal)
+{
+    const struct unwritten_path *path = goal;
+    uint32_t end = flow->blocks.items[flow->uses[index].block].end;
+    VECTOR_EACH (store, &path->to->stores) {
+        if (store->body->flow != flow || store->instruction != index)
+            continue;
+        // The compiler may put an earlier statement's stores after the state's.
+        for (uint32_t i = index; i < end; i++)
+            if (may_write(flow, i, path->variable))
+                return SEARCH_TURN_BACK;
+        return SEARCH_FOUND;
+    }
+    return may_write(flow, index, path->variable) ? SEARCH_TURN_BACK : SEARCH_GO_ON;
+}
+
+/// Whether the await is part of the variable's own initializer, which has then not run yet: it can
+/// be reached from before the declaration without writing the variable.
+static bool awaits_its_value(struct coroutine *coroutine, const struct suspension *suspension,
+                             struct position await, const struct variable *variable, struct range place)
+{
+    enum { LONGEST_INITIALIZER = 4 }; // lines; further up, a write that we missed is likelier
+    const struct flow *flow = coroutine->resume.flow;
+    uint32_t declared = variable->declared.line;
+    bool is_written = false;
+    for (uint32_t i = 0; i < flow->instructions.count; i++)
+        is_written |= may_write(flow, i, place);
+    if (!is_written || await.line - declared > LONGEST_INITIALIZER)
+        return false;
+
+    struct unwritten_path path = {suspension, place};
+    if (coroutine->ramp.flow && flow_search(coroutine->ramp.flow, coroutine->ramp.flow->entry, look_for_store, &path))
+        return true;
+    const struct cpp_compiler *compiler = coroutine->compiler;
+    for (uint32_t number = compiler->first_state; number < suspension->number; number += compiler->state_step) {
+        const struct clue *clue;
+        const struct suspension *earlier = coroutine_study_state(coroutine, number, &clue);
+        bool is_before = clue ? clue->position.line < declared ||
+                                    (clue->position.line == declared && await.line == declared)
+                              : number == compiler->first_state;
+        if (earlier && is_before && flow_search(flow, earlier->resume_start, look_for_store, &path))
+            return true;
+    }
+    return false;
+}
+
+static bool is_own_name(const struct variable *variable)
+{
+    if (text_equals(variable->name, "this"))
+        return true;
+    return !text_starts_with(variable->name, "__") && !text_starts_with(variable->name, "_Coro_") &&
+           !text_equals(variable->name, "frame_ptr");
+}
+
+/// GCC copies parameters to artificial variables, and calls temporaries the same.
+static bool is_parameter(const struct coroutine *coroutine, const struct variable *variable)
+{
+    struct member member;
+    return variable->is_parameter || (variable->is_artificial && coroutine->frame &&
+                                      type_find_member(coroutine->frame, variable->name, &member));
+}
+
+static bool is_in_scope(const struct coroutine *coroutine, const struct clue *clue,
+                        const struct variable *variable)
+{
+    if (!clue || variable->is_artificial || variable->declared.line > clue->position.line ||
+        (variable->declared.line == clue->position.line &&
+         variable->declared.column > clue->position.column))
+        return false;
+    const struct function *function = clue->body->debug;
+    if (function != coroutine->debug && !(variable = counterpart(clue->body, variable)))
+        return false;
+    for (uint32_t scope = clue_scope(clue); scope != ASCOPE_NONE; scope = function->scopes.items[scope].parent)
+        if (scope == variable->scope)
+            return true;
+    // Without optimization GCC puts a block's variables beside the blocks that hold its code.
+    return clue->call == ASCOPE_NONE &&
+           scope_contains(function, variable->scope,
+                          clue->body->flow->instructions.items[clue->instruction].address);
+}
+
+static void add_local(struct coroutine *coroutine, frame_locals *locals, struct frame_local local)
+{
+    // Variables come outermost first, so a namesake that is listed already is shadowed.
+    VECTOR_EACH (other, locals) {
+        if (!strcmp(other->name, local.name)) {
+            *other = local;
+            return;
+        }
+    }
+    arena_check(coroutine_arena(coroutine), vector_push(locals, local));
+}
+
+void coroutine_list_locals(const struct frame_state *state, frame_locals *locals)
+{
+    struct coroutine *coroutine = (struct coroutine *)state->type;
+    if (!coroutine->debug || !coroutine->resume.flow || state->kind == ASCOPE_SITE_DONE)
+        return;
+    const struct clue *clue = NULL;
+    const struct suspension *suspension = coroutine_study_state(coroutine, state->number, &clue);
+    if (state->kind == ASCOPE_SITE_START)
+        clue = NULL;
+    // An inlined ramp has no variables of its own, so the scope is that of the resumption.
+    struct clue resumption;
+    if (clue && clue->body->scope && suspension->resume_start != NO_INSTRUCTION) {
+        resumption = (struct clue){CLUE_LABEL, &coroutine->resume, suspension->resume_start,
+                                   ASCOPE_NONE, clue->position};
+        clue = &resumption;
+    }
+
+    VECTOR_EACH (variable, &coroutine->debug->variables) {
+        bool is_argument = is_parameter(coroutine, variable);
+        if (!suspension || !is_own_name(variable) ||
+            (!is_argument && !is_in_scope(coroutine, clue, variable)))
+            continue;
+        const struct type *type = variable_type(coroutine->debug, variable);
+        int64_t home = find_home(coroutine, variable, type);
+        struct frame_local local = {variable->name, type,
+                                    home < 0 ? locate_saved(coroutine, suspension, variable) : value_place_at(home)};
+        bool is_pending =
+            !is_argument &&
+            (home < 0 ? !local.place.piece_count && variable->declared.line == clue->position.line
+                      : awaits_its_value(coroutine, suspension, clue->position, variable,
+                                         (struct range){home, home + MAX(type->size, 1)}));
+        if (!is_pending)
+            add_local(coroutine, locals, local);
+    }
+}

@@ -1,0 +1,126 @@
+/// What destroying a frame does with its memory, which decides what the allocator's word is worth.
+#include "base/text.h"
+#include "debuginfo/symbols.h"
+#include "dialects/cpp/coroutine.h"
+#include "profiles/profiles.h"
+
+enum { DEEPEST_CALL = 5 };
+
+static bool is_heap_release(const char *symbol)
+{
+    static const char *const names[] = {"free", "cfree", "_ZdlPv", "_ZdlPvm", "_ZdaPv", "_ZdaPvm",
+                                        "_ZdlPvSt11align_val_t", "_ZdlPvmSt11align_val_t", NULL};
+    return text_matches_any(text_equals, symbol, names);
+}
+
+struct search {
+    struct coroutine *coroutine;
+    uint64_t size; ///< one that was passed along with the frame
+};
+
+static bool always_frees(struct search *search, struct flow *flow, int depth);
+
+static bool call_frees(struct search *search, struct flow *flow, uint32_t index, int depth)
+{
+    struct machine before, initial;
+    flow_state_before(flow, index, &before);
+    machine_init(&initial);
+    bool takes_frame = false;
+    for (size_t i = 0; i < ARGUMENT_COUNT; i++) {
+        struct value argument = before.registers[argument_registers[i]];
+        if (takes_frame && argument.kind == VALUE_NUMBER && !search->size &&
+            argument.number >= search->coroutine->type.extent && i < 3)
+            search->size = argument.number;
+        takes_frame |= value_is_frame(argument);
+        initial.registers[argument_registers[i]] = value_is_frame(argument) ? argument : (struct value){0};
+    }
+    if (!takes_frame)
+        return false;
+
+    uint64_t address;
+    const char *symbol = flow_callee(flow, index, &address);
+    // A program can bring its own operator delete, so one that is at hand is looked into.
+    if (!address || text_equals(symbol, "free") || text_equals(symbol, "cfree"))
+        return is_heap_release(symbol) && value_is_frame(before.registers[RDI]);
+    if (depth == DEEPEST_CALL)
+        return false;
+    struct flow *callee = flow_create(flow->module, &module_function_at(flow->module, address)->range,
+                                      1, &initial, NO_INSTRUCTION);
+    bool frees = callee && always_frees(search, callee, depth + 1);
+    flow_destroy(callee);
+    return frees;
+}
+
+/// Whether every way out of a function gives the frame to free().
+static bool always_frees(struct search *search, struct flow *flow, int depth)
+{
+    AUTO_FREE bool *seen = calloc(flow->blocks.count, sizeof *seen);
+    AUTO_FREE uint32_t *pending = calloc(flow->blocks.count + 1, sizeof *pending);
+    if (!arena_check(coroutine_arena(search->coroutine), seen && pending))
+        return false;
+    bool ever = false, always = true;
+    size_t count = 0;
+    pending[count++] = flow->uses[flow->entry].block;
+    while (count) {
+        const struct block *block = &flow->blocks.items[pending[--count]];
+        struct machine machine = block->entry;
+        struct effect effect = {0};
+        bool frees = false;
+        for (uint32_t i = block->first; i < block->end && !frees; i++) {
+            frees = flow_is_call(flow, i) && call_frees(search, flow, i, depth);
+            effect = flow_step(flow, &machine, i);
+        }
+        ever |= frees;
+        uint32_t last = block->end - 1;
+        enum operation operation = flow->instructions.items[last].operation;
+        bool leaves = operation == OP_RETURN || (operation != OP_CALL && flow_is_call(flow, last)) ||
+                      (operation == OP_JUMP && !block->successors.count);
+        always &= frees || !leaves;
+
+        uint32_t decided = effect.is_decided ? flow_next(flow, last, &effect) : NO_INSTRUCTION;
+        for (size_t i = 0; !frees && i < block->successors.count; i++) {
+            uint32_t next = block->successors.items[i];
+            if (seen[next] || (decided != NO_INSTRUCTION && flow->uses[decided].block != next))
+                continue;
+            seen[next] = true;
+            pending[count++] = next;
+        }
+    }
+    return ever && always;
+}
+
+/// Whether the operator delete that a program uses by default is the standard library's.
+static bool has_standard_delete(struct coroutine *coroutine)
+{
+    struct program *program = coroutine->type.module->program;
+    struct module *module = program->main;
+    struct symbol symbol;
+    if (module_imports(module, "_Zdl") && module_imports(module, "_Znw"))
+        return true;
+    if (!module_find_symbol(module, "_ZdlPv", &symbol))
+        return true;
+    struct machine initial;
+    machine_init(&initial);
+    struct flow *flow = flow_create(module, &symbol.range, 1, &initial, NO_INSTRUCTION);
+    bool frees = flow && always_frees(&(struct search){coroutine}, flow, 0);
+    flow_destroy(flow);
+    return frees;
+}
+
+void coroutine_find_release(struct coroutine *coroutine)
+{
+    struct frame_type *type = &coroutine->type;
+    struct flow *destroy = coroutine_destroy_flow(coroutine);
+    struct search search = {coroutine};
+    bool is_plain = coroutine->promise && !coroutine->promise->is_incomplete &&
+                    !type_find_method(coroutine->promise, "operator delete", NULL) &&
+                    !type_find_method(coroutine->promise, "operator new", NULL);
+    bool is_seen_freed = destroy && (!is_plain || !type->size) && always_frees(&search, destroy, 0);
+    if (!type->size)
+        type->size = search.size;
+
+    if (is_seen_freed || (is_plain && has_standard_delete(coroutine)))
+        type->release = RELEASE_TO_HEAP;
+    else if (coroutine->promise_rule && coroutine->promise_rule->pool == POOL_SIZE_TAG)
+        type->release = RELEASE_TO_TAGGED_POOL;
+}

@@ -1,0 +1,167 @@
+/// Which words of a frame the walker needs, in order to link it to others.
+#include "base/text.h"
+#include "debuginfo/names.h"
+#include "dialects/cpp/coroutine.h"
+#include "profiles/profiles.h"
+
+enum {
+    MOST_UPWARD = 8,
+    MOST_AWAITED = 6,
+    MOST_HELD = 5,
+    UNTYPED_WORDS = 4, // looked at where a promise's or an awaiter's type is not known
+    DEEPEST_MEMBER = 12,
+};
+
+/// Likelier links first. Integers count because atomic state words often hold a handle.
+enum rank { RANK_HANDLE, RANK_POINTER, RANK_INTEGER, RANK_COUNT };
+
+struct slot_list {
+    struct frame_slot *items;
+    uint32_t count;
+    uint32_t limit;
+};
+
+static void add_slot(struct slot_list *list, struct frame_slot slot)
+{
+    VECTOR_EACH (other, list) {
+        if (other->offset == slot.offset && (other->roles & SLOT_UPWARD) == (slot.roles & SLOT_UPWARD) &&
+            (other->addend == slot.addend || slot.roles & SLOT_HELD))
+            return;
+    }
+    if (list->count < MIN(list->limit, MAX_SLOTS) && slot.offset % WORD_SIZE == 0)
+        list->items[list->count++] = slot;
+}
+
+static void add_ranked(struct slot_list *list, const struct type *type, uint64_t offset,
+                       uint8_t roles, enum rank rank, int depth)
+{
+    if (type->size < WORD_SIZE || depth > DEEPEST_MEMBER || list->count >= list->limit ||
+        text_equals(type->name, "exception_ptr"))
+        return;
+    if (name_matches(type->name, "coroutine_handle")) {
+        if (rank == RANK_HANDLE)
+            add_slot(list, (struct frame_slot){offset, 0, roles});
+    } else if (type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE) {
+        if (rank == RANK_POINTER && !type_target(type)->is_text)
+            add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE});
+    } else if (type->kind == TYPE_INTEGER) {
+        if (rank == RANK_INTEGER && !type->is_signed)
+            add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE});
+    } else if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) {
+        // A union's handle may not be the member that is in use.
+        uint8_t inner = type->kind == TYPE_UNION ? roles & ~SLOT_HANDLE : roles;
+        struct member_list members = type_members(type);
+        VECTOR_EACH (member, &members)
+            add_ranked(list, member->type, offset + member->offset, inner, rank, depth + 1);
+    }
+}
+
+static void add_pointers(struct slot_list *list, const struct type *type, uint64_t offset,
+                         uint8_t roles, uint64_t frame_size)
+{
+    if (type && !type->is_incomplete) {
+        for (enum rank rank = 0; rank < RANK_COUNT; rank++)
+            add_ranked(list, type, offset, roles, rank, 0);
+        return;
+    }
+    uint64_t end = MIN(offset + (uint64_t)UNTYPED_WORDS * WORD_SIZE, frame_size);
+    for (; offset + WORD_SIZE <= end; offset += WORD_SIZE)
+        add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE});
+}
+
+void coroutine_find_upward_slots(struct coroutine *coroutine)
+{
+    struct frame_type *type = &coroutine->type;
+    const char *name = coroutine->promise_rule ? coroutine->promise_rule->parent : NULL;
+    struct slot_list list = {coroutine->upward, 0, MOST_UPWARD};
+    struct member parent;
+    type->has_named_parent = name && type_find_member(coroutine->promise, name, &parent);
+    if (type->has_named_parent)
+        add_pointers(&list, parent.type, type->promise.start + parent.offset,
+                     SLOT_UPWARD | SLOT_PARENT | SLOT_HANDLE, type->extent);
+    else
+        add_pointers(&list, coroutine->promise, type->promise.start, SLOT_UPWARD | SLOT_HANDLE,
+                     type->extent);
+    coroutine->upward_count = list.count;
+}
+
+static void add_part(struct frame_state *state, struct range part)
+{
+    for (uint32_t i = 0; i < state->awaiter_part_count; i++) {
+        struct range *other = &state->awaiter_parts[i];
+        if (part.start <= other->end && other->start <= part.end) {
+            *other = (struct range){MIN(part.start, other->start), MAX(part.end, other->end)};
+            return;
+        }
+    }
+    if (state->awaiter_part_count < MAX_AWAITER_PARTS)
+        state->awaiter_parts[state->awaiter_part_count++] = part;
+}
+
+static void add_awaited(const struct coroutine *coroutine, const struct suspension *suspension,
+                        struct frame_state *state, struct slot_list *list)
+{
+    list->limit = list->count + MOST_AWAITED;
+    VECTOR_EACH (slot, &suspension->slots)
+        add_slot(list, *slot);
+    if (suspension->awaiter_offset >= 0) {
+        uint64_t start = suspension->awaiter_offset;
+        const struct type *awaiter = suspension->awaiter_type;
+        add_pointers(list, awaiter, start, SLOT_AWAITED, coroutine->type.extent);
+        add_part(state, (struct range){start, start + (awaiter ? MAX(awaiter->size, 1) : WORD_SIZE)});
+    }
+    VECTOR_EACH (part, &suspension->awaiter_parts)
+        add_part(state, *part);
+    state->knows_awaited = suspension->knows_awaited || suspension->slots.count;
+    if (suspension->hand_over_count <= suspension->stores.count)
+        state->handed_over_at = suspension->handed_over_at;
+}
+
+static bool is_in_awaiter(const struct frame_state *state, uint64_t offset)
+{
+    for (uint32_t i = 0; i < state->awaiter_part_count; i++)
+        if (range_contains(state->awaiter_parts[i], offset))
+            return true;
+    return false;
+}
+
+static void add_held(const struct coroutine *coroutine, const struct suspension *suspension,
+                     const struct frame_state *state, struct slot_list *list)
+{
+    const struct flow *flow = coroutine->resume.flow;
+    if (suspension->resume_start == NO_INSTRUCTION)
+        return;
+    CLEANUP(word_map_deinit) struct word_map offsets = {0};
+    AUTO_VECTOR VECTOR(uint64_t) sorted = {0};
+    for (size_t i = 0; i < flow->instructions.count; i++) {
+        const struct frame_use *use = &flow->uses[i];
+        int32_t offset = use->load_size >= WORD_SIZE ? use->load : use->escapes[0];
+        if (offset >= (int64_t)coroutine->type.promise.end && !word_map_get(&offsets, offset))
+            arena_check(coroutine_arena(coroutine),
+                        word_map_set(&offsets, offset, true) && vector_push(&sorted, offset));
+    }
+    // Parameters come early in a frame, and they are how a coroutine is told of its group.
+    vector_sort(&sorted, keyed_compare);
+    list->limit = list->count + MOST_HELD;
+    for (size_t i = 0; i < sorted.count && list->count < list->limit; i++) {
+        uint64_t offset = sorted.items[i];
+        if (offset + WORD_SIZE <= coroutine->type.extent && !is_in_awaiter(state, offset) &&
+            flow_is_live(flow, suspension->resume_start, (struct range){offset, offset + WORD_SIZE}))
+            add_slot(list, (struct frame_slot){offset, 0, SLOT_HELD});
+    }
+}
+
+void coroutine_fill_slots(struct coroutine *coroutine, const struct suspension *suspension,
+                          struct frame_state *state)
+{
+    struct slot_list list = {state->slots, 0, MAX_SLOTS};
+    for (size_t i = 0; i < coroutine->upward_count; i++)
+        add_slot(&list, coroutine->upward[i]);
+    if (suspension) {
+        add_awaited(coroutine, suspension, state, &list);
+        add_held(coroutine, suspension, state, &list);
+    }
+    state->slot_count = list.count;
+    VECTOR_EACH (slot, &list)
+        state->span = MAX(state->span, slot->offset + WORD_SIZE);
+}

@@ -1,0 +1,385 @@
+#include "dialects/cpp/suspensions.h"
+
+#include "base/text.h"
+#include "debuginfo/names.h"
+#include "dialects/cpp/awaiter_uses.h"
+
+enum {
+    LONGEST_TRACE = 400, // instructions
+    LONGEST_LEAD_IN = 4, // blocks from a state's number to its store
+    MOST_FORKS = 8,
+    SHARED = UINT32_MAX, // in a passage, which otherwise holds 0 or a state's number plus one
+};
+
+static void trace_resumption(struct coroutine *coroutine, struct suspension *suspension);
+
+struct suspension *coroutine_suspension(struct coroutine *coroutine, uint32_t number)
+{
+    VECTOR_EACH (suspension, &coroutine->suspensions)
+        if ((*suspension)->number == number)
+            return *suspension;
+    struct arena *arena = coroutine_arena(coroutine);
+    struct suspension *suspension = arena_allocate(arena, sizeof *suspension);
+    if (!suspension || !arena_check(arena, vector_push(&coroutine->suspensions, suspension)))
+        return NULL;
+    *suspension = (struct suspension){
+        .number = number, .resume_start = NO_INSTRUCTION, .awaiter_offset = -1, .handed_over_at = -1};
+    trace_resumption(coroutine, suspension);
+    return suspension;
+}
+
+void suspension_deinit(struct suspension *suspension)
+{
+    free(suspension->stores.items);
+    free(suspension->clues.items);
+    free(suspension->slots.items);
+    free(suspension->awaiter_parts.items);
+}
+
+void body_deinit(struct body *body)
+{
+    flow_destroy(body->flow);
+    body->flow = NULL;
+}
+
+static bool stores_state(const struct coroutine *coroutine, const struct flow *flow, uint32_t index)
+{
+    return coroutine->type.state_size && flow_stores_to(flow, index, coroutine->type.state_offset);
+}
+
+bool body_has_suspended(const struct coroutine *coroutine, const struct body *body, uint32_t index)
+{
+    uint32_t block = body->flow->uses[index].block;
+    bool has_suspended = body->is_suspended[block];
+    for (uint32_t i = body->flow->blocks.items[block].first; i < index; i++)
+        has_suspended |= stores_state(coroutine, body->flow, i);
+    return has_suspended;
+}
+
+static void find_suspended_blocks(const struct coroutine *coroutine, struct body *body)
+{
+    const struct flow *flow = body->flow;
+    for (size_t i = 0; i < flow->blocks.count; i++)
+        body->is_suspended[i] = flow->blocks.items[i].predecessors.count &&
+                                flow->blocks.items[i].first != flow->entry;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = 0; i < flow->blocks.count; i++) {
+            const struct block *block = &flow->blocks.items[i];
+            if (body_has_suspended(coroutine, body, block->end - 1) ||
+                stores_state(coroutine, flow, block->end - 1))
+                continue;
+            // A handler is entered from before a store as well as from after one. What it joins
+            // is judged by the other paths.
+            for (size_t j = 0; j < block->successors.count; j++) {
+                uint32_t next = block->successors.items[j];
+                if (block->is_handler && !flow->blocks.items[next].is_handler)
+                    continue;
+                changed |= body->is_suspended[next];
+                body->is_suspended[next] = false;
+            }
+        }
+    }
+}
+
+static void pass_through(uint32_t *passage, const struct suspension *suspension)
+{
+    *passage = *passage && *passage != suspension->number + 1 ? SHARED : suspension->number + 1;
+}
+
+bool clue_is_exclusive(const struct clue *clue, const struct suspension *suspension)
+{
+    if (clue->kind == CLUE_LABEL)
+        return true;
+    const struct passage *passage = &clue->body->passages[clue->instruction];
+    return (clue->kind == CLUE_RESUME ? passage->resuming : passage->suspending) ==
+           suspension->number + 1;
+}
+
+uint32_t clue_scope(const struct clue *clue)
+{
+    const struct function *function = clue->body->debug;
+    if (clue->call != ASCOPE_NONE)
+        return function->scopes.items[clue->call].parent;
+    return function_scope_at(function, clue->body->flow->instructions.items[clue->instruction].address);
+}
+
+static struct clue locate(const struct body *body, enum clue_kind kind, uint32_t index)
+{
+    struct clue clue = {.kind = kind, .body = body, .instruction = index, .call = ASCOPE_NONE};
+    uint64_t address = body->flow->instructions.items[index].address;
+    if (body->debug && scope_contains(body->debug, body->scope, address))
+        clue.position = function_position(body->debug, body->scope, address, &clue.call);
+    return clue;
+}
+
+static void add_clue(struct coroutine *coroutine, struct suspension *suspension, struct clue clue)
+{
+    arena_check(coroutine_arena(coroutine), vector_push(&suspension->clues, clue));
+}
+
+static bool is_method(const char *name, const char *method)
+{
+    return name_matches(name, method) ||
+           (!strcmp(method, "await_suspend") && text_contains(name, "__await_suspend_wrapper_"));
+}
+
+/// Whether a mangled name is of a function called `method`, rather than one that mentions it.
+static bool is_symbol_of(const struct body *body, const char *symbol, const char *method)
+{
+    if (!text_contains(symbol, method))
+        return false;
+    const char *name = name_from_symbol(&body->flow->module->program->arena, symbol);
+    size_t scope = name ? name_scope_length(name) : 0;
+    return is_method(symbol, method) || !name || is_method(name + scope + (scope ? 2 : 0), method);
+}
+
+static bool is_scope_of(const struct body *body, uint32_t scope, const char *method)
+{
+    if (scope == ASCOPE_NONE)
+        return false;
+    const char *name = scope_name(body->debug, scope);
+    return is_method(name ? name : scope_symbol(body->debug, scope), method);
+}
+
+/// Follows one path, and recognizes the first call of one of the awaiter's functions on it.
+struct tracer {
+    struct coroutine *coroutine;
+    struct body *body;
+    struct suspension *suspension;
+    enum clue_kind kind;
+    const char *method;
+    uint32_t scope; ///< of that call if it is inlined, else ASCOPE_NONE
+    bool has_called;
+};
+
+static struct effect trace_step(struct tracer *tracer, struct machine *machine, uint32_t index)
+{
+    struct body *body = tracer->body;
+    struct machine before = *machine;
+    struct observation seen = {tracer->coroutine, body, tracer->suspension, index, &before, machine,
+                               flow_step(body->flow, machine, index)};
+    struct passage *passage = &body->passages[index];
+    pass_through(tracer->kind == CLUE_RESUME ? &passage->resuming : &passage->suspending,
+                 tracer->suspension);
+
+    struct clue clue = locate(body, tracer->kind, index);
+    uint64_t address;
+    const char *callee = clue.call == ASCOPE_NONE && flow_is_call(body->flow, index)
+                             ? flow_callee(body->flow, index, &address)
+                             : NULL;
+    if (tracer->scope == ASCOPE_NONE && is_scope_of(body, clue.call, tracer->method))
+        tracer->scope = clue.call;
+    if (clue.call != ASCOPE_NONE && clue.call == tracer->scope) {
+        add_clue(tracer->coroutine, tracer->suspension, clue);
+        observe_inlined_awaiter(&seen, clue.call);
+        callee = flow_is_call(body->flow, index) ? flow_callee(body->flow, index, &address) : NULL;
+        if (is_symbol_of(body, callee, tracer->method))
+            observe_awaiter_call(&seen, callee, address);
+    } else if (tracer->scope == ASCOPE_NONE && is_symbol_of(body, callee, tracer->method)) {
+        add_clue(tracer->coroutine, tracer->suspension, clue);
+        observe_awaiter_call(&seen, callee, address);
+        tracer->has_called = true;
+        return seen.effect;
+    }
+    if (tracer->kind == CLUE_SUSPEND)
+        observe_hand_over(&seen);
+    return seen.effect;
+}
+
+/// Follows every path from the instruction after a store, for as long as it stays suspended.
+static void trace_to_return(struct tracer *tracer, const struct machine *start, uint32_t index)
+{
+    const struct flow *flow = tracer->body->flow;
+    struct fork {
+        struct machine machine;
+        uint32_t index;
+    } forks[MOST_FORKS] = {{*start, index}};
+    uint32_t entered[LONGEST_TRACE];
+    size_t entered_count = 0, steps = 0;
+    for (size_t fork_count = 1; fork_count;) {
+        struct fork fork = forks[--fork_count];
+        const struct block *block = &flow->blocks.items[flow->uses[fork.index].block];
+        struct effect effect = {0};
+        uint32_t i = fork.index;
+        for (; i < block->end && (i == index || !stores_state(tracer->coroutine, flow, i)); i++) {
+            effect = trace_step(tracer, &fork.machine, i);
+            if (tracer->has_called || ++steps == LONGEST_TRACE)
+                return;
+        }
+        uint32_t decided = effect.is_decided ? flow_next(flow, i - 1, &effect) : NO_INSTRUCTION;
+        for (size_t j = 0; i == block->end && j < block->successors.count; j++) {
+            uint32_t next = block->successors.items[j];
+            uint32_t first = flow->blocks.items[next].first;
+            bool is_open = tracer->body->is_suspended[next] && fork_count < MOST_FORKS &&
+                           entered_count < COUNT_OF(entered) &&
+                           (decided == NO_INSTRUCTION || decided == first);
+            for (size_t k = 0; k < entered_count; k++)
+                is_open &= entered[k] != next;
+            if (is_open) {
+                entered[entered_count++] = next;
+                forks[fork_count++] = (struct fork){fork.machine, first};
+            }
+        }
+    }
+}
+
+/// Blocks that lead to a store, last first.
+struct lead_in {
+    uint32_t blocks[LONGEST_LEAD_IN];
+    size_t count;
+    uint32_t store;
+};
+
+/// Lists a lead-in's instructions before the store.
+static bool list_lead_in(const struct flow *flow, const struct lead_in *lead_in, index_list *list)
+{
+    for (size_t i = lead_in->count; i--;) {
+        const struct block *block = &flow->blocks.items[lead_in->blocks[i]];
+        for (uint32_t index = block->first; index < (i ? block->end : lead_in->store); index++)
+            if (!vector_push(list, index))
+                return false;
+    }
+    return true;
+}
+
+static void trace_suspension(struct coroutine *coroutine, struct body *body,
+                             const struct lead_in *lead_in, const index_list *path,
+                             struct value number)
+{
+    struct flow *flow = body->flow;
+    struct suspension *suspension = coroutine_suspension(coroutine, number.number);
+    if (!suspension)
+        return;
+    struct tracer tracer = {coroutine, body, suspension, CLUE_SUSPEND, "await_suspend", ASCOPE_NONE};
+
+    // The compiler can move the await's own instructions ahead of the store, but not past a call.
+    size_t first_own = 0;
+    for (size_t i = 0; i < path->count; i++)
+        if (flow_is_call(flow, path->items[i]) || stores_state(coroutine, flow, path->items[i]))
+            first_own = i + 1;
+    struct machine machine = flow->blocks.items[lead_in->blocks[lead_in->count - 1]].entry;
+    for (size_t i = 0; i < path->count; i++) {
+        if (i < first_own)
+            flow_step(flow, &machine, path->items[i]);
+        else
+            trace_step(&tracer, &machine, path->items[i]);
+    }
+
+    arena_check(coroutine_arena(coroutine),
+                vector_push(&suspension->stores, {body, lead_in->store, machine}));
+    add_clue(coroutine, suspension, locate(body, CLUE_STORE, lead_in->store));
+    // A number that was spelt out further back may have been meant for something else.
+    for (size_t i = first_own; i < path->count; i++)
+        if (path->items[i] == number.origin)
+            add_clue(coroutine, suspension, locate(body, CLUE_CONSTANT, number.origin));
+    trace_to_return(&tracer, &machine, lead_in->store);
+}
+
+/// Where paths with different numbers meet before one store, each is followed back on its own.
+static void trace_lead_in(struct coroutine *coroutine, struct body *body, struct lead_in lead_in)
+{
+    struct flow *flow = body->flow;
+    AUTO_VECTOR index_list path = {0};
+    if (!arena_check(coroutine_arena(coroutine), list_lead_in(flow, &lead_in, &path)))
+        return;
+    const struct block *head = &flow->blocks.items[lead_in.blocks[lead_in.count - 1]];
+    struct machine machine = head->entry;
+    VECTOR_EACH (index, &path)
+        flow_step(flow, &machine, *index);
+    flow_step(flow, &machine, lead_in.store);
+    struct value number = machine_peek(&machine, &flow->context,
+                                       value_in_frame(coroutine->type.state_offset),
+                                       coroutine->type.state_size);
+    if (number.kind == VALUE_NUMBER) {
+        trace_suspension(coroutine, body, &lead_in, &path, number);
+    } else if (lead_in.count++ < LONGEST_LEAD_IN) {
+        VECTOR_EACH (predecessor, &head->predecessors) {
+            lead_in.blocks[lead_in.count - 1] = *predecessor;
+            trace_lead_in(coroutine, body, lead_in);
+        }
+    }
+}
+
+void body_trace(struct coroutine *coroutine, struct body *body)
+{
+    struct arena *arena = coroutine_arena(coroutine);
+    const struct flow *flow = body->flow;
+    body->is_suspended = arena_allocate(arena, flow->blocks.count * sizeof *body->is_suspended);
+    body->passages = arena_allocate(arena, flow->instructions.count * sizeof *body->passages);
+    if (!body->is_suspended || !body->passages) {
+        body_deinit(body);
+        return;
+    }
+    find_suspended_blocks(coroutine, body);
+    for (uint32_t i = 0; i < flow->instructions.count; i++)
+        if (stores_state(coroutine, flow, i))
+            trace_lead_in(coroutine, body, (struct lead_in){{flow->uses[i].block}, 1, i});
+}
+
+static void trace_resumption(struct coroutine *coroutine, struct suspension *suspension)
+{
+    struct body *body = &coroutine->resume;
+    if (!body->flow)
+        return;
+    struct machine machine;
+    uint32_t index = flow_dispatch(body->flow, coroutine_state_field(coroutine), suspension->number, &machine);
+    suspension->resume_start = index;
+    struct tracer tracer = {coroutine, body, suspension, CLUE_RESUME, "await_resume", ASCOPE_NONE};
+    // await_resume() comes before any other call. One that is met later is another await's.
+    for (size_t steps = 0; index != NO_INSTRUCTION && steps < LONGEST_TRACE &&
+                           !stores_state(coroutine, body->flow, index);
+         steps++) {
+        struct effect effect = trace_step(&tracer, &machine, index);
+        if (flow_is_call(body->flow, index))
+            break;
+        index = flow_next(body->flow, index, &effect);
+    }
+}
+
+static bool is_same_place(struct position a, struct position b)
+{
+    return a.line == b.line && (a.column == b.column || !a.column || !b.column);
+}
+
+/// Code that belongs to no statement is put at the function's name or at its closing brace.
+static bool is_inside(const struct coroutine *coroutine, struct position position)
+{
+    struct position start = coroutine->type.declared, end = coroutine->end;
+    return position.line && text_equals(position.file, start.file) && position.line >= start.line &&
+           (!end.line || position.line <= end.line) && !is_same_place(position, start) &&
+           !is_same_place(position, end);
+}
+
+const struct clue *suspension_agreed_clue(const struct coroutine *coroutine,
+                                          const struct suspension *suspension, unsigned kinds,
+                                          bool *conflict)
+{
+    const struct clue *agreed = NULL;
+    VECTOR_EACH (clue, &suspension->clues) {
+        if (!(kinds >> clue->kind & 1) || !clue_is_exclusive(clue, suspension) ||
+            !is_inside(coroutine, clue->position))
+            continue;
+        if (agreed && agreed->position.line != clue->position.line) {
+            *conflict = true;
+            return NULL;
+        }
+        agreed = agreed ? agreed : clue;
+    }
+    return agreed;
+}
+
+bool body_calls_at(const struct body *body, const char *name, uint32_t line)
+{
+    if (!body->flow || !body->debug)
+        return false;
+    for (uint32_t scope = body->scope + 1; scope < body->debug->scopes.items[body->scope].end; scope++)
+        if (body->debug->scopes.items[scope].kind == SCOPE_INLINED && is_scope_of(body, scope, name) &&
+            scope_call(body->debug, scope).line == line)
+            return true;
+    for (uint32_t i = 0; i < body->flow->instructions.count; i++)
+        if (flow_is_call(body->flow, i) && text_contains(flow_callee(body->flow, i, NULL), name) &&
+            locate(body, CLUE_STORE, i).position.line == line)
+            return true;
+    return false;
+}

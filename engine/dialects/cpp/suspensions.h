@@ -1,0 +1,97 @@
+/// What a coroutine's machine code shows of each suspension point. DWARF does not say which await
+/// a state number stands for, nor what that await uses, so the code is run on symbolic values:
+/// from each store of a state to the return, and from the entry with each state in the frame.
+#ifndef ENGINE_DIALECTS_CPP_SUSPENSIONS_H
+#define ENGINE_DIALECTS_CPP_SUSPENSIONS_H
+
+#include "code/flow.h"
+#include "dialects/frame_type.h"
+
+struct coroutine;
+
+/// Code of the coroutine: its resume function, or the ramp, which may be inlined in a caller.
+struct body {
+    struct flow *flow;            ///< NULL if it cannot be read
+    const struct function *debug; ///< NULL without DWARF
+    uint32_t scope;               ///< the coroutine's own within `debug`
+    bool *is_suspended;           ///< for each block: whether every path to it stores a state
+    /// For each instruction, which state's suspension and which state's resumption run through it.
+    struct passage {
+        uint32_t suspending, resuming;
+    } * passages;
+};
+
+enum clue_kind {
+    CLUE_STORE,    ///< the instruction that stores the state
+    CLUE_CONSTANT, ///< the one that spells out its number
+    CLUE_SUSPEND,  ///< a call of await_suspend(), inlined or not
+    CLUE_RESUME,   ///< a call of await_resume()
+    CLUE_LABEL,    ///< the compiler's own label for the state
+    CLUE_KINDS,
+};
+
+/// A hint at where the await stands in the source.
+struct clue {
+    enum clue_kind kind;
+    const struct body *body;
+    uint32_t instruction;
+    uint32_t call; ///< the inlined scope that the instruction is in, or ASCOPE_NONE
+    struct position position;
+};
+
+struct state_store {
+    const struct body *body;
+    uint32_t instruction;
+    struct machine before;
+};
+
+struct suspension {
+    uint32_t number;
+    VECTOR(struct state_store) stores;
+    VECTOR(struct clue) clues;
+    bool has_chosen;
+    struct clue chosen; ///< its line is 0 where there is none
+    uint32_t resume_start; ///< the first instruction after the dispatch, or NO_INSTRUCTION
+
+    const char *awaiter_name;
+    const struct type *awaiter_type;
+    int32_t awaiter_offset; ///< where the awaiter starts, if it is known to be in the frame; or -1
+    VECTOR(struct frame_slot) slots;    ///< pointers that the await used
+    VECTOR(struct range) awaiter_parts; ///< parts of the frame that it used in place
+    uint32_t hand_over_count;           ///< how many places it stored the frame's address in
+    int32_t handed_over_at;             ///< as in struct frame_state
+    bool knows_awaited;
+};
+
+typedef VECTOR(struct suspension *) suspension_list;
+
+/// Traces every store of a state in a body whose flow, DWARF and scope are set.
+void body_trace(struct coroutine *coroutine, struct body *body);
+
+void body_deinit(struct body *body);
+
+/// Whether every path to an instruction has stored a state.
+bool body_has_suspended(const struct coroutine *coroutine, const struct body *body, uint32_t index);
+
+/// Finds or adds a suspension. NULL if out of memory.
+struct suspension *coroutine_suspension(struct coroutine *coroutine, uint32_t number);
+
+void suspension_deinit(struct suspension *suspension);
+
+/// Whether no other state's code runs through the clue's instruction. Where the compiler has
+/// merged code, the position is that of any one of the awaits.
+bool clue_is_exclusive(const struct clue *clue, const struct suspension *suspension);
+
+/// The block of the coroutine's source that a clue lies in.
+uint32_t clue_scope(const struct clue *clue);
+
+/// The one clue that all exclusive ones of the given kinds, a bit for each, agree with. Those that
+/// do not lie inside the coroutine are passed over. Sets `conflict` if they disagree.
+const struct clue *suspension_agreed_clue(const struct coroutine *coroutine,
+                                          const struct suspension *suspension, unsigned kinds,
+                                          bool *conflict);
+
+/// Whether the coroutine calls a function of this name from a line, inlined or not.
+bool body_calls_at(const struct body *body, const char *name, uint32_t line);
+
+#endif

@@ -1,0 +1,142 @@
+#include "dialects/cpp/symbols.h"
+
+#include "base/text.h"
+#include "debuginfo/symbols.h"
+#include "dialects/cpp/coroutine.h"
+
+/// In the order that they are sorted in.
+enum role { ROLE_RESUME, ROLE_DESTROY, ROLE_CLEANUP, ROLE_RESUME_PART, ROLE_COUNT };
+
+struct part {
+    struct symbol symbol;
+    size_t stem_length;
+    enum role role;
+    const struct cpp_compiler *compiler; ///< for a resume function
+};
+
+static const struct cpp_compiler *const compilers[] = {&gcc_compiler, &clang_compiler};
+
+static bool has_suffix_at(const char *at, const char *suffix)
+{
+    return text_starts_with(at, suffix) && (!at[strlen(suffix)] || at[strlen(suffix)] == '.');
+}
+
+static bool recognize(struct part *part)
+{
+    const char *name = part->symbol.name;
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+        part->stem_length = dot - name;
+        // Link-time optimization adds more suffixes to whole functions, too.
+        bool is_fragment = strstr(dot, ".cold") || strstr(dot, ".part.");
+        for (size_t i = 0; i < COUNT_OF(compilers); i++) {
+            if (has_suffix_at(dot, compilers[i]->resume_suffix)) {
+                part->role = is_fragment ? ROLE_RESUME_PART : ROLE_RESUME;
+                part->compiler = compilers[i];
+                return true;
+            }
+        }
+        if (has_suffix_at(dot, ".destroy") || has_suffix_at(dot, ".cleanup")) {
+            part->role = dot[1] == 'd' ? ROLE_DESTROY : ROLE_CLEANUP;
+            return !is_fragment;
+        }
+    }
+    return false;
+}
+
+static int compare_stems(const struct part *a, const struct part *b)
+{
+    if (a->stem_length != b->stem_length)
+        return a->stem_length < b->stem_length ? -1 : 1;
+    return memcmp(a->symbol.name, b->symbol.name, a->stem_length);
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    const struct part *a = left, *b = right;
+    int order = compare_stems(a, b);
+    return order ? order : a->role != b->role ? (int)a->role - (int)b->role : keyed_compare(a, b);
+}
+
+/// The parts of one name. Static functions in several files can share it.
+struct family {
+    const struct part *first[ROLE_COUNT];
+    size_t count[ROLE_COUNT];
+};
+
+/// The linker keeps files in order, so the nth function of each role is of the same file. Where
+/// some file lacks a role that cannot be relied on, and any may go with any.
+static bool belongs_to(const struct family *family, enum role role, size_t index, size_t resume)
+{
+    return family->count[role] != family->count[ROLE_RESUME] || index == resume;
+}
+
+static bool add_signature(struct catalog *catalog, struct coroutine *coroutine,
+                          const struct part *destroy)
+{
+    if (!coroutine->destroy.start)
+        coroutine->destroy = destroy->symbol.range;
+    struct signature signature = {.resume = coroutine->type.resume.start,
+                                  .destroy = destroy->symbol.range.start,
+                                  .type = &coroutine->type,
+                                  .is_elided = destroy->role == ROLE_CLEANUP};
+    const struct signature *twin = catalog_match(catalog, signature.resume, signature.destroy);
+    if (!twin)
+        return catalog_add_signature(catalog, signature);
+    if (twin->type != &coroutine->type)
+        ((struct coroutine *)twin->type)->folded_symbol = coroutine->type.symbol;
+    return true;
+}
+
+static bool add_coroutine(struct catalog *catalog, struct module *module,
+                          const struct family *family, size_t index)
+{
+    const struct part *resume = &family->first[ROLE_RESUME][index];
+    struct arena *arena = &module->program->arena;
+    struct coroutine *coroutine = arena_allocate(arena, sizeof *coroutine);
+    const char *symbol =
+        resume->compiler->source_symbol(arena, resume->symbol.name, resume->stem_length);
+    if (!coroutine || !symbol || !vector_push(&catalog->types, &coroutine->type))
+        return false;
+    coroutine->type = (struct frame_type){
+        .dialect = &cpp_dialect, .module = module, .symbol = symbol, .resume = resume->symbol.range};
+    coroutine->compiler = resume->compiler;
+    coroutine->profiles = catalog->profiles;
+    coroutine->parts[coroutine->part_count++] = resume->symbol.range;
+
+    for (enum role role = ROLE_DESTROY; role < ROLE_COUNT; role++) {
+        for (size_t i = 0; i < family->count[role]; i++) {
+            const struct part *part = &family->first[role][i];
+            if (!belongs_to(family, role, i, index))
+                continue;
+            if (role != ROLE_RESUME_PART && !add_signature(catalog, coroutine, part))
+                return false;
+            if (role == ROLE_RESUME_PART && coroutine->part_count < MAX_CODE_PARTS)
+                coroutine->parts[coroutine->part_count++] = part->symbol.range;
+        }
+    }
+    return true;
+}
+
+bool cpp_find_coroutines(struct catalog *catalog, struct module *module)
+{
+    AUTO_VECTOR VECTOR(struct part) parts = {0};
+    for (size_t i = 0; i < module->symbol_count; i++) {
+        struct part part = {0};
+        if (module_symbol(module, i, &part.symbol) && part.symbol.is_function && recognize(&part) &&
+            !vector_push(&parts, part))
+            return false;
+    }
+    vector_sort(&parts, compare_parts);
+
+    for (size_t next = 0; next < parts.count;) {
+        struct family family = {0};
+        const struct part *first = &parts.items[next];
+        for (; next < parts.count && !compare_stems(first, &parts.items[next]); next++)
+            if (!family.count[parts.items[next].role]++)
+                family.first[parts.items[next].role] = &parts.items[next];
+        for (size_t i = 0; i < family.count[ROLE_RESUME]; i++)
+            if (!add_coroutine(catalog, module, &family, i))
+                return false;
+    }
+    return true;
+}

@@ -1,0 +1,124 @@
+/// What a frame looks like, as plain data: all that the rest of the engine knows of a compiler.
+#ifndef ENGINE_DIALECTS_FRAME_TYPE_H
+#define ENGINE_DIALECTS_FRAME_TYPE_H
+
+#include "debuginfo/values.h"
+
+enum slot_role {
+    SLOT_UPWARD = 1 << 0,  ///< in the promise: may lead to the frame that awaits this one
+    SLOT_HANDLE = 1 << 1,  ///< an upward one that is a coroutine handle, and so null or valid
+    SLOT_PARENT = 1 << 2,  ///< an upward one that a profile names as the link
+    SLOT_AWAITED = 1 << 3, ///< used by the await at which the frame stands
+    SLOT_HELD = 1 << 4,    ///< any other that the coroutine will still read
+};
+
+/// A word of the frame that may be a link.
+struct frame_slot {
+    uint32_t offset;
+    int32_t addend; ///< the await used the word plus this
+    uint8_t roles;
+};
+
+enum { MAX_SLOTS = 16, MAX_AWAITER_PARTS = 3 };
+
+/// One suspension point.
+struct frame_state {
+    struct frame_type *type;
+    uint32_t number;
+    enum ascope_site_kind kind;
+    bool is_destroyed;
+    struct position position;
+    const char *awaiter; ///< its type, or NULL
+
+    struct frame_slot slots[MAX_SLOTS];
+    uint32_t slot_count;
+    uint32_t span; ///< how much of the frame must be read for the state and the slots
+
+    /// Whether the code showed what the await uses. If not, the slots that are only held stand in.
+    bool knows_awaited;
+    /// The parts of the frame that the await uses in place.
+    struct range awaiter_parts[MAX_AWAITER_PARTS];
+    uint32_t awaiter_part_count;
+    /// If the await put the frame's handle in one place only, and kept no pointer to that object,
+    /// the handle's offset in the object; otherwise -1.
+    int32_t handed_over_at;
+
+    uint32_t site; ///< the snapshot's, once it has one; else ASCOPE_NONE
+};
+
+/// Where a local is while the frame is in some state.
+struct frame_local {
+    const char *name;
+    const struct type *type;
+    struct value_place place; ///< relative to the frame
+};
+
+typedef VECTOR(struct frame_local) frame_locals;
+
+/// Where a running coroutine keeps its frame's address at one instruction.
+struct frame_whereabouts {
+    uint32_t registers;  ///< a bit for each that holds it
+    bool is_on_stack;
+    int32_t stack_offset; ///< from the stack pointer at the function's entry
+    /// It has recorded its next state, so it is suspended though its code is still on a stack.
+    bool has_suspended;
+};
+
+enum frame_release {
+    RELEASE_UNKNOWN,
+    RELEASE_TO_HEAP,       ///< destroying a frame frees the block that it starts
+    RELEASE_TO_TAGGED_POOL ///< or else caches it, with a size tag copied over its first byte
+};
+
+struct frame_type {
+    const struct dialect *dialect;
+    struct module *module;
+    const char *symbol; ///< of the function as the programmer wrote it
+    struct range resume;
+    bool is_described; ///< the rest is filled in when the first frame is found
+
+    const char *function;
+    struct position declared;
+    bool has_debug_info;
+    bool is_library;
+    uint32_t size;   ///< 0 where unknown
+    uint32_t extent; ///< the least that the size can be
+    uint32_t state_offset;
+    uint32_t state_size;  ///< 0 where there is only one state
+    struct range promise; ///< offsets; frames point at each other's start, or into this
+    /// Frames with the same promise type have the same number here, and link in the same way.
+    uint64_t promise_kind;
+    bool has_named_parent;
+    bool can_yield;
+    bool outlives_its_end; ///< it may suspend when it finishes, instead of destroying itself
+    bool marks_its_end;    ///< a frame that is gone never looks suspended, whatever frees it
+    enum frame_release release;
+
+    struct word_map states;
+};
+
+/// Whether a function of the same module creates frames of the type.
+bool frame_type_is_created_by(const struct frame_type *type, struct range code);
+
+/// Whether a symbol, which may be NULL, is of code that runs the coroutine's body.
+bool frame_type_has_symbol(const struct frame_type *type, const char *symbol);
+
+/// Whether a scope is such code, inlined or not.
+bool frame_type_is_scope(const struct frame_type *type, const struct function *function,
+                         uint32_t scope);
+
+/// One compiler's way with coroutines.
+struct dialect {
+    void (*describe_type)(struct frame_type *type);
+    /// Fills in a state whose type and number are set. A finished frame has ASCOPE_SITE_DONE.
+    void (*describe_state)(struct frame_state *state);
+    /// Appends the locals that are in scope.
+    void (*list_locals)(const struct frame_state *state, frame_locals *locals);
+    /// Whether the coroutine, once resumed or destroyed, would use a part of its frame as it is.
+    bool (*will_use)(const struct frame_state *state, struct range part);
+    /// `code` is an address in the instruction. False if that is not the coroutine's own code.
+    bool (*locate_frame)(struct frame_type *type, uint64_t code, struct frame_whereabouts *where);
+    void (*deinit_type)(struct frame_type *type);
+};
+
+#endif

@@ -1,0 +1,54 @@
+/// What every output format is given.
+#ifndef ENGINE_EXPORT_FORMATS_H
+#define ENGINE_EXPORT_FORMATS_H
+
+#include "analysis/stack_tree.h"
+
+struct report {
+    const struct ascope_snapshot *snapshot;
+    const struct ascope_report_options *options;
+    task_list tasks;
+    struct stack_tree tree;
+    /// The most frames to list of one stack. Stacks that share a long stem would otherwise make
+    /// the output grow with the square of the input.
+    size_t longest_stack;
+    FILE *out;
+};
+
+struct ascope_format {
+    const char *name;
+    bool (*write)(const struct report *report); ///< false if out of memory
+};
+
+bool text_write_report(const struct report *report);
+bool json_write_report(const struct report *report);
+
+/// The rows of the tree view in pre-order: merged, or with `each_task` one for each frame.
+struct outline_row {
+    uint32_t frame;
+    uint32_t depth;
+    uint32_t count;
+    uint16_t marks; ///< its own and those of all above it
+    uint8_t state;  ///< an enum ascope_task_state
+};
+
+typedef VECTOR(struct outline_row) outline;
+
+/// False if out of memory.
+bool report_outline(const struct report *report, outline *rows);
+
+/// "SIGSEGV" and the like, in `buffer`.
+const char *report_signal_name(int signal, char buffer[32]);
+
+/// The innermost frame of a thread's native stack, or ASCOPE_NONE.
+static inline uint32_t report_native_top(const struct ascope_thread *thread)
+{
+    return thread->frames.count ? thread->frames.first + thread->frames.count - 1 : ASCOPE_NONE;
+}
+
+const char *report_state_name(enum ascope_task_state state);
+
+/// What a profile says that the innermost frame waits for, or NULL.
+const char *report_wait_reason(const struct ascope_snapshot *snapshot, uint32_t leaf);
+
+#endif

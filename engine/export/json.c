@@ -1,0 +1,280 @@
+/// JSON, streamed. Jansson encodes every text from the target, once for each site; the punctuation
+/// and the numbers around those are written here, since a dump can have millions of frames.
+#include "base/clock.h"
+#include "base/text.h"
+#include "export/formats.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+struct json_writer {
+    const struct report *report;
+    const struct ascope_snapshot *snapshot;
+    FILE *out;
+    char **sites; ///< each as an object without its braces, once it has been used
+    bool failed;
+};
+
+static json_t *json_from_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    // It is not UTF-8.
+    AUTO_FREE char *escaped = NULL;
+    size_t size;
+    FILE *memory = open_memstream(&escaped, &size);
+    if (memory)
+        ascope_write_escaped(memory, text);
+    return memory && !fclose(memory) ? json_string(escaped) : NULL;
+}
+
+/// All that is not ASCII is escaped, so that the output is safe on a terminal too.
+enum { ENCODING = JSON_ENCODE_ANY | JSON_ENSURE_ASCII };
+
+static void write_text(struct json_writer *writer, const char *text)
+{
+    json_t *value = json_from_text(text);
+    writer->failed |= !value;
+    json_dumpf(value, writer->out, ENCODING);
+    json_decref(value);
+}
+
+static json_t *json_from_number(uint32_t number, uint32_t unknown)
+{
+    return number == unknown ? json_null() : json_integer(number);
+}
+
+static const char *site_members(struct json_writer *writer, uint32_t index)
+{
+    static const char *const kinds[] = {
+        [ASCOPE_SITE_AWAIT] = "await", [ASCOPE_SITE_YIELD] = "yield",     [ASCOPE_SITE_START] = "start",
+        [ASCOPE_SITE_DONE] = "done",   [ASCOPE_SITE_RUNNING] = "running", [ASCOPE_SITE_NATIVE] = "native",
+    };
+    if (writer->sites[index])
+        return writer->sites[index];
+    const struct ascope_site *site = &writer->snapshot->sites[index];
+    json_t *object = json_pack("{so so so sb ss so sb so}", "function", json_from_text(site->function), "file",
+                               json_from_text(site->file), "line", json_from_number(site->line, 0), "library",
+                               site->library, "kind", kinds[site->kind], "state",
+                               json_from_number(site->state, ASCOPE_NONE), "inlined", site->inlined, "awaits",
+                               json_from_text(site->awaits));
+    writer->sites[index] = json_dumps(object, ENCODING | JSON_EMBED);
+    json_decref(object);
+    writer->failed |= !writer->sites[index];
+    return writer->sites[index] ? writer->sites[index] : "";
+}
+
+static const char *boolean(bool value)
+{
+    return value ? "true" : "false";
+}
+
+static void write_locals(struct json_writer *writer, const struct ascope_frame *frame)
+{
+    fputs(", \"locals\": [", writer->out);
+    for (uint32_t i = 0; i < frame->local_count; i++) {
+        const struct ascope_local *local = &writer->snapshot->locals[frame->first_local + i];
+        fputs(i ? ", {\"name\": " : "{\"name\": ", writer->out);
+        write_text(writer, local->name);
+        fputs(", \"value\": ", writer->out);
+        write_text(writer, local->value);
+        fputc('}', writer->out);
+    }
+    fputc(']', writer->out);
+}
+
+/// `is_own` says that the frame stands for itself and not for a group.
+static void write_frame(struct json_writer *writer, uint32_t index, bool is_own)
+{
+    const struct ascope_frame *frame = &writer->snapshot->frames[index];
+    fputc('{', writer->out);
+    fputs(site_members(writer, frame->site), writer->out);
+    if (is_own)
+        fprintf(writer->out, ", \"address\": \"0x%" PRIx64 "\"", frame->address);
+    if (is_own && writer->report->options->locals)
+        write_locals(writer, frame);
+    fputc('}', writer->out);
+}
+
+/// Writes the members that describe a path from a leaf to its root.
+static void write_stack(struct json_writer *writer, uint32_t leaf, bool is_own)
+{
+    const struct ascope_frame *frames = writer->snapshot->frames;
+    uint16_t marks = 0;
+    uint32_t at = leaf;
+    fputs("\"frames\": [", writer->out);
+    for (size_t count = 0; at != ASCOPE_NONE && count < writer->report->longest_stack; count++) {
+        fputs(count ? ", " : "", writer->out);
+        write_frame(writer, at, is_own);
+        marks |= frames[at].marks;
+        at = frames[at].parent;
+    }
+    bool is_incomplete = at != ASCOPE_NONE || leaf == ASCOPE_NONE || marks & ASCOPE_MARK_INCOMPLETE;
+    fputs(is_incomplete ? "], \"incomplete\": true" : "], \"incomplete\": false", writer->out);
+    fputs(marks & ASCOPE_MARK_CYCLE          ? ", \"damage\": \"cycle\", \"wait\": "
+          : marks & ASCOPE_MARK_WILD_POINTER ? ", \"damage\": \"wild-pointer\", \"wait\": "
+                                             : ", \"damage\": null, \"wait\": ",
+          writer->out);
+    write_text(writer, leaf == ASCOPE_NONE ? NULL : report_wait_reason(writer->snapshot, leaf));
+}
+
+static void write_task_id(struct json_writer *writer, uint32_t task)
+{
+    if (task == ASCOPE_NONE)
+        fputs("null", writer->out);
+    else
+        fprintf(writer->out, "\"0x%" PRIx64 "\"", writer->snapshot->tasks[task].id);
+}
+
+static void write_crash(struct json_writer *writer)
+{
+    const struct ascope_crash *crash = &writer->snapshot->crash;
+    if (!crash->signal) {
+        fputs("null", writer->out);
+        return;
+    }
+    const struct ascope_thread *thread = &writer->snapshot->threads[crash->thread];
+    fprintf(writer->out, "{\"signal\": \"%s\", \"thread\": %d, \"address\": ",
+            report_signal_name(crash->signal, (char[32]){0}), thread->id);
+    if (crash->has_address)
+        fprintf(writer->out, "\"0x%" PRIx64 "\"", crash->address);
+    else
+        fputs("null", writer->out);
+    fputs(", \"task\": ", writer->out);
+    write_task_id(writer, thread->task);
+    fputs(", ", writer->out);
+    write_stack(writer, thread->top, true);
+    fputc('}', writer->out);
+}
+
+static void write_milliseconds(struct json_writer *writer, uint64_t nanoseconds)
+{
+    uint64_t microseconds = (nanoseconds + MICROSECOND - 1) / MICROSECOND;
+    fprintf(writer->out, microseconds ? "%" PRIu64 ".%03" PRIu64 : "0", microseconds / 1000, microseconds % 1000);
+}
+
+static void write_head(struct json_writer *writer)
+{
+    const struct ascope_snapshot *snapshot = writer->snapshot;
+    fprintf(writer->out, "{\"schema\": 1,\n\"target\": {\"kind\": \"%s\", \"pid\": %d, \"name\": ",
+            snapshot->is_live ? "process" : "core", snapshot->pid);
+    write_text(writer, snapshot->program);
+    fputs(", \"pause_ms\": ", writer->out);
+    if (snapshot->is_live)
+        write_milliseconds(writer, snapshot->pause_ns);
+    else
+        fputs("null", writer->out);
+    fputs(", \"read_ms\": ", writer->out);
+    write_milliseconds(writer, snapshot->read_ns);
+    const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
+    fprintf(writer->out,
+            "},\n\"totals\": {\"tasks\": %zu, \"frames\": %zu, \"finished\": %zu, \"unverified\": %zu},\n\"crash\": ",
+            totals->tasks, totals->frames, totals->finished, totals->unverified);
+    write_crash(writer);
+}
+
+static void write_groups(struct json_writer *writer, const char *name, bool finished)
+{
+    fprintf(writer->out, ",\n\"%s\": [", name);
+    const char *separator = "\n";
+    VECTOR_EACH (entry, &writer->report->tree.groups) {
+        const struct stack_node *group = *entry;
+        if ((group->state == ASCOPE_TASK_FINISHED) != finished)
+            continue;
+        fprintf(writer->out, "%s{\"count\": %" PRIu32 ", \"unverified\": %s, \"state\": \"%s\", ", separator,
+                group->leaves, boolean(group->marks & ASCOPE_MARK_UNVERIFIED), report_state_name(group->state));
+        write_stack(writer, group->frame, false);
+        fputc('}', writer->out);
+        separator = ",\n";
+    }
+    fputc(']', writer->out);
+}
+
+static void write_task(struct json_writer *writer, const struct ascope_task *task)
+{
+    const struct ascope_snapshot *snapshot = writer->snapshot;
+    fprintf(writer->out, "{\"id\": \"0x%" PRIx64 "\", \"state\": \"%s\", \"unverified\": %s, \"thread\": ", task->id,
+            report_state_name(task->state), boolean(snapshot->frames[task->frames.first].marks & ASCOPE_MARK_UNVERIFIED));
+    if (task->thread == ASCOPE_NONE)
+        fputs("null", writer->out);
+    else
+        fprintf(writer->out, "%d", snapshot->threads[task->thread].id);
+    fputs(", \"branches\": [", writer->out);
+    const char *opening = "{";
+    for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
+        if (!frame_is_leaf(snapshot, task->frames, i))
+            continue;
+        fputs(opening, writer->out);
+        write_stack(writer, i, true);
+        fputc('}', writer->out);
+        opening = ", {";
+    }
+    fputs("]}", writer->out);
+}
+
+static void write_tasks(struct json_writer *writer)
+{
+    fputs(",\n\"tasks\": [", writer->out);
+    for (size_t i = 0; i < writer->report->tasks.count; i++) {
+        fputs(i ? ",\n" : "\n", writer->out);
+        write_task(writer, writer->report->tasks.items[i]);
+    }
+    fputc(']', writer->out);
+}
+
+static void write_threads(struct json_writer *writer)
+{
+    fputs(",\n\"threads\": [", writer->out);
+    for (size_t i = 0; i < writer->snapshot->thread_count; i++) {
+        const struct ascope_thread *thread = &writer->snapshot->threads[i];
+        fprintf(writer->out, "%s{\"id\": %d, \"task\": ", i ? ",\n" : "\n", thread->id);
+        write_task_id(writer, thread->task);
+        fputs(", ", writer->out);
+        write_stack(writer, report_native_top(thread), true);
+        fputc('}', writer->out);
+    }
+    fputc(']', writer->out);
+}
+
+static void write_nodes(struct json_writer *writer)
+{
+    AUTO_VECTOR outline nodes = {0};
+    writer->failed |= !report_outline(writer->report, &nodes);
+    fputs(",\n\"nodes\": [", writer->out);
+    VECTOR_EACH (node, &nodes) {
+        fprintf(writer->out, "%s{\"depth\": %" PRIu32 ", \"count\": %" PRIu32 ", \"state\": \"%s\", \"unverified\": %s, \"frame\": ",
+                node == nodes.items ? "\n" : ",\n", node->depth, node->count, report_state_name(node->state),
+                boolean(node->marks & ASCOPE_MARK_UNVERIFIED));
+        write_frame(writer, node->frame, writer->report->options->each_task);
+        fputc('}', writer->out);
+    }
+    fputc(']', writer->out);
+}
+
+bool json_write_report(const struct report *report)
+{
+    const struct ascope_report_options *options = report->options;
+    size_t site_count = report->snapshot->site_count;
+    AUTO_FREE char **sites = calloc(site_count + 1, sizeof *sites);
+    if (!sites)
+        return false;
+    struct json_writer writer = {report, report->snapshot, report->out, sites};
+    write_head(&writer);
+    if (options->view == ASCOPE_VIEW_TREE) {
+        write_nodes(&writer);
+    } else {
+        write_groups(&writer, "stacks", false);
+        write_groups(&writer, "finished", true);
+        if (options->each_task)
+            write_tasks(&writer);
+    }
+    if (options->full)
+        write_threads(&writer);
+    fputs("}\n", report->out);
+    for (size_t i = 0; i < site_count; i++)
+        free(sites[i]);
+    return !writer.failed;
+}

@@ -1,0 +1,110 @@
+#include "base/bytes.h"
+#include "base/error.h"
+#include "export/formats.h"
+
+#include <strings.h>
+
+/// Frames in all the stacks of one report, where that is more than the snapshot has.
+enum { MOST_LISTED_FRAMES = 4 << 20, SHORTEST_LIMIT = 64 };
+
+static const struct ascope_format formats[] = {
+    {"text", text_write_report},
+    {"json", json_write_report},
+};
+
+struct ascope_error *ascope_format_find(const char *name, const struct ascope_format **format)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (!strcasecmp(formats[i].name, name)) {
+            *format = &formats[i];
+            return NULL;
+        }
+    }
+    return error_format(ASCOPE_BAD_INPUT, "use --format text or --format json", "there is no format \"%s\"", name);
+}
+
+static bool outline_task(const struct ascope_snapshot *snapshot, const struct ascope_task *task, outline *rows)
+{
+    size_t start = rows->count;
+    for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
+        const struct ascope_frame *frame = &snapshot->frames[i];
+        struct outline_row row = {i, 0, 1, frame->marks, task->state};
+        if (frame->parent != ASCOPE_NONE) {
+            const struct outline_row *above = &rows->items[start + frame->parent - task->frames.first];
+            row.depth = above->depth + 1;
+            row.marks |= above->marks;
+        }
+        if (!vector_push(rows, row))
+            return false;
+    }
+    return true;
+}
+
+bool report_outline(const struct report *report, outline *rows)
+{
+    bool fits = true;
+    if (report->options->each_task) {
+        VECTOR_EACH (task, &report->tasks)
+            fits = fits && outline_task(report->snapshot, *task, rows);
+        return fits;
+    }
+    AUTO_VECTOR node_list nodes = {0};
+    fits = stack_tree_list(&report->tree, report->snapshot, &nodes);
+    VECTOR_EACH (node, &nodes)
+        fits = fits && vector_push(rows, {(*node)->frame, (*node)->depth, (*node)->count, (*node)->marks, (*node)->state});
+    return fits;
+}
+
+const char *report_signal_name(int signal, char buffer[32])
+{
+    const char *name = sigabbrev_np(signal);
+    if (name)
+        snprintf(buffer, 32, "SIG%s", name);
+    else
+        snprintf(buffer, 32, "signal %d", signal);
+    return buffer;
+}
+
+const char *report_state_name(enum ascope_task_state state)
+{
+    static const char *const names[] = {
+        [ASCOPE_TASK_SUSPENDED] = "suspended",
+        [ASCOPE_TASK_RUNNING] = "running",
+        [ASCOPE_TASK_FINISHED] = "finished",
+    };
+    return names[state];
+}
+
+const char *report_wait_reason(const struct ascope_snapshot *snapshot, uint32_t leaf)
+{
+    const struct ascope_frame *frame = &snapshot->frames[leaf];
+    return frame->marks & ASCOPE_MARK_INCOMPLETE ? NULL : snapshot->sites[frame->site].wait;
+}
+
+static size_t longest_stack(const struct report *report)
+{
+    uint64_t stacks = 0, frames = 0;
+    VECTOR_EACH (group, &report->tree.groups) {
+        uint64_t copies = report->options->each_task ? (*group)->leaves : 1;
+        stacks += copies;
+        frames += copies * ((*group)->depth + 1);
+    }
+    uint64_t allowed = MAX(MOST_LISTED_FRAMES, 8 * report->snapshot->frame_count);
+    return frames <= allowed ? SIZE_MAX : MAX(SHORTEST_LIMIT, allowed / stacks);
+}
+
+struct ascope_error *ascope_report(const struct ascope_snapshot *snapshot, const struct ascope_format *format,
+                                   const struct ascope_report_options *options, FILE *out)
+{
+    struct report report = {.snapshot = snapshot, .options = options, .out = out};
+    struct ascope_error *err = select_tasks(snapshot, &options->filter, &report.tasks);
+    if (!err)
+        err = stack_tree_init(&report.tree, snapshot, &report.tasks);
+    if (!err) {
+        report.longest_stack = longest_stack(&report);
+        err = format->write(&report) ? NULL : error_no_memory();
+    }
+    stack_tree_deinit(&report.tree);
+    free(report.tasks.items);
+    return err;
+}

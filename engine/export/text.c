@@ -1,0 +1,213 @@
+/// The text report, and its dump view.
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "export/text_writer.h"
+
+#include <inttypes.h>
+
+enum {
+    WIDEST_COLUMN = 56,
+    MOST_LINES = 200, // of one stack, without --full
+    LAST_LINES = 20,  // are kept of one that has more
+};
+
+/// Lists the frames to show from a leaf to its root. Returns the marks of all on the way.
+static uint16_t list_path(struct text_writer *writer, uint32_t leaf, bool keeps_library)
+{
+    const struct ascope_snapshot *snapshot = writer->snapshot;
+    uint16_t marks = 0;
+    uint32_t at = leaf;
+    writer->path.count = 0;
+    for (size_t count = 0; at != ASCOPE_NONE && count < writer->report->longest_stack; count++) {
+        // The innermost native frame is what a thread is blocked in, or what crashed.
+        bool is_top = at == leaf && snapshot->sites[snapshot->frames[at].site].kind == ASCOPE_SITE_NATIVE;
+        if (keeps_library || is_top || text_shows(writer, at))
+            arena_check(&writer->arena, vector_push(&writer->path, at));
+        marks |= snapshot->frames[at].marks;
+        at = snapshot->frames[at].parent;
+    }
+    if (!writer->path.count && !keeps_library)
+        return list_path(writer, leaf, true);
+    return marks | (at == ASCOPE_NONE ? 0 : ASCOPE_MARK_INCOMPLETE);
+}
+
+static void write_path(struct text_writer *writer, bool has_locals)
+{
+    const uint32_t *frames = writer->path.items;
+    size_t count = writer->path.count;
+    int width = 0;
+    for (size_t i = 0; i < count; i++) {
+        int own = text_site(writer, writer->snapshot->frames[frames[i]].site)->width;
+        width = own <= WIDEST_COLUMN ? MAX(width, own) : width;
+    }
+    for (size_t i = 0, lines = 0; i < count;) {
+        if (lines >= MOST_LINES && count - i > LAST_LINES && !writer->report->options->full) {
+            fputs("  ... ", writer->out);
+            text_count(writer, count - i - LAST_LINES, "more frame", "more frames");
+            fputs("; --full shows them\n", writer->out);
+            i = count - LAST_LINES;
+        }
+        struct repetition repetition = text_find_repetition(writer, frames + i, count - i);
+        for (size_t end = i + MAX(repetition.period, 1); i < end; i++, lines++) {
+            fputs("  ", writer->out);
+            text_frame(writer, frames[i], width, !i);
+            fputc('\n', writer->out);
+            if (has_locals)
+                text_locals(writer, frames[i], 6);
+        }
+        if (repetition.repeats) {
+            fputs("  ", writer->out);
+            text_repetition(writer, repetition);
+            i += repetition.period * repetition.repeats;
+        }
+    }
+}
+
+/// Ends a heading that has been started, and writes the stack below it.
+static void write_stack(struct text_writer *writer, uint32_t leaf, const char *state, uint16_t marks, bool has_locals)
+{
+    marks |= leaf == ASCOPE_NONE ? ASCOPE_MARK_INCOMPLETE : 0;
+    marks |= list_path(writer, leaf, false);
+    text_tags(writer, state, leaf == ASCOPE_NONE ? NULL : report_wait_reason(writer->snapshot, leaf), marks);
+    text_style(writer, STYLE_PLAIN);
+    fputc('\n', writer->out);
+    write_path(writer, has_locals);
+}
+
+static void write_crash(struct text_writer *writer)
+{
+    const struct ascope_snapshot *snapshot = writer->snapshot;
+    const struct ascope_crash *crash = &snapshot->crash;
+    const struct ascope_thread *thread = &snapshot->threads[crash->thread];
+    text_style(writer, STYLE_ALERT);
+    fputs(report_signal_name(crash->signal, (char[32]){0}), writer->out);
+    if (crash->has_address)
+        fprintf(writer->out, " at address 0x%" PRIx64, crash->address);
+    fprintf(writer->out, " in thread %d", thread->id);
+    if (thread->task != ASCOPE_NONE)
+        fprintf(writer->out, ", running task 0x%" PRIx64, snapshot->tasks[thread->task].id);
+    write_stack(writer, thread->top, NULL, 0, true);
+    fputc('\n', writer->out);
+}
+
+static void write_duration(const struct text_writer *writer, uint64_t nanoseconds)
+{
+    if (nanoseconds < MILLISECOND) {
+        fprintf(writer->out, "%" PRIu64 " us", howmany(nanoseconds, MICROSECOND));
+    } else {
+        text_count(writer, (nanoseconds + MILLISECOND / 2) / MILLISECOND, "ms", "ms");
+    }
+}
+
+static void write_summary(struct text_writer *writer)
+{
+    const struct ascope_snapshot *snapshot = writer->snapshot;
+    const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
+    ascope_write_escaped(writer->out, snapshot->program);
+    fprintf(writer->out, snapshot->is_live ? " (pid %d): " : " (core of pid %d): ", snapshot->pid);
+    text_count(writer, totals->tasks, "task", "tasks");
+    fputs(" in ", writer->out);
+    text_count(writer, totals->groups, "group", "groups");
+    const struct {
+        size_t count;
+        const char *label;
+    } others[] = {{totals->unverified, "unverified"},
+                  {totals->finished, "finished"},
+                  {snapshot->task_count - writer->report->tasks.count, "filtered out"}};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        fputs(others[i].count ? ", " : "", writer->out);
+        if (others[i].count)
+            text_count(writer, others[i].count, others[i].label, others[i].label);
+    }
+    fputs(", read in ", writer->out);
+    write_duration(writer, snapshot->read_ns);
+    if (snapshot->is_live)
+        fputs(snapshot->pause_ns ? " with a pause of " : " without a pause", writer->out);
+    if (snapshot->pause_ns)
+        write_duration(writer, snapshot->pause_ns);
+    fputc('\n', writer->out);
+}
+
+static void write_groups(struct text_writer *writer)
+{
+    bool has_explained = false;
+    VECTOR_EACH (entry, &writer->report->tree.groups) {
+        const struct stack_node *group = *entry;
+        if (group->marks & ASCOPE_MARK_UNVERIFIED && !has_explained) {
+            fputs("\nUnverified: these may have been freed, which their allocator or pool does not show.\n", writer->out);
+            has_explained = true;
+        }
+        fputc('\n', writer->out);
+        text_style(writer, STYLE_HEADING);
+        if (group->leaves != group->leaf_tasks) {
+            text_count(writer, group->leaves, "branch", "branches");
+            fputs(" of ", writer->out);
+        }
+        text_count(writer, group->leaf_tasks, "task", "tasks");
+        const char *state = group->state == ASCOPE_TASK_SUSPENDED ? NULL : report_state_name(group->state);
+        write_stack(writer, group->frame, state, group->marks, false);
+    }
+}
+
+static void write_task(struct text_writer *writer, const struct ascope_task *task)
+{
+    const struct ascope_snapshot *snapshot = writer->snapshot;
+    uint32_t first = task->frames.first, end = first + task->frames.count;
+    size_t branches = 0, branch = 0;
+    for (uint32_t i = first; i < end; i++)
+        branches += frame_is_leaf(snapshot, task->frames, i);
+    for (uint32_t i = first; i < end; i++) {
+        if (!frame_is_leaf(snapshot, task->frames, i))
+            continue;
+        fputc('\n', writer->out);
+        text_style(writer, STYLE_HEADING);
+        fprintf(writer->out, "task 0x%" PRIx64, task->id);
+        if (task->thread != ASCOPE_NONE)
+            fprintf(writer->out, " on thread %d", snapshot->threads[task->thread].id);
+        if (branches > 1)
+            fprintf(writer->out, ", branch %zu of %zu", ++branch, branches);
+        write_stack(writer, i, report_state_name(task->state), snapshot->frames[first].marks, true);
+    }
+}
+
+static void write_threads(struct text_writer *writer)
+{
+    const struct ascope_snapshot *snapshot = writer->snapshot;
+    for (const struct ascope_thread *thread = snapshot->threads; thread < snapshot->threads + snapshot->thread_count; thread++) {
+        fputc('\n', writer->out);
+        text_style(writer, STYLE_HEADING);
+        fprintf(writer->out, "thread %d", thread->id);
+        if (thread->task != ASCOPE_NONE)
+            fprintf(writer->out, ", running task 0x%" PRIx64, snapshot->tasks[thread->task].id);
+        write_stack(writer, report_native_top(thread), NULL, 0, false);
+    }
+}
+
+bool text_write_report(const struct report *report)
+{
+    const struct ascope_report_options *options = report->options;
+    struct text_writer writer = {report, report->snapshot, report->out};
+    writer.sites = arena_allocate(&writer.arena, report->snapshot->site_count * sizeof *writer.sites);
+    if (!writer.sites) {
+        arena_deinit(&writer.arena);
+        return false;
+    }
+    if (report->snapshot->crash.signal)
+        write_crash(&writer);
+    write_summary(&writer);
+    if (options->view == ASCOPE_VIEW_TREE) {
+        text_write_tree(&writer);
+    } else if (options->each_task) {
+        VECTOR_EACH (task, &report->tasks)
+            write_task(&writer, *task);
+    } else {
+        write_groups(&writer);
+    }
+    if (options->full && !options->filter.task)
+        write_threads(&writer);
+
+    bool failed = writer.arena.failed;
+    arena_deinit(&writer.arena);
+    free(writer.path.items);
+    return !failed;
+}

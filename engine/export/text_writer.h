@@ -1,0 +1,60 @@
+/// The pieces that the text views are made of.
+#ifndef ENGINE_EXPORT_TEXT_WRITER_H
+#define ENGINE_EXPORT_TEXT_WRITER_H
+
+#include "base/arena.h"
+#include "export/formats.h"
+
+/// A site, escaped and shortened.
+struct site_text {
+    const char *function;
+    int width; ///< of `function`
+    const char *place;
+    const char *awaits; ///< may be NULL
+};
+
+struct text_writer {
+    const struct report *report;
+    const struct ascope_snapshot *snapshot;
+    FILE *out;
+    struct arena arena; ///< records a failed allocation for all
+    struct site_text *sites;
+    VECTOR(uint32_t) path; ///< frames
+};
+
+enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_FUNCTION, STYLE_QUIET, STYLE_ALERT };
+
+void text_style(const struct text_writer *writer, enum style style);
+
+/// Writes "1 task" or "10,003 tasks". `plural` may be NULL for a bare number.
+void text_count(const struct text_writer *writer, uint64_t count, const char *singular, const char *plural);
+
+/// Writes " [running, socket read]" and the like, if there is anything to say.
+void text_tags(const struct text_writer *writer, const char *state, const char *wait, uint16_t marks);
+
+const struct site_text *text_site(struct text_writer *writer, uint32_t site);
+
+/// Writes a frame from its function on, which is padded to `width`. A leaf says what it awaits.
+void text_frame(struct text_writer *writer, uint32_t frame, int width, bool is_leaf);
+
+/// Writes a frame's locals, a line each, if the report has them.
+void text_locals(const struct text_writer *writer, uint32_t frame, int indent);
+
+/// Whether a frame is shown when library frames fold away.
+bool text_shows(const struct text_writer *writer, uint32_t frame);
+
+struct repetition {
+    size_t period;
+    size_t repeats; ///< after the first time; 0 where nothing is worth folding
+};
+
+/// The recursion, if any, that some frames start with.
+struct repetition text_find_repetition(const struct text_writer *writer, const uint32_t *frames, size_t count);
+
+/// Writes the rest of the line that stands for the repeats.
+void text_repetition(const struct text_writer *writer, struct repetition repetition);
+
+/// In text_tree.c.
+void text_write_tree(struct text_writer *writer);
+
+#endif

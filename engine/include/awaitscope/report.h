@@ -1,0 +1,47 @@
+/// Snapshots as text for people and JSON for programs.
+#ifndef AWAITSCOPE_REPORT_H
+#define AWAITSCOPE_REPORT_H
+
+#include <awaitscope/snapshot.h>
+#include <stdio.h>
+
+/// Which tasks a report covers. A text matches a task that has it in a frame's function,
+/// "file:line", awaiter or wait reason.
+struct ascope_filter {
+    uint64_t task;           ///< if not 0, only this one
+    const char *const *with; ///< each of these must match
+    size_t with_count;
+    const char *const *without; ///< none of these may match
+    size_t without_count;
+};
+
+enum ascope_view {
+    ASCOPE_VIEW_DUMP, ///< backtraces, innermost frame first
+    ASCOPE_VIEW_TREE, ///< who awaits whom, from the roots down
+};
+
+struct ascope_report_options {
+    enum ascope_view view;
+    struct ascope_filter filter;
+    bool each_task; ///< list tasks one by one
+    bool locals;
+    bool full; ///< show library frames, whole names and threads
+    bool colour;
+};
+
+struct ascope_format;
+
+/// Finds a format by its name, "text" or "json".
+ASCOPE_MUST_CHECK struct ascope_error *ascope_format_find(const char *name,
+                                                          const struct ascope_format **format);
+
+/// Writes a report. The caller checks `out` for write errors.
+ASCOPE_MUST_CHECK struct ascope_error *ascope_report(const struct ascope_snapshot *snapshot,
+                                                     const struct ascope_format *format,
+                                                     const struct ascope_report_options *options,
+                                                     FILE *out);
+
+/// Writes text from a target so that it stays text: what is not printable UTF-8 becomes \xNN.
+void ascope_write_escaped(FILE *out, const char *text);
+
+#endif

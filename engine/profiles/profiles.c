@@ -1,0 +1,228 @@
+#include "profiles/profiles.h"
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/vector.h"
+#include "debuginfo/names.h"
+#include "profiles/built_in.h"
+
+#include <cyaml/cyaml.h>
+#include <errno.h>
+
+enum { LARGEST_PROFILE = 1 << 20 };
+
+struct wait_rule {
+    char *reason;
+    char **match;
+    unsigned match_count;
+};
+
+struct profile {
+    char *version; ///< as text, because libcyaml would read "1.9" as 1
+    char *name;
+    char **library_namespaces;
+    unsigned library_namespaces_count;
+    char **library_paths;
+    unsigned library_paths_count;
+    struct promise_rule *promises;
+    unsigned promises_count;
+    struct wait_rule *waits;
+    unsigned waits_count;
+};
+
+struct ascope_profiles {
+    VECTOR(struct profile *) list; ///< the first to have an answer decides
+};
+
+#define TEXT(type, key, flags)                                                                     \
+    CYAML_FIELD_STRING_PTR(#key, CYAML_FLAG_POINTER | (flags), type, key, 1, CYAML_UNLIMITED)
+#define LIST(type, key, flags, item)                                                               \
+    CYAML_FIELD_SEQUENCE(#key, CYAML_FLAG_POINTER | (flags), type, key, item, 0, CYAML_UNLIMITED)
+
+static const cyaml_schema_value_t text_schema = {
+    CYAML_VALUE_STRING(CYAML_FLAG_POINTER, char, 1, CYAML_UNLIMITED)};
+
+static const cyaml_strval_t pool_names[] = {{"none", POOL_NONE}, {"size-tag", POOL_SIZE_TAG}};
+
+static const cyaml_schema_field_t promise_fields[] = {
+    LIST(struct promise_rule, types, 0, &text_schema),
+    TEXT(struct promise_rule, parent, CYAML_FLAG_OPTIONAL),
+    CYAML_FIELD_ENUM("pool", CYAML_FLAG_OPTIONAL | CYAML_FLAG_STRICT, struct promise_rule, pool,
+                     pool_names, COUNT_OF(pool_names)),
+    CYAML_FIELD_END,
+};
+static const cyaml_schema_value_t promise_schema = {
+    CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct promise_rule, promise_fields)};
+
+static const cyaml_schema_field_t wait_fields[] = {
+    TEXT(struct wait_rule, reason, 0),
+    LIST(struct wait_rule, match, 0, &text_schema),
+    CYAML_FIELD_END,
+};
+static const cyaml_schema_value_t wait_schema = {
+    CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct wait_rule, wait_fields)};
+
+static const cyaml_schema_field_t profile_fields[] = {
+    TEXT(struct profile, version, 0),
+    TEXT(struct profile, name, CYAML_FLAG_OPTIONAL),
+    LIST(struct profile, library_namespaces, CYAML_FLAG_OPTIONAL, &text_schema),
+    LIST(struct profile, library_paths, CYAML_FLAG_OPTIONAL, &text_schema),
+    LIST(struct profile, promises, CYAML_FLAG_OPTIONAL, &promise_schema),
+    LIST(struct profile, waits, CYAML_FLAG_OPTIONAL, &wait_schema),
+    CYAML_FIELD_END,
+};
+static const cyaml_schema_value_t profile_schema = {
+    CYAML_VALUE_MAPPING(CYAML_FLAG_POINTER, struct profile, profile_fields)};
+
+/// libcyaml logs the cause, then a line for each level around the place, innermost first.
+struct complaint {
+    char cause[256];
+    char place[256];
+};
+
+static void take_log(cyaml_log_t level, void *context, const char *format, va_list arguments)
+{
+    (void)level;
+    struct complaint *complaint = context;
+    char line[sizeof complaint->cause];
+    vsnprintf(line, sizeof line, format, arguments);
+    line[strcspn(line, "\n")] = 0;
+    const char *text = line + (text_starts_with(line, "Load: ") ? strlen("Load: ") : 0);
+    char *into = text_starts_with(text, "  in ") ? complaint->place : complaint->cause;
+    if (!*into && !text_starts_with(text, "Backtrace"))
+        snprintf(into, sizeof line, "%s", text + (into == complaint->place));
+}
+
+static const cyaml_config_t plain_config = {.mem_fn = cyaml_mem, .log_level = CYAML_LOG_ERROR};
+
+static struct ascope_error *add_profile(struct ascope_profiles *profiles, const char *name,
+                                        const char *text, size_t size)
+{
+    struct complaint complaint = {0};
+    cyaml_config_t config = plain_config;
+    config.log_fn = take_log;
+    config.log_ctx = &complaint;
+    // Aliases could make a small file expand without bound.
+    config.flags = CYAML_CFG_CASE_INSENSITIVE | CYAML_CFG_NO_ALIAS;
+    if (!vector_reserve(&profiles->list, profiles->list.count + 1))
+        return error_no_memory();
+
+    const char *remedy = "docs/profiles.md gives the format";
+    struct profile *profile = NULL;
+    cyaml_err_t result = cyaml_load_data((const uint8_t *)text, size, &config, &profile_schema,
+                                         (cyaml_data_t **)&profile, NULL);
+    if (result != CYAML_OK)
+        return error_format(ASCOPE_BAD_INPUT, remedy, "profile %s: %s%s", name,
+                            *complaint.cause ? complaint.cause : cyaml_strerror(result),
+                            complaint.place);
+    if (!profile)
+        return error_format(ASCOPE_BAD_INPUT, remedy, "profile %s is empty", name);
+    if (strcmp(profile->version, "1") != 0) {
+        struct ascope_error *err =
+            error_format(ASCOPE_UNSUPPORTED, "write `version: 1`, or get a newer awaitscope",
+                         "profile %s has the unknown version %s", name, profile->version);
+        cyaml_free(&plain_config, &profile_schema, profile, 0);
+        return err;
+    }
+    memmove(profiles->list.items + 1, profiles->list.items,
+            profiles->list.count++ * sizeof(struct profile *));
+    profiles->list.items[0] = profile;
+    return NULL;
+}
+
+struct ascope_error *ascope_profiles_create(struct ascope_profiles **profiles)
+{
+    *profiles = calloc(1, sizeof **profiles);
+    struct ascope_error *err = *profiles ? NULL : error_no_memory();
+    for (const struct built_in_profile *own = built_in_profiles; !err && own->name; own++)
+        err = add_profile(*profiles, own->name, own->text, strlen(own->text));
+    if (err) {
+        ascope_profiles_destroy(*profiles);
+        *profiles = NULL;
+    }
+    return err;
+}
+
+struct ascope_error *ascope_profiles_add_file(struct ascope_profiles *profiles, const char *path)
+{
+    AUTO_FREE char *text = malloc(LARGEST_PROFILE + 1);
+    if (!text)
+        return error_no_memory();
+    AUTO_FCLOSE FILE *file = fopen(path, "rbe");
+    size_t size = file ? fread(text, 1, LARGEST_PROFILE + 1, file) : 0;
+    if (!file || ferror(file))
+        return error_format(ASCOPE_NOT_FOUND, "give --profile the path of a YAML file",
+                            "cannot read profile %s: %m", path);
+    if (size > LARGEST_PROFILE)
+        return error_format(ASCOPE_BAD_INPUT, "check that this is the right file",
+                            "profile %s is larger than 1 MB", path);
+    return add_profile(profiles, path, text, size);
+}
+
+void ascope_profiles_destroy(struct ascope_profiles *profiles)
+{
+    if (!profiles)
+        return;
+    VECTOR_EACH (profile, &profiles->list)
+        cyaml_free(&plain_config, &profile_schema, *profile, 0);
+    free(profiles->list.items);
+    free(profiles);
+}
+
+static bool any_of(bool (*test)(const char *, const char *), const char *text, char *const *list,
+                   unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (test(text, list[i]))
+            return true;
+    return false;
+}
+
+const struct promise_rule *profiles_find_promise(const struct ascope_profiles *profiles,
+                                                 const char *type)
+{
+    for (size_t i = 0; profiles && i < profiles->list.count; i++) {
+        const struct profile *profile = profiles->list.items[i];
+        for (unsigned j = 0; j < profile->promises_count; j++) {
+            const struct promise_rule *rule = &profile->promises[j];
+            if (any_of(name_matches, type, rule->types, rule->types_count))
+                return rule;
+        }
+    }
+    return NULL;
+}
+
+bool profiles_call_library(const struct ascope_profiles *profiles, const char *function,
+                           const char *file)
+{
+    for (size_t i = 0; profiles && i < profiles->list.count; i++) {
+        const struct profile *profile = profiles->list.items[i];
+        if (any_of(name_is_within, function, profile->library_namespaces,
+                   profile->library_namespaces_count) ||
+            any_of(text_contains, file, profile->library_paths, profile->library_paths_count))
+            return true;
+    }
+    return false;
+}
+
+const char *profiles_wait_reason(const struct ascope_profiles *profiles, const char *function,
+                                 const char *awaiter)
+{
+    for (size_t i = 0; profiles && i < profiles->list.count; i++) {
+        const struct profile *profile = profiles->list.items[i];
+        // A name is evidence only where it is the library's: `relay<timer>` need not be on a timer.
+        bool is_open = !profile->library_namespaces_count;
+        const char *names[] = {awaiter, function};
+        for (size_t j = 0; j < COUNT_OF(names); j++) {
+            if (!is_open && !any_of(name_is_within, names[j], profile->library_namespaces,
+                                    profile->library_namespaces_count))
+                continue;
+            for (const struct wait_rule *rule = profile->waits;
+                 rule && rule < profile->waits + profile->waits_count; rule++)
+                if (any_of(text_contains, names[j], rule->match, rule->match_count))
+                    return rule->reason;
+        }
+    }
+    return NULL;
+}

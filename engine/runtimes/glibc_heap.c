@@ -1,0 +1,309 @@
+/// A chunk is 16 bytes of header, whose second word is its size and flags, and then the block.
+/// Chunks in the thread caches and fast bins look in use, but free() has written over the words
+/// that the scan goes by. The header just before a frame proves nothing: it survives when the
+/// chunk is merged with a neighbour. Only a walk from the start of the heap finds the real ones.
+#include "runtimes/glibc_heap.h"
+
+#include "base/clock.h"
+#include "debuginfo/symbols.h"
+#include "target/gather.h"
+
+enum {
+    HEADER_SIZE = 16,
+    SMALLEST_CHUNK = 32,
+    PREVIOUS_IN_USE = 1,
+    IS_MAPPED = 2,
+    IN_OTHER_ARENA = 4,
+    FLAGS = 15,
+    ARENA_HEAP_SIZE = 64 << 20, // and alignment, of the heaps of all arenas but the main one
+    WINDOW_BYTES = 128 << 10,
+    LONGEST_PREAMBLE = 64 << 10, // before the first chunk: an arena, or a static program's TLS
+    CONVINCING_CHUNKS = 16,
+    MOST_ATTEMPTS = 8,
+};
+
+struct heap {
+    struct range range;
+    uint64_t end_field; ///< the word that says where it ends now
+    bool is_main;
+};
+
+struct walk {
+    struct frame_table *table;
+    struct ascope_target *target;
+    struct heap heap;
+    struct range window;
+    uint8_t *buffer;
+};
+
+static bool read_fresh(struct ascope_target *target, uint64_t address, void *buffer, size_t size)
+{
+    return target->motion ? target->motion->read_touched(target, address, buffer, size)
+                          : target_read(target, address, buffer, size);
+}
+
+static uint64_t fill_window(struct walk *walk, uint64_t chunk)
+{
+    // After a large chunk the next is likely to be large too, and only its header is needed.
+    size_t size = chunk - walk->window.end > WINDOW_BYTES / 16 ? PAGE_BYTES / 4 : WINDOW_BYTES;
+    const struct extent *extent = target_extent_at(walk->target, chunk);
+    size = extent ? MIN(size, extent->range.end - chunk) : HEADER_SIZE;
+    bool is_read = size >= HEADER_SIZE && (extent ? target_read : read_fresh)(walk->target, chunk, walk->buffer, size);
+    walk->window = (struct range){chunk, is_read ? chunk + (size & -HEADER_SIZE) : chunk};
+    return is_read ? load_word(walk->buffer + WORD_SIZE) : 0;
+}
+
+/// A chunk's size and flags; 0 if that cannot be read.
+static inline uint64_t read_head(struct walk *walk, uint64_t chunk)
+{
+    return range_contains(walk->window, chunk)
+               ? load_word(walk->buffer + (chunk - walk->window.start) + WORD_SIZE)
+               : fill_window(walk, chunk);
+}
+
+static uint64_t read_previous_size(const struct walk *walk, uint64_t chunk)
+{
+    return load_word(walk->buffer + (chunk - walk->window.start));
+}
+
+/// Whether a chunk that reaches the end of the heap as we knew it is the last. A running target
+/// may have moved that end.
+static bool is_top(const struct walk *walk, uint64_t end)
+{
+    uint64_t now = 0;
+    if (end != walk->heap.range.end && walk->target->motion &&
+        read_fresh(walk->target, walk->heap.end_field, &now, sizeof now) && !walk->heap.is_main)
+        now += walk->heap.range.start;
+    return end == walk->heap.range.end || end == now;
+}
+
+enum chunk_kind { CHUNK_BROKEN, CHUNK_IN_USE, CHUNK_FREE, CHUNK_TOP };
+
+/// Whether a chunk is in use is recorded in the next one, whose head replaces `head`.
+static inline enum chunk_kind step(struct walk *walk, uint64_t chunk, uint64_t *head, uint64_t *next)
+{
+    uint64_t size = *head & ~(uint64_t)FLAGS;
+    uint64_t forbidden = FLAGS & ~PREVIOUS_IN_USE & ~(walk->heap.is_main ? 0 : IN_OTHER_ARENA);
+    *next = chunk + size;
+    // A heap that its arena has outgrown ends in two headers with no blocks.
+    if (!walk->heap.is_main && size < SMALLEST_CHUNK && walk->heap.range.end - chunk <= 2UL * SMALLEST_CHUNK)
+        return CHUNK_TOP;
+    if (size < SMALLEST_CHUNK || *head & forbidden || *next < chunk)
+        return CHUNK_BROKEN;
+    if (*next >= walk->heap.range.end || *next % PAGE_BYTES == 0) {
+        if (is_top(walk, *next))
+            return CHUNK_TOP;
+        if (*next >= walk->heap.range.end && !walk->target->motion)
+            return CHUNK_BROKEN;
+        if (*next >= walk->heap.range.end + ARENA_HEAP_SIZE)
+            return CHUNK_BROKEN;
+    }
+    *head = read_head(walk, *next);
+    if (*head & PREVIOUS_IN_USE)
+        return CHUNK_IN_USE;
+    return *head && read_previous_size(walk, *next) == size ? CHUNK_FREE : CHUNK_BROKEN;
+}
+
+static bool starts_chain(struct walk *walk, uint64_t chunk)
+{
+    uint64_t head = read_head(walk, chunk);
+    if (!(head & PREVIOUS_IN_USE))
+        return false;
+    for (int i = 0; i < CONVINCING_CHUNKS; i++) {
+        if ((head & ~(uint64_t)FLAGS) > walk->heap.range.end - chunk && !walk->target->motion)
+            return false;
+        enum chunk_kind kind = step(walk, chunk, &head, &chunk);
+        if (kind == CHUNK_BROKEN || kind == CHUNK_TOP)
+            return kind == CHUNK_TOP;
+    }
+    return true;
+}
+
+/// What comes before it differs between releases of glibc, so it is found by trying.
+static uint64_t find_first_chunk(struct walk *walk)
+{
+    struct range heap = walk->heap.range;
+    for (uint64_t chunk = roundup(heap.start, HEADER_SIZE);
+         chunk < MIN(heap.end, heap.start + LONGEST_PREAMBLE); chunk += HEADER_SIZE) {
+        if (!target_extent_at(walk->target, chunk))
+            continue;
+        uint64_t size = read_head(walk, chunk) & ~(uint64_t)FLAGS;
+        if (size <= heap.end - chunk && starts_chain(walk, chunk))
+            return chunk;
+    }
+    return 0;
+}
+
+static bool fits_chunk(const struct frame_type *type, uint64_t chunk_size)
+{
+    // A chunk is left whole where splitting it would leave too little.
+    uint64_t needed = MAX(SMALLEST_CHUNK, roundup(type->extent + (uint64_t)WORD_SIZE, HEADER_SIZE));
+    bool is_exact = type->release == RELEASE_TO_HEAP && type->size;
+    return chunk_size >= needed && (!is_exact || chunk_size <= needed + 2UL * SMALLEST_CHUNK);
+}
+
+/// Walks from a chunk until it has passed `end`, and far enough beyond to trust the way. Returns
+/// the first frame that it could not vouch for.
+static struct found_frame *walk_from(struct walk *walk, uint64_t chunk, struct found_frame *frame,
+                                     struct found_frame *end)
+{
+    uint64_t head = read_head(walk, chunk);
+    struct found_frame *trusted = frame, *pending = frame;
+    for (unsigned count = 1, beyond = 0; beyond < CONVINCING_CHUNKS; count++) {
+        uint64_t next;
+        enum chunk_kind kind = step(walk, chunk, &head, &next);
+        if (kind == CHUNK_BROKEN)
+            return trusted;
+        for (; frame < end && (kind == CHUNK_TOP || frame->address < next + WORD_SIZE); frame++) {
+            bool is_own = frame->address == chunk + HEADER_SIZE && fits_chunk(frame->state->type, next - chunk);
+            frame->block = kind != CHUNK_IN_USE ? BLOCK_FREE : is_own ? BLOCK_OWN : BLOCK_INSIDE;
+        }
+        if (kind == CHUNK_TOP)
+            break;
+        if (count % CONVINCING_CHUNKS == 0) {
+            trusted = pending;
+            pending = frame;
+        }
+        beyond += frame == end;
+        chunk = next;
+    }
+    return end;
+}
+
+static void classify_heap(struct walk *walk, struct heap heap)
+{
+    struct frame_table *table = walk->table;
+    struct found_frame *before = vector_floor(&table->frames, heap.range.start - 1);
+    struct found_frame *first = before ? before + 1 : table->frames.items;
+    struct found_frame *last = vector_floor(&table->frames, heap.range.end - 1);
+    if (!last || last < first)
+        return;
+    walk->heap = heap;
+
+    // A walk that a running target broke, by changing chunks under it, is made again.
+    struct found_frame *unvouched = first;
+    for (int attempt = 0; unvouched <= last && attempt < (walk->target->motion ? MOST_ATTEMPTS : 1); attempt++) {
+        if (attempt)
+            clock_sleep(attempt * 200 * MICROSECOND);
+        walk->window = (struct range){0};
+        uint64_t chunk = find_first_chunk(walk);
+        unvouched = chunk ? walk_from(walk, chunk, first, last + 1) : first;
+    }
+    for (; unvouched <= last; unvouched++)
+        unvouched->block = BLOCK_UNKNOWN;
+}
+
+/// The main arena's heap ends at the program break, and starts after the program's own data.
+static bool find_main_heap(const struct module *libc, struct heap *heap)
+{
+    const struct program *program = libc->program;
+    const struct ascope_target *target = program->target;
+    struct symbol symbol;
+    uint64_t end;
+    if (!module_find_symbol(libc, "__curbrk", &symbol) ||
+        !read_fresh(program->target, symbol.range.start, &end, sizeof end))
+        return false;
+    // A running target may have moved the break since its mappings were listed.
+    const struct mapping *mapping = vector_floor(&target->mappings, end - 1);
+    if (!mapping || mapping->path || !mapping->writable)
+        return false;
+    while (mapping > target->mappings.items && mapping[-1].range.end == mapping->range.start &&
+           !mapping[-1].path && mapping[-1].writable)
+        mapping--;
+    uint64_t start = mapping->range.start;
+    if (range_contains(program->main->range, start))
+        start = program->main->range.end;
+    *heap = (struct heap){{start, end}, symbol.range.start, true};
+    return start < end;
+}
+
+static bool find_arena_heap(struct ascope_target *target, uint64_t start, struct heap *heap)
+{
+    struct {
+        uint64_t arena, previous, size, accessible;
+    } info;
+    if (!target_extent_at(target, start) || !target_read(target, start, &info, sizeof info))
+        return false;
+    *heap = (struct heap){{start, start + info.size}, start + offsetof(typeof(info), size)};
+    uint64_t arena_offset = info.arena % ARENA_HEAP_SIZE;
+    return arena_offset >= sizeof info && arena_offset <= 2 * sizeof info &&
+           info.previous % ARENA_HEAP_SIZE == 0 && info.size && info.size % PAGE_BYTES == 0 &&
+           info.size <= info.accessible && info.accessible <= ARENA_HEAP_SIZE;
+}
+
+struct strays {
+    VECTOR(struct found_frame *) frames;
+};
+
+static struct range locate_header(void *context, size_t index)
+{
+    uint64_t address = ((struct strays *)context)->frames.items[index]->address;
+    return (struct range){address - HEADER_SIZE, address};
+}
+
+static void judge_header(void *context, size_t index, const uint8_t *bytes)
+{
+    struct found_frame *frame = ((struct strays *)context)->frames.items[index];
+    uint64_t head = bytes ? load_word(bytes + WORD_SIZE) : 0;
+    uint64_t size = head & ~(uint64_t)FLAGS;
+    if ((head & FLAGS) == IS_MAPPED && frame->address % PAGE_BYTES == HEADER_SIZE &&
+        size % PAGE_BYTES == 0 && size > frame->state->type->extent)
+        frame->block = BLOCK_OWN;
+    else if (!(head & FLAGS & ~PREVIOUS_IN_USE) && size < ARENA_HEAP_SIZE && fits_chunk(frame->state->type, size))
+        frame->block = BLOCK_UNKNOWN;
+}
+
+/// Large blocks are mapped one by one, and so is more of the main heap if the break cannot move.
+static void classify_strays(struct frame_table *table)
+{
+    struct program *program = table->catalog->program;
+    AUTO_VECTOR struct strays strays = {0};
+    VECTOR_EACH (frame, &table->frames)
+        if (frame->block == BLOCK_OUTSIDE && frame->address % HEADER_SIZE == 0 && !frame->is_elided)
+            arena_check(&program->arena, vector_push(&strays.frames, frame));
+    struct gather gather = {strays.frames.count, locate_header, judge_header, &strays};
+    arena_check(&program->arena, !target_gather(program->target, &gather));
+}
+
+/// The module whose malloc the program uses, if that is glibc.
+static const struct module *find_allocator(const struct program *program)
+{
+    const struct module *libc = NULL;
+    struct symbol symbol;
+    VECTOR_EACH (module, &program->modules) {
+        if (!module_find_symbol(*module, "malloc", &symbol))
+            continue;
+        if (module_find_symbol(*module, "__curbrk", &symbol) &&
+            module_find_symbol(*module, "__libc_malloc", &symbol))
+            libc = *module;
+        else if (!module_find_symbol(*module, "_rtld_global", &symbol))
+            return NULL;
+    }
+    return libc;
+}
+
+bool glibc_classify_frames(struct frame_table *table)
+{
+    struct program *program = table->catalog->program;
+    const struct module *libc = find_allocator(program);
+    AUTO_FREE uint8_t *buffer = malloc(WINDOW_BYTES);
+    if (!arena_check(&program->arena, buffer))
+        return false;
+    VECTOR_EACH (frame, &table->frames)
+        frame->block = BLOCK_OUTSIDE;
+    if (!libc)
+        return false;
+
+    struct walk walk = {.table = table, .target = program->target, .buffer = buffer};
+    struct heap heap;
+    if (find_main_heap(libc, &heap))
+        classify_heap(&walk, heap);
+    uint64_t tried = 0;
+    VECTOR_EACH (frame, &table->frames) {
+        uint64_t start = frame->address & -(uint64_t)ARENA_HEAP_SIZE;
+        if (frame->block == BLOCK_OUTSIDE && start != tried && find_arena_heap(walk.target, tried = start, &heap))
+            classify_heap(&walk, heap);
+    }
+    classify_strays(table);
+    return true;
+}

@@ -1,0 +1,194 @@
+#include "snapshot/builder.h"
+
+#include "base/error.h"
+
+static uint32_t add_frame(struct builder *builder, struct ascope_frame frame)
+{
+    return arena_check(builder->arena, vector_push(&builder->frames, frame)) ? builder->frames.count - 1 : frame.parent;
+}
+
+/// Adds the calls before `end` down to `first`, and returns the innermost frame.
+static uint32_t add_calls(struct builder *builder, const struct native_stack *stack, uint32_t first,
+                          uint32_t end, uint32_t parent)
+{
+    for (uint32_t call = end; call-- > first;) {
+        const struct native_frame *native = &stack->frames.items[stack->calls.items[call].frame];
+        parent = add_frame(builder, (struct ascope_frame){.address = native->registers.values[RIP],
+                                                          .site = builder_call_site(builder, stack, call, NULL),
+                                                          .parent = parent});
+    }
+    return parent;
+}
+
+static const struct activation *activation_of(const struct walker *walker, const struct found_frame *frame)
+{
+    uint64_t known = frame->is_running ? word_map_get(&walker->activation_of, walker_index(walker, frame)) : 0;
+    return known ? &walker->activations.items[known - 1] : NULL;
+}
+
+static uint32_t add_own_calls(struct builder *builder, const struct activation *activation, uint32_t frame)
+{
+    return add_calls(builder, &builder->walker->stacks.items[activation->stack], activation->first_call,
+                     activation->call, frame);
+}
+
+/// Adds a coroutine's frame, with the native frames between it and its parent or above it.
+static uint32_t add_found(struct builder *builder, struct ascope_task *task, const struct found_frame *found,
+                          uint32_t parent)
+{
+    const struct walker *walker = builder->walker;
+    struct ascope_frame frame = {.address = found->address, .parent = parent, .marks = found->marks};
+    // A frame that a live one awaits is alive, so only a root can be unverified.
+    if (parent != ASCOPE_NONE)
+        frame.marks &= ~ASCOPE_MARK_UNVERIFIED;
+    const struct activation *activation = activation_of(walker, found);
+    if (!activation) {
+        frame.site = builder_state_site(builder, found->state);
+        return add_frame(builder, frame);
+    }
+
+    const struct activation *outer = found->link == LINK_NATIVE ? activation_of(walker, walker_parent(walker, found)) : NULL;
+    if (outer)
+        frame.parent = add_own_calls(builder, outer, parent);
+    frame.site = builder_call_site(builder, &walker->stacks.items[activation->stack], activation->call, found->state->type);
+    uint32_t index = add_frame(builder, frame);
+    task->state = ASCOPE_TASK_RUNNING;
+    task->thread = activation->stack;
+    builder->frames.items[task->frames.first].marks &= ~ASCOPE_MARK_UNVERIFIED;
+    uint32_t top = activation->inner == ASCOPE_NONE ? add_own_calls(builder, activation, index) : ASCOPE_NONE;
+    if (top != ASCOPE_NONE && !activation->first_call) {
+        builder->threads.items[activation->stack].task = builder->tasks.count;
+        builder->threads.items[activation->stack].top = top;
+    }
+    return index;
+}
+
+struct family {
+    uint32_t first_child; ///< plus one; once the frame has been added, its index in the snapshot
+    uint32_t next_sibling; ///< plus one
+};
+
+static void add_task(struct builder *builder, struct family *families, uint32_t root)
+{
+    const struct found_frame *frames = builder->walker->table.frames.items;
+    bool is_finished = frames[root].state->kind == ASCOPE_SITE_DONE;
+    struct ascope_task task = {.id = frames[root].address,
+                               .frames.first = builder->frames.count,
+                               .state = is_finished ? ASCOPE_TASK_FINISHED : ASCOPE_TASK_SUSPENDED,
+                               .thread = ASCOPE_NONE};
+    for (uint32_t at = root; !builder->arena->failed;) {
+        uint32_t next = families[at].first_child;
+        uint32_t parent = at == root ? ASCOPE_NONE : families[frames[at].parent].first_child;
+        families[at].first_child = add_found(builder, &task, &frames[at], parent);
+        for (; !next && at != root; at = frames[at].parent)
+            next = families[at].next_sibling;
+        if (!next)
+            break;
+        at = next - 1;
+    }
+    task.frames.count = builder->frames.count - task.frames.first;
+    arena_check(builder->arena, vector_push(&builder->tasks, task));
+}
+
+static void add_tasks(struct builder *builder)
+{
+    const frame_list *found = &builder->walker->table.frames;
+    AUTO_FREE struct family *families = calloc(found->count + 1, sizeof *families);
+    enum { ROOM_FOR_CALLS = 1024 };
+    if (!arena_check(builder->arena, families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS)))
+        return;
+    for (uint32_t i = found->count; i--;) {
+        const struct found_frame *frame = &found->items[i];
+        if (frame->link && !frame->is_gone) {
+            families[i].next_sibling = families[frame->parent].first_child;
+            families[frame->parent].first_child = i + 1;
+        }
+    }
+    for (uint32_t i = 0; i < found->count; i++)
+        if (!found->items[i].link && !found->items[i].is_gone)
+            add_task(builder, families, i);
+}
+
+static void add_native_stack(struct builder *builder, struct native_stack *stack, struct ascope_thread *thread)
+{
+    native_stack_list_calls(stack, &builder->walker->program);
+    thread->frames.first = builder->frames.count;
+    uint32_t top = add_calls(builder, stack, 0, stack->calls.count, ASCOPE_NONE);
+    thread->frames.count = builder->frames.count - thread->frames.first;
+    if (thread->top == ASCOPE_NONE)
+        thread->top = top;
+    if (thread->frames.count && stack->is_incomplete)
+        builder->frames.items[thread->frames.first].marks = ASCOPE_MARK_INCOMPLETE;
+}
+
+static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
+{
+    struct walker *walker = builder->walker;
+    const struct ascope_target *target = walker->target;
+    struct arena *arena = builder->arena;
+    VECTOR_EACH (stack, &walker->stacks)
+        if (!arena_check(arena, vector_push(&builder->threads, {.id = stack->thread->id, .task = ASCOPE_NONE, .top = ASCOPE_NONE})))
+            return;
+    add_tasks(builder);
+    for (size_t i = 0; i < walker->stacks.count; i++)
+        if (walker->options->threads || (target->crash.signal && i == target->crash.thread))
+            add_native_stack(builder, &walker->stacks.items[i], &builder->threads.items[i]);
+    if (walker->options->locals && !arena->failed)
+        builder_add_locals(builder);
+
+    size_t warning_count = walker->program.warnings.count;
+    struct ascope_error *warnings = arena_copy(arena, walker->program.warnings.items, warning_count * sizeof *warnings);
+    for (size_t i = 0; warnings && i < warning_count; i++) {
+        warnings[i].cause = arena_string(arena, warnings[i].cause);
+        warnings[i].remedy = arena_string(arena, warnings[i].remedy);
+    }
+    *snapshot = (struct ascope_snapshot){
+        .program = arena_string(arena, basename(walker->program.main->path)),
+        .pid = target->pid,
+        .is_live = target->is_live,
+        .pause_ns = target->pause_ns,
+        .crash = target->crash,
+        .sites = builder->sites.items,
+        .site_count = builder->sites.count,
+        .frames = builder->frames.items,
+        .frame_count = builder->frames.count,
+        .locals = builder->locals.items,
+        .local_count = builder->locals.count,
+        .tasks = builder->tasks.items,
+        .task_count = builder->tasks.count,
+        .threads = builder->threads.items,
+        .thread_count = builder->threads.count,
+        .warnings = warnings,
+        .warning_count = warning_count,
+    };
+}
+
+struct ascope_error *snapshot_build(struct walker *walker, struct ascope_snapshot **snapshot)
+{
+    struct stored_snapshot *stored = calloc(1, sizeof *stored);
+    if (!stored)
+        return error_no_memory();
+    struct builder builder = {.walker = walker, .arena = &stored->arena};
+    fill(&builder, &stored->snapshot);
+    word_map_deinit(&builder.site_by_hash);
+    word_map_deinit(&builder.site_by_call);
+    void *arrays[] = {builder.sites.items, builder.frames.items, builder.locals.items, builder.tasks.items,
+                      builder.threads.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        arena_keep(&stored->arena, arrays[i]);
+
+    if (stored->arena.failed || walker->program.arena.failed) {
+        ascope_snapshot_destroy(&stored->snapshot);
+        return error_no_memory();
+    }
+    *snapshot = &stored->snapshot;
+    return NULL;
+}
+
+void ascope_snapshot_destroy(struct ascope_snapshot *snapshot)
+{
+    struct stored_snapshot *stored = (struct stored_snapshot *)snapshot;
+    if (stored)
+        arena_deinit(&stored->arena);
+    free(stored);
+}

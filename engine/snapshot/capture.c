@@ -1,0 +1,99 @@
+/// The stages of a capture, in order.
+#include "base/clock.h"
+#include "base/error.h"
+#include "runtimes/scan.h"
+#include "snapshot/builder.h"
+
+static void report_stage(const struct walker *walker, const char *stage)
+{
+    if (walker->options->progress)
+        walker->options->progress(walker->options->progress_context, stage, 0);
+}
+
+static struct ascope_error *unwind_threads(struct walker *walker)
+{
+    struct ascope_target *target = walker->target;
+    struct ascope_error *err = target->motion ? target->motion->sample_threads(target) : NULL;
+    if (err)
+        return err;
+    VECTOR_EACH (thread, &target->threads) {
+        if (!vector_push(&walker->stacks, {.thread = thread}))
+            return error_no_memory();
+        native_stack_unwind(vector_last(&walker->stacks), &walker->program);
+    }
+    return NULL;
+}
+
+static void warn_of_gaps(struct walker *walker)
+{
+    struct program *program = &walker->program;
+    if (walker->target->is_truncated)
+        program_warn(program, error_format(ASCOPE_BAD_INPUT, "take the core again, with room on the disk and `ulimit -c unlimited`",
+                                           "%s is truncated, so tasks may be missing", walker->target->label));
+    const struct module *warned = NULL;
+    VECTOR_EACH (entry, &walker->catalog.types) {
+        const struct frame_type *type = *entry;
+        if (!type->is_described || type->has_debug_info || type->module == warned)
+            continue;
+        warned = type->module;
+        program_warn(program, error_format(ASCOPE_NO_DEBUG_INFO,
+                                           "build it with -g, or install its debug package; optimization can stay",
+                                           "%s has no debug info for its coroutines, so lines and locals are unknown",
+                                           warned->path));
+    }
+}
+
+static struct ascope_error *walk(struct walker *walker)
+{
+    struct ascope_target *target = walker->target;
+    const struct motion_operations *motion = target->motion;
+    report_stage(walker, "reading symbols");
+    struct ascope_error *err = motion ? motion->refresh(target) : NULL;
+    if (err || (err = program_init(&walker->program, target)) ||
+        (err = catalog_init(&walker->catalog, &walker->program, walker->options->profiles)) ||
+        (err = scan_for_frames(&walker->table, walker->options)) || (err = unwind_threads(walker)))
+        return err;
+
+    report_stage(walker, "linking frames");
+    walker_drop_freed(walker);
+    frame_table_compact(&walker->table);
+    walker_link(walker, (struct frame_subset){NULL, walker->table.frames.count});
+    if (motion && !motion->has_rested(target))
+        walker_keep_steady(walker);
+    walker_find_running(walker);
+    walker_settle_doubts(walker);
+    walker_mark_bad_links(walker);
+    warn_of_gaps(walker);
+    if (frame_table_has_failed(&walker->table) || target->arena.failed)
+        return error_no_memory();
+    return motion ? motion->check_alive(target) : NULL;
+}
+
+static void walker_deinit(struct walker *walker)
+{
+    VECTOR_EACH (stack, &walker->stacks)
+        native_stack_deinit(stack);
+    free(walker->stacks.items);
+    free(walker->activations.items);
+    word_map_deinit(&walker->activation_of);
+    word_map_deinit(&walker->link_members);
+    frame_table_deinit(&walker->table);
+    catalog_deinit(&walker->catalog);
+    program_deinit(&walker->program);
+}
+
+struct ascope_error *ascope_capture(struct ascope_target *target, const struct ascope_capture_options *options,
+                                    struct ascope_snapshot **snapshot)
+{
+    uint64_t start = clock_now();
+    CLEANUP(walker_deinit) struct walker walker = {.options = options, .target = target};
+    frame_table_init(&walker.table, &walker.catalog);
+    struct ascope_error *err = walk(&walker);
+    if (err)
+        return err;
+    report_stage(&walker, options->locals ? "reading locals" : "listing tasks");
+    if ((err = snapshot_build(&walker, snapshot)))
+        return err;
+    (*snapshot)->read_ns = clock_now() - start;
+    return NULL;
+}

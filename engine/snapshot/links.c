@@ -1,0 +1,230 @@
+/// Who awaits whom, by shape and not by name. A frame's promise points at its parent, and the
+/// await at which that parent stands points back. One direction alone proves nothing: promises
+/// also point at siblings and former consumers, and frames keep the awaiters of earlier awaits.
+#include "snapshot/walker.h"
+#include "target/gather.h"
+
+/// How much of an awaiter that lies outside its frame is searched for the child.
+enum { AWAITER_WORDS = 4 };
+
+static uint64_t link_member_key(const struct frame_type *type, const struct frame_slot *slot)
+{
+    return type->promise_kind << 16 ^ (slot->offset - type->promise.start);
+}
+
+static bool is_link_member(const struct walker *walker, const struct frame_type *type,
+                           const struct frame_slot *slot)
+{
+    return slot->roles & SLOT_PARENT || word_map_get(&walker->link_members, link_member_key(type, slot));
+}
+
+void walker_set_parent(struct walker *walker, struct found_frame *frame, struct found_frame *parent,
+                       enum link_kind kind)
+{
+    frame->parent = parent ? walker_index(walker, parent) : ASCOPE_NONE;
+    frame->link = kind;
+    if (parent)
+        parent->has_child = true;
+}
+
+static void confirm(struct walker *walker, struct found_frame *child, const struct frame_slot *slot,
+                    struct found_frame *parent)
+{
+    walker_set_parent(walker, child, parent, LINK_CERTAIN);
+    const struct frame_type *type = child->state->type;
+    if (!is_link_member(walker, type, slot))
+        walker_check(walker, word_map_set(&walker->link_members, link_member_key(type, slot), true));
+}
+
+/// The frame that one of a frame's slots leads up to, if it can be awaiting anything.
+static struct found_frame *candidate(const struct walker *walker, const struct found_frame *child,
+                                     uint32_t slot)
+{
+    struct found_frame *parent = child->state->slots[slot].roles & SLOT_UPWARD
+                                     ? frame_table_find(&walker->table, child->words[slot], child)
+                                     : NULL;
+    return parent && parent != child && frame_is_active(parent) && parent->state->kind != ASCOPE_SITE_START
+               ? parent
+               : NULL;
+}
+
+static bool points_at(const struct found_frame *parent, enum slot_role role, const struct found_frame *child)
+{
+    const struct frame_state *state = parent->state;
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].roles & role && (frame_is_named_by(child, parent->words[i]) ||
+                                             frame_is_named_by(child, parent->words[i] + state->slots[i].addend)))
+            return true;
+    return false;
+}
+
+static bool awaits_in_place(const struct found_frame *parent, const struct found_frame *child)
+{
+    struct range promise = child->state->type->promise;
+    uint64_t offset = child->address - parent->address;
+    for (uint32_t i = 0; i < parent->state->awaiter_part_count && offset < parent->state->type->extent; i++)
+        if (range_overlaps(parent->state->awaiter_parts[i], (struct range){offset, offset + promise.end}))
+            return true;
+    return false;
+}
+
+/// An optimized parent may keep no pointer to a child that it will not look at again. Its code
+/// still shows at what offset it left its handle.
+static bool handed_itself_to(const struct found_frame *parent, const struct found_frame *child, uint32_t slot)
+{
+    const struct frame_slot *member = &child->state->slots[slot];
+    int64_t offset = parent->state->handed_over_at;
+    return member->roles & SLOT_HANDLE && child->words[slot] == parent->address &&
+           parent->state != child->state &&
+           (offset == member->offset || offset == (int64_t)(member->offset - child->state->type->promise.start));
+}
+
+/// An awaiter that is somewhere else than in the parent's frame, as when a task in a vector is
+/// awaited, has to be read before it shows whether it holds the child.
+struct awaiter_query {
+    uint64_t address;
+    uint32_t child;
+    uint32_t slot;
+};
+
+struct linking {
+    struct walker *walker;
+    VECTOR(struct awaiter_query) queries;
+};
+
+static void link_directly(struct linking *linking, struct found_frame *child)
+{
+    struct walker *walker = linking->walker;
+    size_t earlier_queries = linking->queries.count;
+    for (uint32_t slot = 0; slot < child->state->slot_count; slot++) {
+        struct found_frame *parent = candidate(walker, child, slot);
+        if (!parent)
+            continue;
+        if (child->state->slots[slot].roles & SLOT_PARENT || points_at(parent, SLOT_AWAITED, child) ||
+            awaits_in_place(parent, child) || handed_itself_to(parent, child, slot)) {
+            confirm(walker, child, &child->state->slots[slot], parent);
+            linking->queries.count = earlier_queries;
+            return;
+        }
+        for (uint32_t i = 0; i < parent->state->slot_count; i++) {
+            uint64_t address = parent->words[i] + parent->state->slots[i].addend;
+            if (parent->state->slots[i].roles & SLOT_AWAITED && target_extent_at(walker->target, address) &&
+                !frame_table_find(&walker->table, address, parent))
+                walker_check(walker, vector_push(&linking->queries, {address, walker_index(walker, child), slot}));
+        }
+    }
+}
+
+static struct range locate_awaiter(void *context, size_t index)
+{
+    const struct linking *linking = context;
+    return target_readable(linking->walker->target, linking->queries.items[index].address,
+                           (uint64_t)AWAITER_WORDS * WORD_SIZE);
+}
+
+static void search_awaiter(void *context, size_t index, const uint8_t *bytes)
+{
+    struct linking *linking = context;
+    struct walker *walker = linking->walker;
+    const struct awaiter_query *query = &linking->queries.items[index];
+    struct found_frame *child = &walker->table.frames.items[query->child];
+    struct found_frame *parent = candidate(walker, child, query->slot);
+    struct range range = locate_awaiter(context, index);
+    for (size_t at = 0; bytes && at + WORD_SIZE <= range.end - range.start; at += WORD_SIZE) {
+        // A list of waiters names the parent too, where an awaiter names only the child.
+        if (frame_is_named_by(parent, load_word(bytes + at)) && !(child->state->slots[query->slot].roles & SLOT_HANDLE))
+            return;
+    }
+    for (size_t at = 0; bytes && at + WORD_SIZE <= range.end - range.start; at += WORD_SIZE)
+        if (frame_is_named_by(child, load_word(bytes + at)) && !child->link && !parent->has_child)
+            confirm(walker, child, &child->state->slots[query->slot], parent);
+}
+
+/// Where a parent's await could not be made out, less has to do, except for a generator, which
+/// goes on pointing at whoever pulled it last.
+static void link_by_likelihood(struct walker *walker, struct found_frame *child)
+{
+    const struct frame_state *state = child->state;
+    if (state->type->can_yield && (state->kind != ASCOPE_SITE_AWAIT || !state->position.line))
+        return;
+    for (uint32_t slot = 0; slot < state->slot_count && !child->link; slot++) {
+        struct found_frame *parent = candidate(walker, child, slot);
+        if (parent && !parent->has_child && !parent->state->knows_awaited &&
+            (points_at(parent, SLOT_HELD, child) || is_link_member(walker, state->type, &state->slots[slot])))
+            walker_set_parent(walker, child, parent, LINK_LIKELY);
+    }
+}
+
+static void break_cycles(struct walker *walker, struct frame_subset subset)
+{
+    // Each climb leaves its number, and ends at a frame that an earlier one has seen.
+    AUTO_FREE uint32_t *climbs = calloc(walker->table.frames.count + 1, sizeof *climbs);
+    if (!walker_check(walker, climbs))
+        return;
+    for (size_t i = 0; i < subset.count; i++) {
+        struct found_frame *frame = subset_frame(walker, subset, i);
+        for (; frame && !climbs[walker_index(walker, frame)]; frame = walker_parent(walker, frame))
+            climbs[walker_index(walker, frame)] = i + 1;
+        if (!frame || climbs[walker_index(walker, frame)] != i + 1)
+            continue;
+        struct found_frame *weakest = frame;
+        for (struct found_frame *next = walker_parent(walker, frame); next != frame; next = walker_parent(walker, next))
+            weakest = next->link < weakest->link ? next : weakest;
+        walker_set_parent(walker, weakest, NULL, LINK_NONE);
+        weakest->marks |= ASCOPE_MARK_CYCLE;
+    }
+}
+
+void walker_link(struct walker *walker, struct frame_subset subset)
+{
+    for (size_t i = 0; i < subset.count; i++) {
+        struct found_frame *frame = subset_frame(walker, subset, i);
+        walker_set_parent(walker, frame, NULL, LINK_NONE);
+        frame->has_child = false;
+        frame->marks &= ~ASCOPE_MARK_CYCLE;
+    }
+    struct linking linking = {walker};
+    for (size_t i = 0; i < subset.count; i++)
+        if (frame_is_active(subset_frame(walker, subset, i)))
+            link_directly(&linking, subset_frame(walker, subset, i));
+
+    vector_sort(&linking.queries, keyed_compare);
+    struct gather gather = {linking.queries.count, locate_awaiter, search_awaiter, &linking};
+    walker_check(walker, !target_gather(walker->target, &gather));
+    free(linking.queries.items);
+
+    for (size_t i = 0; i < subset.count; i++) {
+        struct found_frame *frame = subset_frame(walker, subset, i);
+        if (!frame->link && frame_is_active(frame))
+            link_by_likelihood(walker, frame);
+    }
+    walker_link_groups(walker, subset);
+    break_cycles(walker, subset);
+}
+
+static bool descends_from(const struct walker *walker, const struct found_frame *frame,
+                          const struct found_frame *root)
+{
+    while (frame && frame != root)
+        frame = walker_parent(walker, frame);
+    return frame;
+}
+
+void walker_mark_bad_links(struct walker *walker)
+{
+    VECTOR_EACH (root, &walker->table.frames) {
+        const struct frame_state *state = root->state;
+        for (uint32_t i = 0; !root->link && !root->is_gone && i < state->slot_count; i++) {
+            const struct frame_slot *slot = &state->slots[i];
+            // Only a handle is sure to have been initialized before the task is awaited.
+            if (!(slot->roles & SLOT_HANDLE) || !root->words[i] || root->has_changed)
+                continue;
+            if (!target_mapping_at(walker->target, root->words[i]))
+                root->marks |= ASCOPE_MARK_WILD_POINTER;
+            // The root of nested generators may use the same member for the innermost one.
+            else if (!state->type->can_yield && is_link_member(walker, state->type, slot) &&
+                     descends_from(walker, frame_table_find(&walker->table, root->words[i], root), root))
+                root->marks |= ASCOPE_MARK_CYCLE;
+        }
+    }
+}

@@ -1,0 +1,204 @@
+/// Which of the things that look like frames are alive. Freed frames keep their code pointers.
+#include "debuginfo/symbols.h"
+#include "runtimes/glibc_heap.h"
+#include "snapshot/walker.h"
+
+enum verdict { LIVE, DEAD, DOUBTFUL, UNVERIFIED };
+
+enum {
+    DEEPEST_ELISION = 16,
+    RED_ZONE = 128, // below the stack pointer, where a function that calls none may keep data
+};
+
+/// Whether an address is in a thread's stack, in use or not, and whose.
+static const struct native_stack *stack_around(const struct walker *walker, uint64_t address)
+{
+    const struct mapping *mapping = target_mapping_at(walker->target, address);
+    VECTOR_EACH (stack, &walker->stacks)
+        if (mapping && stack->frames.count &&
+            range_contains(mapping->range, stack->frames.items[0].registers.values[RSP]) &&
+            address < native_stack_range(stack, walker->target).end)
+            return stack;
+    return NULL;
+}
+
+static enum verdict judge_by_marks(const struct found_frame *frame)
+{
+    const struct frame_type *type = frame->state->type;
+    // A finished frame is of interest only while it is owned, which only an allocator can tell.
+    if (frame->state->kind == ASCOPE_SITE_DONE)
+        return type->marks_its_end && type->outlives_its_end ? LIVE : DEAD;
+    return type->marks_its_end ? LIVE : UNVERIFIED;
+}
+
+static enum verdict judge_outside_heap(const struct walker *walker, const struct found_frame *frame,
+                                       bool heaps_are_all)
+{
+    const struct frame_type *type = frame->state->type;
+    const struct native_stack *stack = stack_around(walker, frame->address);
+    if (type->release != RELEASE_UNKNOWN)
+        return stack || (heaps_are_all && frame->block == BLOCK_OUTSIDE) ? DEAD : judge_by_marks(frame);
+    if (stack && frame->address + RED_ZONE < native_stack_range(stack, walker->target).start)
+        return DEAD;
+    return judge_by_marks(frame);
+}
+
+static enum verdict judge(const struct walker *walker, const struct found_frame *frame, bool heaps_are_all)
+{
+    const struct frame_type *type = frame->state->type;
+    bool is_finished = frame->state->kind == ASCOPE_SITE_DONE;
+    if (frame->block == BLOCK_FREE)
+        return DEAD;
+    if (frame->is_elided)
+        return is_finished ? DEAD : DOUBTFUL;
+    if (frame->block == BLOCK_OUTSIDE || frame->block == BLOCK_UNKNOWN)
+        return judge_outside_heap(walker, frame, heaps_are_all);
+    if (type->release == RELEASE_UNKNOWN)
+        return judge_by_marks(frame);
+    if (frame->block == BLOCK_INSIDE)
+        return DEAD;
+    return is_finished && !type->outlives_its_end ? DEAD : LIVE;
+}
+
+void walker_drop_freed(struct walker *walker)
+{
+    bool heaps_are_all = glibc_classify_frames(&walker->table);
+    VECTOR_EACH (frame, &walker->table.frames) {
+        enum verdict verdict = judge(walker, frame, heaps_are_all);
+        frame->is_gone |= verdict == DEAD;
+        frame->is_doubtful = verdict == DOUBTFUL;
+        frame->marks &= ~ASCOPE_MARK_UNVERIFIED;
+        frame->marks |= verdict == UNVERIFIED ? ASCOPE_MARK_UNVERIFIED : 0;
+    }
+}
+
+static bool is_settled(const struct found_frame *frame)
+{
+    return frame && !frame->is_gone && !frame->is_doubtful;
+}
+
+/// The frame around an elided one that still has a use for it, or NULL.
+static const struct found_frame *find_keeper(const struct walker *walker, const struct found_frame *frame)
+{
+    // Its host comes before it, with only other guests between the two.
+    for (const struct found_frame *host = frame; host-- > walker->table.frames.items;) {
+        const struct frame_state *state = host->state;
+        uint64_t offset = frame->address - host->address;
+        if (offset < state->type->extent && is_settled(host) && frame_is_active(host)) {
+            for (uint32_t i = 0; i < state->slot_count; i++)
+                if (!(state->slots[i].roles & SLOT_UPWARD) && frame_is_named_by(frame, host->words[i]))
+                    return host;
+            struct range place = {offset, offset + frame->state->type->extent};
+            if (state->type->dialect->will_use(state, place))
+                return host;
+        }
+        if (!host->is_elided)
+            break;
+    }
+    return NULL;
+}
+
+/// Whether a function that creates a frame on its stack is still in the block that does so.
+static bool is_in_creating_block(const struct function *host, const struct frame_type *type, uint64_t code)
+{
+    for (uint32_t scope = 1; scope < host->scopes.count; scope++)
+        if (frame_type_is_scope(type, host, scope) && scope_contains(host, host->scopes.items[scope].parent, code))
+            return true;
+    return false;
+}
+
+static bool is_kept_on_stack(struct walker *walker, const struct found_frame *frame)
+{
+    const struct native_stack *stack = stack_around(walker, frame->address);
+    struct frame_type *type = frame->state->type;
+    for (size_t i = 0; stack && i < stack->frames.count; i++) {
+        struct range place = native_frame_range(stack, i);
+        place.start -= i ? 0 : RED_ZONE;
+        if (!range_contains(place, frame->address))
+            continue;
+        uint64_t code = stack->frames.items[i].code;
+        const struct function *host = module_function_info(type->module, code);
+        if (host)
+            return is_in_creating_block(host, type, code);
+        const struct symbol *symbol = module_function_at(type->module, code);
+        return symbol && frame_type_is_created_by(type, symbol->range);
+    }
+    return false;
+}
+
+static void settle(struct found_frame *frame, const struct found_frame *witness)
+{
+    frame->is_doubtful = false;
+    frame->marks |= witness ? witness->marks & ASCOPE_MARK_UNVERIFIED : 0;
+}
+
+/// Returns whether any was settled. `asks_hosts` allows the dearer tests.
+static bool settle_elided(struct walker *walker, bool asks_hosts)
+{
+    bool has_settled = false;
+    VECTOR_EACH (frame, &walker->table.frames) {
+        struct found_frame *parent = walker_parent(walker, frame);
+        const struct found_frame *keeper = NULL;
+        if (is_settled(frame) && parent && parent->is_doubtful && frame->link == LINK_CERTAIN)
+            settle(parent, frame);
+        else if (frame->is_doubtful && is_settled(parent))
+            settle(frame, parent);
+        else if (frame->is_doubtful && asks_hosts && !frame->is_gone &&
+                 ((keeper = find_keeper(walker, frame)) || is_kept_on_stack(walker, frame)))
+            settle(frame, keeper);
+        else
+            continue;
+        has_settled = true;
+    }
+    return has_settled;
+}
+
+/// The tag that the pool writes over a frame's first byte hides the frame from the scan, unless it
+/// happens to equal that byte. The pool's cache then tells: it is on a thread's stack.
+static void drop_if_pooled(struct walker *walker, uint64_t cached)
+{
+    struct found_frame *frame = frame_table_find(&walker->table, cached, NULL);
+    const struct frame_type *type = frame ? frame->state->type : NULL;
+    if (!frame || frame->address != cached || type->release != RELEASE_TO_TAGGED_POOL || type->marks_its_end)
+        return;
+    uint8_t tag;
+    uint64_t tag_address = frame->address + (type->size ? type->size : type->extent - 1);
+    // Stacks have stale pointers too, but not a live parent or child to go with a cached frame.
+    if (frame_is_active(frame) && !frame->link && !frame->has_child &&
+        target_read(walker->target, tag_address, &tag, sizeof tag))
+        frame->is_gone = tag == (uint8_t)type->resume.start;
+}
+
+static void drop_pooled(struct walker *walker)
+{
+    bool has_pool = false;
+    VECTOR_EACH (type, &walker->catalog.types)
+        has_pool |= (*type)->release == RELEASE_TO_TAGGED_POOL && !(*type)->marks_its_end;
+    for (size_t i = 0; has_pool && i < walker->stacks.count; i++) {
+        struct range range = native_stack_range(&walker->stacks.items[i], walker->target);
+        uint64_t words[PAGE_BYTES / WORD_SIZE];
+        for (uint64_t at = range.start & -(uint64_t)WORD_SIZE; at < range.end; at += sizeof words) {
+            size_t size = MIN(sizeof words, range.end - at);
+            for (size_t j = target_read(walker->target, at, words, size) ? size / WORD_SIZE : 0; j--;)
+                drop_if_pooled(walker, words[j]);
+        }
+    }
+}
+
+void walker_settle_doubts(struct walker *walker)
+{
+    drop_pooled(walker);
+    bool has_doubts = false;
+    VECTOR_EACH (frame, &walker->table.frames)
+        has_doubts |= frame->is_doubtful;
+    if (!has_doubts)
+        return;
+    for (int round = 0; has_doubts && round < DEEPEST_ELISION; round++)
+        has_doubts = settle_elided(walker, false) || settle_elided(walker, true);
+
+    VECTOR_EACH (frame, &walker->table.frames)
+        frame->is_gone |= frame->is_doubtful;
+    VECTOR_EACH (frame, &walker->table.frames)
+        if (frame->link && walker_parent(walker, frame)->is_gone)
+            walker_set_parent(walker, frame, NULL, LINK_NONE);
+}

@@ -1,0 +1,90 @@
+/// Reading the locals of suspended frames into the snapshot.
+#include "snapshot/builder.h"
+
+#include <stdio_ext.h>
+
+struct local_reader {
+    struct builder *builder;
+    struct value_reader *values;
+    FILE *text;             ///< every value, each ending in a zero
+    struct word_map layouts; ///< from a state to its frame_locals
+};
+
+static const frame_locals *layout_of(struct local_reader *reader, const struct frame_state *state)
+{
+    frame_locals *layout = word_map_get_pointer(&reader->layouts, (uintptr_t)state);
+    struct arena *scratch = &reader->builder->walker->program.arena;
+    if (layout || !(layout = arena_allocate(scratch, sizeof *layout)))
+        return layout;
+    state->type->dialect->list_locals(state, layout);
+    arena_adopt(scratch, layout);
+    VECTOR_EACH (local, layout)
+        local->name = arena_string(reader->builder->arena, local->name);
+    arena_check(scratch, word_map_set(&reader->layouts, (uintptr_t)state, (uintptr_t)layout));
+    return layout;
+}
+
+/// A running target may have moved on since the frame was linked.
+static bool is_still_there(struct local_reader *reader, const struct found_frame *frame)
+{
+    const struct frame_type *type = frame->state->type;
+    uint64_t resume, number = 0;
+    return value_reader_read(reader->values, frame->address, &resume, sizeof resume) && resume == type->resume.start &&
+           value_reader_read(reader->values, frame->address + type->state_offset, &number, type->state_size) &&
+           number == frame->state->number;
+}
+
+static void read_frame(struct local_reader *reader, struct ascope_frame *frame, const struct found_frame *found)
+{
+    struct builder *builder = reader->builder;
+    const frame_locals *layout = layout_of(reader, found->state);
+    if (!layout || !layout->count || !is_still_there(reader, found))
+        return;
+    frame->first_local = builder->locals.count;
+    for (size_t i = 0; i < MIN(layout->count, UINT16_MAX); i++) {
+        const struct frame_local *local = &layout->items[i];
+        if (!arena_check(builder->arena, vector_push(&builder->locals, {local->name})))
+            return;
+        value_write(reader->values, local->type, frame->address, &local->place, reader->text);
+        fputc(0, reader->text);
+        frame->local_count++;
+    }
+}
+
+static void read_tasks(struct local_reader *reader)
+{
+    struct builder *builder = reader->builder;
+    const struct walker *walker = builder->walker;
+    const struct found_frame *found = NULL;
+    VECTOR_EACH (task, &builder->tasks) {
+        if (walker->options->locals_task && walker->options->locals_task != task->id)
+            continue;
+        for (uint32_t i = 0; i < task->frames.count; i++) {
+            struct ascope_frame *frame = &builder->frames.items[task->frames.first + i];
+            if (builder->sites.items[frame->site].kind < ASCOPE_SITE_DONE &&
+                (found = frame_table_find(&walker->table, frame->address, found)))
+                read_frame(reader, frame, found);
+        }
+    }
+}
+
+void builder_add_locals(struct builder *builder)
+{
+    char *text = NULL;
+    size_t size;
+    AUTO_FREE struct value_reader *values = value_reader_create(&builder->walker->program);
+    struct local_reader reader = {builder, values, values ? open_memstream(&text, &size) : NULL};
+    if (!arena_check(builder->arena, reader.text))
+        return;
+    __fsetlocking(reader.text, FSETLOCKING_BYCALLER);
+    read_tasks(&reader);
+    word_map_deinit(&reader.layouts);
+    bool is_whole = !ferror(reader.text);
+    is_whole &= !fclose(reader.text);
+    if (!arena_keep(builder->arena, text) || !arena_check(builder->arena, is_whole && text))
+        return;
+    VECTOR_EACH (local, &builder->locals) {
+        local->value = text;
+        text += strlen(text) + 1;
+    }
+}

@@ -1,0 +1,38 @@
+/// The threads' own stacks.
+#ifndef ENGINE_SNAPSHOT_NATIVE_STACKS_H
+#define ENGINE_SNAPSHOT_NATIVE_STACKS_H
+
+#include "debuginfo/function.h"
+#include "debuginfo/unwind.h"
+
+/// A function on a stack. Several share one native frame where calls were inlined.
+struct call {
+    uint32_t frame;
+    struct module *module;        ///< NULL for code that is in no file
+    const struct symbol *symbol;  ///< of the function that the frame is of, or NULL
+    const struct function *debug; ///< NULL without DWARF
+    uint32_t scope;               ///< in `debug`; not 0 for an inlined call
+};
+
+typedef VECTOR(struct call) call_list;
+
+struct native_stack {
+    struct thread *thread;
+    VECTOR(struct native_frame) frames; ///< innermost first
+    bool is_incomplete;
+    call_list calls; ///< innermost first; empty until asked for
+};
+
+/// These record a failed allocation in the program's arena.
+void native_stack_unwind(struct native_stack *stack, struct program *program);
+void native_stack_list_calls(struct native_stack *stack, struct program *program);
+
+void native_stack_deinit(struct native_stack *stack);
+
+/// The part of the stack that a frame takes up; empty for the last one.
+struct range native_frame_range(const struct native_stack *stack, size_t index);
+
+/// The part of the stack that is in use, or an empty range if that is not known.
+struct range native_stack_range(const struct native_stack *stack, const struct ascope_target *target);
+
+#endif

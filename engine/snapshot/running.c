@@ -1,0 +1,218 @@
+/// Finding the coroutines on the threads' stacks. A running frame's state is that of its last
+/// suspension, so it must be told apart, or it would be shown at a line that it has left.
+#include "debuginfo/symbols.h"
+#include "snapshot/walker.h"
+
+enum { LARGEST_SEARCH = 64 << 10 }; // bytes of one native frame
+
+struct sighting {
+    struct frame_type *type;
+    struct found_frame *frame; ///< NULL if it is not known which
+    bool has_suspended;
+};
+
+/// Whether a function may have a coroutine's body in it. This saves reading the DWARF of the rest.
+static bool may_run_coroutine(struct walker *walker, struct word_map *verdicts, uint64_t code)
+{
+    enum { NO = 1, YES };
+    struct module *module = program_module_at(&walker->program, code);
+    uint64_t verdict = word_map_get(verdicts, code);
+    for (size_t i = 0; !verdict && i < walker->catalog.types.count; i++) {
+        struct frame_type *type = walker->catalog.types.items[i];
+        const struct symbol *symbol =
+            type->is_described && type->module == module ? module_function_at(module, code) : NULL;
+        if (symbol && (frame_type_has_symbol(type, symbol->name) || frame_type_is_created_by(type, symbol->range) ||
+                       type->dialect->locate_frame(type, code, &(struct frame_whereabouts){0})))
+            verdict = YES;
+    }
+    walker_check(walker, word_map_set(verdicts, code, verdict ? verdict : NO));
+    return verdict == YES;
+}
+
+static struct found_frame *frame_of_type(const struct walker *walker, const struct frame_type *type,
+                                         uint64_t address)
+{
+    struct found_frame *frame = frame_table_find(&walker->table, address, NULL);
+    return frame && frame->state->type == type ? frame : NULL;
+}
+
+/// Returns false if the registers and slots that have the frame's address cannot be read.
+static bool read_whereabouts(struct walker *walker, const struct native_stack *stack, uint32_t index,
+                             const struct frame_whereabouts *where, uint64_t *address)
+{
+    const struct registers *registers = &stack->frames.items[index].registers;
+    uint32_t holding = where->registers & registers->known;
+    if (holding) {
+        *address = registers->values[__builtin_ctz(holding)];
+        return true;
+    }
+    struct range place = native_frame_range(stack, index);
+    return where->is_on_stack && place.end > place.start &&
+           target_read_stack(walker->target, stack->thread, place.end - WORD_SIZE + where->stack_offset, address,
+                             sizeof *address);
+}
+
+struct candidates {
+    struct found_frame *only;
+    bool are_several;
+};
+
+static void consider(struct candidates *candidates, struct found_frame *frame)
+{
+    if (!frame || frame->is_running || !frame_is_active(frame))
+        return;
+    candidates->are_several |= candidates->only && candidates->only != frame;
+    candidates->only = frame;
+}
+
+static void consider_range(const struct walker *walker, struct candidates *candidates,
+                           const struct frame_type *type, struct range range)
+{
+    const struct found_frame *end = walker->table.frames.items + walker->table.frames.count;
+    struct found_frame *frame = frame_table_floor(&walker->table, range.start, NULL);
+    for (frame = frame ? frame : walker->table.frames.items;
+         frame < end && frame->address < range.end && !candidates->are_several; frame++)
+        if (frame->state->type == type && frame->address >= range.start)
+            consider(candidates, frame);
+}
+
+/// For inlined code, whose use of registers has not been followed: the one frame of the type that
+/// the native frame points at or contains.
+static struct found_frame *search_native_frame(struct walker *walker, const struct native_stack *stack,
+                                               uint32_t index, const struct frame_type *type)
+{
+    const struct registers *registers = &stack->frames.items[index].registers;
+    struct range place = native_frame_range(stack, index);
+    struct candidates candidates = {0};
+    for (unsigned number = 0; number < RIP; number++) {
+        const struct found_frame *host =
+            registers_have(registers, number) ? frame_table_find(&walker->table, registers->values[number], NULL) : NULL;
+        if (host)
+            consider_range(walker, &candidates, type,
+                           (struct range){host->address, host->address + host->state->type->extent});
+    }
+    consider_range(walker, &candidates, type, place);
+    uint64_t word;
+    for (uint64_t at = place.start; !candidates.only && at < MIN(place.end, place.start + LARGEST_SEARCH); at += WORD_SIZE)
+        if (target_read_stack(walker->target, stack->thread, at, &word, sizeof word))
+            consider(&candidates, frame_of_type(walker, type, word));
+    return candidates.are_several ? NULL : candidates.only;
+}
+
+/// `lacks_registers` is set if the frame cannot be told without those that a call preserves.
+static struct sighting identify(struct walker *walker, const struct native_stack *stack,
+                                const struct call *call, bool *lacks_registers)
+{
+    const struct native_frame *native = &stack->frames.items[call->frame];
+    VECTOR_EACH (entry, &walker->catalog.types) {
+        struct frame_type *type = *entry;
+        if (!type->is_described || type->module != call->module)
+            continue;
+        struct frame_whereabouts where = {0};
+        bool is_resumed = !call->scope && type->dialect->locate_frame(type, native->code, &where);
+        if (!is_resumed && !(call->scope ? frame_type_is_scope(type, call->debug, call->scope)
+                                         : call->symbol && frame_type_has_symbol(type, call->symbol->name)))
+            continue;
+
+        struct sighting sighting = {type, NULL, where.has_suspended};
+        uint64_t address;
+        if (is_resumed && read_whereabouts(walker, stack, call->frame, &where, &address)) {
+            sighting.frame = frame_of_type(walker, type, address);
+            return sighting;
+        }
+        if (where.has_suspended)
+            return sighting;
+        struct candidates all = {0};
+        if (is_resumed)
+            consider_range(walker, &all, type, (struct range){0, UINT64_MAX});
+        bool has_registers = (native->registers.known & CALLEE_SAVED) == CALLEE_SAVED;
+        if (all.only && !all.are_several)
+            sighting.frame = all.only;
+        else if (has_registers || !where.registers)
+            sighting.frame = search_native_frame(walker, stack, call->frame, type);
+        *lacks_registers |= !sighting.frame && !has_registers;
+        return sighting;
+    }
+    return (struct sighting){0};
+}
+
+static bool is_ancestor(const struct walker *walker, const struct found_frame *frame,
+                        const struct found_frame *descendant)
+{
+    while (descendant && descendant != frame)
+        descendant = walker_parent(walker, descendant);
+    return descendant;
+}
+
+static void activate(struct walker *walker, struct found_frame *frame, struct activation activation)
+{
+    frame->is_running = true;
+    frame->is_doubtful = false;
+    frame->marks &= ~(ASCOPE_MARK_UNVERIFIED | ASCOPE_MARK_INCOMPLETE | ASCOPE_MARK_WILD_POINTER);
+    walker_check(walker, vector_push(&walker->activations, activation) &&
+                             word_map_set(&walker->activation_of, walker_index(walker, frame), walker->activations.count));
+}
+
+/// The innermost coroutine is running. One further out is too, unless it has suspended and only
+/// passed control on. If the inner one has no caller of its own, such as a generator that is being
+/// pulled, the two are one task.
+static void splice(struct walker *walker, uint32_t stack_index, const struct sighting *sightings)
+{
+    const struct native_stack *stack = &walker->stacks.items[stack_index];
+    struct found_frame *inner = NULL;
+    uint32_t first_call = 0;
+    bool is_adjacent = false;
+    for (uint32_t call = 0; call < stack->calls.count; call++) {
+        struct found_frame *frame = sightings[call].frame;
+        if (frame && frame == inner && call == first_call) {
+            first_call++;
+            continue;
+        }
+        if (!frame && !sightings[call].has_suspended)
+            continue;
+        if (frame && !frame->is_running && !(inner && (sightings[call].has_suspended || is_ancestor(walker, frame, inner)))) {
+            bool calls_inner = is_adjacent && !inner->link;
+            activate(walker, frame, (struct activation){stack_index, call, first_call,
+                                                        calls_inner ? walker_index(walker, inner) : ASCOPE_NONE});
+            if (calls_inner)
+                walker_set_parent(walker, inner, frame, LINK_NATIVE);
+            inner = frame;
+            is_adjacent = true;
+        } else {
+            is_adjacent = false;
+        }
+        first_call = call + 1;
+    }
+}
+
+static void search_stack(struct walker *walker, uint32_t stack_index, bool may_interrupt)
+{
+    struct native_stack *stack = &walker->stacks.items[stack_index];
+    native_stack_list_calls(stack, &walker->program);
+    AUTO_FREE struct sighting *sightings = calloc(stack->calls.count + 1, sizeof *sightings);
+    if (!walker_check(walker, sightings))
+        return;
+    bool lacks_registers = false;
+    for (size_t i = 0; i < stack->calls.count; i++)
+        sightings[i] = identify(walker, stack, &stack->calls.items[i], &lacks_registers);
+
+    const struct motion_operations *motion = walker->target->motion;
+    if (lacks_registers && may_interrupt && motion && motion->complete_registers(walker->target, stack->thread)) {
+        native_stack_unwind(stack, &walker->program);
+        search_stack(walker, stack_index, false);
+        return;
+    }
+    splice(walker, stack_index, sightings);
+}
+
+void walker_find_running(struct walker *walker)
+{
+    CLEANUP(word_map_deinit) struct word_map verdicts = {0};
+    VECTOR_EACH (stack, &walker->stacks) {
+        bool is_promising = false;
+        for (size_t i = 0; !is_promising && i < stack->frames.count; i++)
+            is_promising = may_run_coroutine(walker, &verdicts, stack->frames.items[i].code);
+        if (is_promising)
+            search_stack(walker, stack - walker->stacks.items, true);
+    }
+}

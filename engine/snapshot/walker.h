@@ -1,0 +1,78 @@
+/// The work of one capture, which the files of this folder do in stages.
+#ifndef ENGINE_SNAPSHOT_WALKER_H
+#define ENGINE_SNAPSHOT_WALKER_H
+
+#include "runtimes/frame_table.h"
+#include "snapshot/native_stacks.h"
+
+/// A coroutine that a thread is running.
+struct activation {
+    uint32_t stack;
+    uint32_t call;       ///< its own
+    uint32_t first_call; ///< the innermost of those that it has made
+    uint32_t inner;      ///< the frame that those lead to, or ASCOPE_NONE
+};
+
+struct walker {
+    const struct ascope_capture_options *options;
+    struct ascope_target *target;
+    struct program program;
+    struct catalog catalog;
+    struct frame_table table;
+    VECTOR(struct native_stack) stacks; ///< one for each of the target's threads
+    /// The members of promises that are seen to lead to a parent, by link_member_key().
+    struct word_map link_members;
+    VECTOR(struct activation) activations;
+    struct word_map activation_of; ///< from a frame's index to its activation's, plus one
+};
+
+/// Some of the table's frames, in order.
+struct frame_subset {
+    const uint32_t *indices; ///< NULL for all
+    size_t count;
+};
+
+static inline struct found_frame *subset_frame(const struct walker *walker, struct frame_subset subset,
+                                               size_t position)
+{
+    return &walker->table.frames.items[subset.indices ? subset.indices[position] : position];
+}
+
+static inline struct found_frame *walker_parent(const struct walker *walker, const struct found_frame *frame)
+{
+    return frame->parent == ASCOPE_NONE ? NULL : &walker->table.frames.items[frame->parent];
+}
+
+static inline uint32_t walker_index(const struct walker *walker, const struct found_frame *frame)
+{
+    return frame - walker->table.frames.items;
+}
+
+static inline bool walker_check(struct walker *walker, bool allocated)
+{
+    return arena_check(&walker->program.arena, allocated);
+}
+
+// Each stage records a failed allocation in the program's arena.
+
+/// In liveness.c. The first drops what the allocator or the frame itself shows to be dead; the
+/// second, once frames are linked, settles those that live inside others or in a pool.
+void walker_drop_freed(struct walker *walker);
+void walker_settle_doubts(struct walker *walker);
+
+/// In links.c: gives each frame its parent, and leaves no cycle.
+void walker_link(struct walker *walker, struct frame_subset subset);
+void walker_mark_bad_links(struct walker *walker);
+void walker_set_parent(struct walker *walker, struct found_frame *frame, struct found_frame *parent,
+                       enum link_kind kind);
+
+/// In groups.c: links frames to a parent that awaits them through a counter or a shared state.
+void walker_link_groups(struct walker *walker, struct frame_subset subset);
+
+/// In steadiness.c: reads a moving target again, and keeps only what holds still.
+void walker_keep_steady(struct walker *walker);
+
+/// In running.c: finds the frames that threads are running.
+void walker_find_running(struct walker *walker);
+
+#endif

@@ -1,0 +1,153 @@
+/// Core files as targets.
+#include "base/error.h"
+#include "target/core_notes.h"
+
+#include <errno.h>
+#include <gelf.h>
+#include <sys/stat.h>
+
+struct core {
+    struct ascope_target target;
+    int descriptor;
+    const char *executable;
+};
+
+static void read_core(struct ascope_target *target, const struct piece *pieces, size_t count)
+{
+    const struct core *core = (struct core *)target;
+    for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+        uint64_t offset = piece->extent->source + (piece->address - piece->extent->range.start);
+        if (pread(core->descriptor, piece->buffer, piece->size, (off_t)offset) !=
+            (ssize_t)piece->size)
+            *piece->failed = true;
+    }
+}
+
+static int open_mapped_file(struct ascope_target *target, const struct mapping *mapping)
+{
+    const struct core *core = (struct core *)target;
+    const struct mapping *program = target_mapping_at(target, target->entry_point);
+    bool is_program = program && program->path && !strcmp(program->path, mapping->path);
+    return open_regular_file(is_program && core->executable ? core->executable : mapping->path);
+}
+
+static void destroy_core(struct ascope_target *target)
+{
+    close_pointee(&((struct core *)target)->descriptor);
+}
+
+static const struct target_operations core_operations = {
+    .read = read_core,
+    .open_file = open_mapped_file,
+    .destroy = destroy_core,
+};
+
+/// The notes name the file mappings; segments add the anonymous ones and the permissions.
+static bool add_segment(struct ascope_target *target, size_t file_mapping_count,
+                        const GElf_Phdr *segment, uint64_t file_size)
+{
+    struct range range = {segment->p_vaddr, segment->p_vaddr + segment->p_memsz};
+    if (range.end <= range.start)
+        return true;
+    bool writable = segment->p_flags & PF_W;
+    struct mapping *file = keyed_floor(target->mappings.items, file_mapping_count,
+                                       sizeof *target->mappings.items, range.start);
+    if (file && range_contains(file->range, range.start))
+        file->writable = writable;
+    else if (!vector_push(&target->mappings, {.range = range, .writable = writable}))
+        return false;
+
+    uint64_t stored = MIN(segment->p_filesz, segment->p_memsz);
+    uint64_t present = MIN(stored, file_size - MIN(file_size, segment->p_offset));
+    target->is_truncated |= present < stored;
+    return !present || vector_push(&target->extents, {.range = {range.start, range.start + present},
+                                                      .source = segment->p_offset,
+                                                      .writable = writable});
+}
+
+static struct ascope_error *read_segments(struct core *core, Elf *elf)
+{
+    struct ascope_target *target = &core->target;
+    struct stat status;
+    size_t count;
+    if (fstat(core->descriptor, &status) || elf_getphdrnum(elf, &count))
+        count = 0;
+
+    GElf_Phdr segment;
+    for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &segment); i++)
+        if (segment.p_type == PT_NOTE && !core_read_notes(target, elf, &segment))
+            return error_no_memory();
+    if (!target->threads.count || !target->mappings.count)
+        return error_format(ASCOPE_BAD_INPUT,
+                            "take the core again, with room on the disk and `ulimit -c unlimited`",
+                            "%s is truncated or damaged: its threads and mappings are missing",
+                            target->label);
+
+    vector_sort(&target->mappings, keyed_compare);
+    size_t file_mapping_count = target->mappings.count;
+    for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &segment); i++)
+        if (segment.p_type == PT_LOAD &&
+            !add_segment(target, file_mapping_count, &segment, status.st_size))
+            return error_no_memory();
+    vector_sort(&target->mappings, keyed_compare);
+    vector_sort(&target->extents, keyed_compare);
+    return NULL;
+}
+
+static void end_elf(Elf **elf)
+{
+    elf_end(*elf);
+}
+
+static struct ascope_error *load(struct core *core, const char *path)
+{
+    core->descriptor = open_regular_file(path);
+    if (core->descriptor < 0 && errno != ENOEXEC && errno != EISDIR)
+        return error_format(errno == EACCES ? ASCOPE_NOT_PERMITTED : ASCOPE_NOT_FOUND,
+                            errno == EACCES ? "run as the file's owner, or with sudo"
+                                            : "give a process id or the path of a core file",
+                            "cannot open %s: %m", path);
+
+    elf_version(EV_CURRENT);
+    CLEANUP(end_elf) Elf *elf = elf_begin(core->descriptor, ELF_C_READ, NULL);
+    GElf_Ehdr header;
+    if (!elf || !gelf_getehdr(elf, &header))
+        return error_format(ASCOPE_BAD_INPUT,
+                            "give a process id, or a core from the kernel or from `gcore PID`; "
+                            "decompress one that is compressed",
+                            "%s is not a core file", path);
+    if (header.e_type != ET_CORE)
+        return error_format(ASCOPE_BAD_INPUT,
+                            "run it and give its process id, or give a core from `gcore PID`",
+                            "%s is a program or a library, not a core file", path);
+    if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
+        return error_format(ASCOPE_UNSUPPORTED, "awaitscope reads x86-64 programs",
+                            "%s is a core from another architecture", path);
+    return read_segments(core, elf);
+}
+
+struct ascope_error *ascope_target_open_core(const char *path, const char *executable,
+                                             struct ascope_target **target)
+{
+    if (executable) {
+        AUTO_CLOSE int program = open_regular_file(executable);
+        if (program < 0)
+            return error_format(ASCOPE_NOT_FOUND, "give --exe the path of the core's program",
+                                "cannot open %s: %m", executable);
+    }
+    struct core *core = calloc(1, sizeof *core);
+    if (!core)
+        return error_no_memory();
+    core->target.operations = &core_operations;
+    core->target.label = arena_string(&core->target.arena, path);
+    core->executable = arena_string(&core->target.arena, executable);
+    core->descriptor = -1;
+
+    struct ascope_error *err = core->target.arena.failed ? error_no_memory() : load(core, path);
+    if (err) {
+        ascope_target_destroy(&core->target);
+        return err;
+    }
+    *target = &core->target;
+    return NULL;
+}

@@ -1,0 +1,267 @@
+/// Opening a live process, and reading its memory and files.
+#include "target/process.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <sys/auxv.h>
+#include <sys/uio.h>
+
+ssize_t process_read_file(const struct process *process, char *buffer, size_t size,
+                          const char *format, ...)
+{
+    char name[64];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+
+    AUTO_CLOSE int file = openat(process->directory, name, O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? -1 : read(file, buffer, size - 1);
+    buffer[MAX(length, 0)] = 0;
+    return length;
+}
+
+static struct ascope_error *permission_error(const struct process *process)
+{
+    const char *remedy = "run with sudo, or grant CAP_SYS_PTRACE";
+    char scope[8];
+    if (process_read_file(process, scope, sizeof scope, "/proc/sys/kernel/yama/ptrace_scope") > 0 &&
+        scope[0] != '0')
+        return error_format(ASCOPE_NOT_PERMITTED, remedy,
+                            "cannot read process %d: kernel.yama.ptrace_scope is %c",
+                            process->target.pid, scope[0]);
+    return error_format(ASCOPE_NOT_PERMITTED, remedy, "cannot read process %d: permission denied",
+                        process->target.pid);
+}
+
+struct ascope_error *process_error(const struct process *process)
+{
+    int pid = process->target.pid;
+    if (errno == ENOMEM)
+        return error_no_memory();
+    if (errno == EACCES || errno == EPERM)
+        return permission_error(process);
+    if (errno != ENOENT && errno != ESRCH)
+        return error_format(ASCOPE_SYSTEM, "take a core with `gcore`, and dump that",
+                            "cannot read process %d: %m", pid);
+    if (process->directory < 0)
+        return error_format(ASCOPE_NOT_FOUND, "find the program's process id with `pgrep NAME`",
+                            "there is no process %d", pid);
+    return error_format(ASCOPE_NOT_FOUND, "if it left a core, dump that",
+                        "process %d has exited, or is a kernel thread", pid);
+}
+
+static bool read_touched(struct ascope_target *target, uint64_t address, void *buffer, size_t size)
+{
+    return pread(((struct process *)target)->memory, buffer, size, (off_t)address) == (ssize_t)size;
+}
+
+/// Reads the leading pieces that the process has to itself, and returns how many it read whole.
+static size_t read_exclusive(int pid, const struct piece *pieces, size_t count)
+{
+    struct iovec local[MAX_PIECES], remote[MAX_PIECES];
+    size_t used = 0;
+    for (; used < count && pieces[used].extent->source == PAGES_EXCLUSIVE; used++) {
+        local[used] = (struct iovec){pieces[used].buffer, pieces[used].size};
+        remote[used] = (struct iovec){(void *)(uintptr_t)pieces[used].address, pieces[used].size};
+    }
+    ssize_t copied = used ? process_vm_readv(pid, local, used, remote, used, 0) : 0;
+    size_t whole = 0;
+    for (; whole < used && copied >= (ssize_t)pieces[whole].size; whole++)
+        copied -= (ssize_t)pieces[whole].size;
+    return whole;
+}
+
+static void read_process(struct ascope_target *target, const struct piece *pieces, size_t count)
+{
+    const struct process *process = (struct process *)target;
+    for (const struct piece *piece = pieces, *end = pieces + count; piece < end; piece++) {
+        if (!target->motion) {
+            uint64_t offset = piece->extent->source + (piece->address - piece->extent->range.start);
+            memcpy(piece->buffer, process->image + offset, piece->size);
+            continue;
+        }
+        piece += read_exclusive(target->pid, piece, end - piece);
+        if (piece == end)
+            break;
+        if (!read_touched(target, piece->address, piece->buffer, piece->size))
+            *piece->failed = true;
+    }
+}
+
+static int open_mapped_file(struct ascope_target *target, const struct mapping *mapping)
+{
+    // The first two reach a file that has been deleted or replaced; the first needs privilege.
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, target->pid,
+             mapping->range.start, mapping->range.end);
+    int file = open_regular_file(path);
+    if (file >= 0)
+        return file;
+    const struct mapping *program = target_mapping_at(target, target->entry_point);
+    if (program && text_equals(program->path, mapping->path))
+        snprintf(path, sizeof path, "/proc/%d/exe", target->pid);
+    else
+        snprintf(path, sizeof path, "/proc/%d/root%s", target->pid, mapping->path);
+    return open_regular_file(path);
+}
+
+static bool add_mapping(struct ascope_target *target, char *line)
+{
+    struct mapping mapping = {0};
+    char permissions[5];
+    int path_at = 0;
+    // NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping.range.start,
+               &mapping.range.end, permissions, &mapping.file_offset, &path_at) < 4)
+        return true;
+    mapping.writable = permissions[0] == 'r' && permissions[1] == 'w';
+    mapping.shared = permissions[3] == 's';
+    if (line[path_at] == '/') {
+        line[strcspn(line, "\n")] = 0;
+        mapping.path = arena_string(&target->arena, line + path_at);
+    }
+    return !target->arena.failed && vector_push(&target->mappings, mapping);
+}
+
+/// Reading a device's memory can have effects. Shared anonymous memory passes for /dev/zero.
+static bool is_device(const struct mapping *mapping)
+{
+    return text_starts_with(mapping->path, "/dev/") &&
+           !text_starts_with(mapping->path, "/dev/shm/") &&
+           !text_starts_with(mapping->path, "/dev/zero") &&
+           !text_starts_with(mapping->path, "/dev/hugepages");
+}
+
+struct ascope_error *process_list_memory(struct process *process)
+{
+    struct ascope_target *target = &process->target;
+    target->mappings.count = 0;
+    target->extents.count = 0;
+
+    AUTO_CLOSE int pagemap = openat(process->directory, "pagemap", O_RDONLY | O_CLOEXEC);
+    if (pagemap < 0)
+        return process_error(process);
+    AUTO_FCLOSE FILE *maps = fdopen(openat(process->directory, "maps", O_RDONLY | O_CLOEXEC), "r");
+    if (!maps)
+        return process_error(process);
+    AUTO_FREE char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;)
+        if (!add_mapping(target, line))
+            return error_no_memory();
+    if (!target->mappings.count) {
+        errno = ESRCH;
+        return process_error(process);
+    }
+
+    // The list is read in parts, so a mapping that grows meanwhile can appear twice.
+    uint64_t listed_to = 0;
+    VECTOR_EACH (mapping, &target->mappings) {
+        mapping->range.start = MAX(mapping->range.start, listed_to);
+        listed_to = mapping->range.end = MAX(mapping->range.end, listed_to);
+        if (mapping->writable && !is_device(mapping) &&
+            !process_list_resident(process, pagemap, mapping->range))
+            return process_error(process);
+    }
+    return NULL;
+}
+
+static struct ascope_error *refresh(struct ascope_target *target)
+{
+    struct process *process = (struct process *)target;
+    process->cpu_time = clock_read(process->cpu_clock);
+    return process_list_memory(process);
+}
+
+static struct ascope_error *check_alive(struct ascope_target *target)
+{
+    // The file stands for the address space that it was opened on, and is empty once that is gone.
+    const struct process *process = (struct process *)target;
+    if (pread(process->memory, &(char){0}, 1, 0))
+        return NULL;
+    return error_format(ASCOPE_NOT_FOUND, "try again; if it left a core, dump that",
+                        "%s exited, or ran another program, while it was read", target->label);
+}
+
+static void destroy_process(struct ascope_target *target)
+{
+    struct process *process = (struct process *)target;
+    close_pointee(&process->directory);
+    close_pointee(&process->memory);
+    free(process->watched.items);
+    free(process->image);
+}
+
+static const struct target_operations process_operations = {
+    .read = read_process,
+    .open_file = open_mapped_file,
+    .destroy = destroy_process,
+};
+
+static const struct motion_operations process_motion = {
+    .refresh = refresh,
+    .sample_threads = process_sample_threads,
+    .complete_registers = process_complete_registers,
+    .has_rested = process_has_rested,
+    .check_alive = check_alive,
+    .watch_threads = process_watch_threads,
+    .have_threads_advanced = process_have_threads_advanced,
+    .read_touched = read_touched,
+    .freeze = process_freeze,
+};
+
+static struct ascope_error *attach(struct process *process)
+{
+    struct ascope_target *target = &process->target;
+    char text[4096];
+    snprintf(text, sizeof text, "/proc/%d", target->pid);
+    process->directory = open(text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (process->directory < 0)
+        return process_error(process);
+    process->memory = openat(process->directory, "mem", O_RDONLY | O_CLOEXEC);
+    if (process->memory < 0 || process_read_file(process, text, sizeof text, "status") < 0)
+        return process_error(process);
+
+    // A thread's id stands for its process.
+    const char *group = strstr(text, "\nTgid:");
+    if (group)
+        target->pid = (int)strtol(group + strlen("\nTgid:"), NULL, 10);
+    errno = clock_getcpuclockid(target->pid, &process->cpu_clock);
+    ssize_t auxv_size = errno ? -1 : process_read_file(process, text, sizeof text, "auxv");
+    if (auxv_size < 0)
+        return process_error(process);
+    target_parse_auxv(target, text, auxv_size);
+
+    // Ours is the same image, and reading the target's could fault its pages in.
+    target->vdso_image = (void *)getauxval(AT_SYSINFO_EHDR);
+    target->label = arena_format(&target->arena, "process %d", target->pid);
+    return target->label ? NULL : error_no_memory();
+}
+
+struct ascope_error *ascope_target_open_process(int pid, struct ascope_target **target)
+{
+    struct process *process = malloc(sizeof *process);
+    if (!process)
+        return error_no_memory();
+    *process = (struct process){
+        .target = {.operations = &process_operations,
+                   .motion = &process_motion,
+                   .pid = pid,
+                   .is_live = true},
+        .directory = -1,
+        .memory = -1,
+    };
+    struct ascope_error *err = attach(process);
+    if (err) {
+        ascope_target_destroy(&process->target);
+        return err;
+    }
+    *target = &process->target;
+    return NULL;
+}

@@ -1,0 +1,201 @@
+/// Where a live process's threads are, and whether they move.
+#include "base/clock.h"
+#include "base/error.h"
+#include "target/interrupt.h"
+#include "target/perf_sample.h"
+#include "target/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+/// How long the threads that are at work get, all together, to be caught.
+#define SAMPLING_TIME (100 * MILLISECOND)
+
+struct ascope_error *process_list_threads(const struct process *process, thread_ids *ids)
+{
+    DIR *tasks = fdopendir(openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!tasks)
+        return process_error(process);
+    bool fits = true;
+    ids->count = 0;
+    for (const struct dirent *entry; fits && (entry = readdir(tasks));)
+        if (entry->d_name[0] != '.')
+            fits = vector_push(ids, (int)strtol(entry->d_name, NULL, 10));
+    closedir(tasks);
+    return fits ? NULL : error_no_memory();
+}
+
+enum activity { THREAD_GONE, THREAD_BLOCKED, THREAD_AT_WORK };
+
+/// Takes what /proc tells of a blocked thread: its system call, the arguments, sp and pc.
+static enum activity read_activity(const struct process *process, struct thread *thread)
+{
+    char text[256];
+    if (process_read_file(process, text, sizeof text, "task/%d/syscall", thread->id) <= 0)
+        return THREAD_GONE;
+    if (text[0] == 'r')
+        return THREAD_AT_WORK;
+
+    static const enum register_number fields[] = {RDI, RSI, RDX, R10, R8, R9, RSP, RIP};
+    char *cursor;
+    thread->system_call = strtol(text, &cursor, 10);
+    thread->registers = (struct registers){0};
+    for (size_t i = thread->system_call < 0 ? COUNT_OF(fields) - 2 : 0; i < COUNT_OF(fields); i++)
+        registers_set(&thread->registers, fields[i], strtoull(cursor, &cursor, 16));
+    return THREAD_BLOCKED;
+}
+
+static bool is_at_work(const struct process *process, int id)
+{
+    return read_activity(process, &(struct thread){.id = id}) == THREAD_AT_WORK;
+}
+
+static void copy_stack(struct ascope_target *target, struct thread *thread)
+{
+    uint64_t top = thread->registers.values[RSP];
+    const struct mapping *stack = target_mapping_at(target, top);
+    size_t size = stack ? MIN(stack->range.end - top, STACK_COPY_LIMIT) : 0;
+    thread->stack = arena_allocate(&target->arena, size);
+    thread->stack_size = thread->stack && target_read(target, top, thread->stack, size) ? size : 0;
+}
+
+static bool catch_blocked(struct process *process, struct thread *thread)
+{
+    struct thread before = {.id = thread->id};
+    struct thread after = before;
+    if (read_activity(process, &before) != THREAD_BLOCKED)
+        return false;
+    copy_stack(&process->target, &before);
+    if (read_activity(process, &after) != THREAD_BLOCKED ||
+        memcmp(before.registers.values, after.registers.values, sizeof after.registers.values) != 0)
+        return false;
+    *thread = before;
+    return true;
+}
+
+struct lone_stop {
+    struct process *process;
+    struct thread *thread;
+    bool caught;
+};
+
+static void stop_alone(struct interruption *interruption, void *context)
+{
+    struct lone_stop *stop = context;
+    if (!interruption_request(interruption, stop->thread->id) || !interruption_wait(interruption))
+        return;
+    const struct interrupted_thread *stopped = &interruption->threads.items[0];
+    if (!stopped->is_stopped)
+        return;
+    stop->thread->registers = stopped->registers;
+    copy_stack(&stop->process->target, stop->thread);
+    stop->caught = true;
+}
+
+static bool catch_by_interrupting(struct process *process, struct thread *thread)
+{
+    struct lone_stop stop = {.process = process, .thread = thread};
+    process->target.pause_ns += interruption_run(stop_alone, &stop);
+    return stop.caught;
+}
+
+bool process_complete_registers(struct ascope_target *target, struct thread *thread)
+{
+    // Any other call could lose its timeout, or return early with half its work done.
+    static const long unharmed[] = {SYS_pause,    SYS_futex,  SYS_nanosleep, SYS_clock_nanosleep,
+                                    SYS_poll,     SYS_ppoll,  SYS_select,    SYS_pselect6,
+                                    SYS_wait4,    SYS_waitid, SYS_read,      SYS_rt_sigsuspend,
+                                    SYS_restart_syscall};
+    struct thread now = {.id = thread->id};
+    if (read_activity((struct process *)target, &now) != THREAD_BLOCKED ||
+        now.registers.values[RIP] != thread->registers.values[RIP])
+        return false;
+    for (size_t i = 0; i < COUNT_OF(unharmed); i++)
+        if (now.system_call == unharmed[i])
+            return catch_by_interrupting((struct process *)target, thread);
+    return false;
+}
+
+/// A thread that is at work is caught by a sample or by its next block, whichever comes first.
+static void catch_at_work(struct process *process, struct thread *thread, uint64_t deadline)
+{
+    CLEANUP(perf_sampler_deinit) struct perf_sampler sampler;
+    if (!perf_sampler_init(&sampler, thread->id)) {
+        if (!catch_blocked(process, thread))
+            catch_by_interrupting(process, thread);
+        return;
+    }
+    do {
+        clock_sleep(50 * MICROSECOND);
+        if (perf_sampler_take(&sampler, &process->target.arena, thread) ||
+            catch_blocked(process, thread))
+            return;
+    } while (clock_now() < deadline && is_at_work(process, thread->id));
+    catch_blocked(process, thread);
+}
+
+struct ascope_error *process_sample_threads(struct ascope_target *target)
+{
+    struct process *process = (struct process *)target;
+    AUTO_VECTOR thread_ids ids = {0};
+    struct ascope_error *err = process_list_threads(process, &ids);
+    if (err)
+        return err;
+
+    target->threads.count = 0;
+    uint64_t deadline = clock_now() + SAMPLING_TIME;
+    VECTOR_EACH (id, &ids) {
+        struct thread thread = {.id = *id, .system_call = -1};
+        if (!catch_blocked(process, &thread))
+            catch_at_work(process, &thread, deadline);
+        if (!vector_push(&target->threads, thread))
+            return error_no_memory();
+    }
+    return target->arena.failed ? error_no_memory() : NULL;
+}
+
+bool process_has_rested(struct ascope_target *target)
+{
+    // The clock lags for a thread that is on a processor, and is exact once it has blocked.
+    const struct process *process = (struct process *)target;
+    VECTOR_EACH (thread, &target->threads)
+        if (is_at_work(process, thread->id))
+            return false;
+    return process->cpu_time && clock_read(process->cpu_clock) == process->cpu_time;
+}
+
+static uint64_t read_run_time(const struct process *process, int id)
+{
+    char text[128];
+    process_read_file(process, text, sizeof text, "task/%d/schedstat", id);
+    return strtoull(text, NULL, 10);
+}
+
+void process_watch_threads(struct ascope_target *target)
+{
+    struct process *process = (struct process *)target;
+    process->watched.count = 0;
+    VECTOR_EACH (thread, &target->threads)
+        if (is_at_work(process, thread->id))
+            arena_check(&target->arena,
+                        vector_push(&process->watched,
+                                    {thread->id, read_run_time(process, thread->id), 0}));
+}
+
+bool process_have_threads_advanced(struct ascope_target *target)
+{
+    // The first advance of the count may be for time that was spent before the watch began.
+    enum { ENOUGH = 2 };
+    struct process *process = (struct process *)target;
+    bool all = true;
+    VECTOR_EACH (thread, &process->watched) {
+        if (thread->advances >= ENOUGH)
+            continue;
+        uint64_t run_time = read_run_time(process, thread->id);
+        thread->advances += is_at_work(process, thread->id) ? run_time != thread->run_time : ENOUGH;
+        thread->run_time = run_time;
+        all &= thread->advances >= ENOUGH;
+    }
+    return all;
+}

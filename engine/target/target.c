@@ -1,0 +1,122 @@
+#include "target/target.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+const struct mapping *target_mapping_at(const struct ascope_target *target, uint64_t address)
+{
+    const struct mapping *mapping = vector_floor(&target->mappings, address);
+    return mapping && address < mapping->range.end ? mapping : NULL;
+}
+
+const struct extent *target_extent_at(const struct ascope_target *target, uint64_t address)
+{
+    const struct extent *extent = vector_floor(&target->extents, address);
+    return extent && address < extent->range.end ? extent : NULL;
+}
+
+struct range target_readable(const struct ascope_target *target, uint64_t address, uint64_t size)
+{
+    const struct extent *extent = target_extent_at(target, address);
+    if (extent && extent != vector_last(&target->extents) && extent[1].range.start == extent->range.end)
+        extent++;
+    return (struct range){address, extent ? address + MIN(size, extent->range.end - address) : address};
+}
+
+static bool is_untouched(const struct ascope_target *target, uint64_t address)
+{
+    const struct mapping *mapping = target_mapping_at(target, address);
+    return target->is_live && mapping && mapping->writable && !mapping->path && !mapping->shared;
+}
+
+void target_read_many(struct ascope_target *target, struct read_request *requests, size_t count)
+{
+    struct piece pieces[MAX_PIECES];
+    size_t piece_count = 0;
+    for (struct read_request *request = requests; request < requests + count; request++) {
+        request->failed = false;
+        for (size_t done = 0, size; done < request->size; done += size) {
+            uint64_t address = request->address + done;
+            char *buffer = (char *)request->buffer + done;
+            const struct extent *extent = target_extent_at(target, address);
+            size = MIN(request->size - done,
+                       extent ? extent->range.end - address : PAGE_BYTES - address % PAGE_BYTES);
+            if (extent) {
+                pieces[piece_count++] =
+                    (struct piece){extent, address, size, buffer, &request->failed};
+            } else if (is_untouched(target, address)) {
+                memset(buffer, 0, size);
+            } else {
+                request->failed = true;
+                break;
+            }
+            if (piece_count == MAX_PIECES) {
+                target->operations->read(target, pieces, piece_count);
+                piece_count = 0;
+            }
+        }
+    }
+    if (piece_count)
+        target->operations->read(target, pieces, piece_count);
+}
+
+bool target_read(struct ascope_target *target, uint64_t address, void *buffer, size_t size)
+{
+    struct read_request request = {.address = address, .size = size, .buffer = buffer};
+    target_read_many(target, &request, 1);
+    return !request.failed;
+}
+
+bool target_read_stack(struct ascope_target *target, const struct thread *thread, uint64_t address,
+                       void *buffer, size_t size)
+{
+    uint64_t offset = address - thread->registers.values[RSP];
+    if (offset >= thread->stack_size || size > thread->stack_size - offset)
+        return target_read(target, address, buffer, size);
+    memcpy(buffer, thread->stack + offset, size);
+    return true;
+}
+
+void target_parse_auxv(struct ascope_target *target, const void *auxv, size_t size)
+{
+    for (size_t at = 0; at + sizeof(Elf64_auxv_t) <= size; at += sizeof(Elf64_auxv_t)) {
+        Elf64_auxv_t entry;
+        memcpy(&entry, (const char *)auxv + at, sizeof entry);
+        if (entry.a_type == AT_ENTRY)
+            target->entry_point = entry.a_un.a_val;
+        else if (entry.a_type == AT_SYSINFO_EHDR)
+            target->vdso_address = entry.a_un.a_val;
+    }
+}
+
+int open_regular_file(const char *path)
+{
+    // Merely opening a device or a pipe can block, or have effects.
+    struct stat status;
+    if (stat(path, &status))
+        return -1;
+    if (!S_ISREG(status.st_mode)) {
+        errno = S_ISDIR(status.st_mode) ? EISDIR : ENOEXEC;
+        return -1;
+    }
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+struct ascope_error *ascope_target_freeze(struct ascope_target *target)
+{
+    return target->motion ? target->motion->freeze(target) : NULL;
+}
+
+void ascope_target_destroy(struct ascope_target *target)
+{
+    if (!target)
+        return;
+    target->operations->destroy(target);
+    free(target->mappings.items);
+    free(target->extents.items);
+    free(target->threads.items);
+    arena_deinit(&target->arena);
+    free(target);
+}

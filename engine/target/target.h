@@ -1,0 +1,125 @@
+/// Memory, mappings and threads, the same for every kind of target.
+#ifndef ENGINE_TARGET_TARGET_H
+#define ENGINE_TARGET_TARGET_H
+
+#include "base/arena.h"
+#include "base/bytes.h"
+#include "target/registers.h"
+
+#include <awaitscope/snapshot.h>
+
+struct mapping {
+    struct range range;
+    uint64_t file_offset;
+    const char *path; ///< NULL for anonymous memory
+    bool writable;
+    bool shared;
+};
+
+/// Memory that can be read without harm: resident in a process, or present in a core.
+struct extent {
+    struct range range;
+    uint64_t source; ///< the target's own note of where the bytes are
+    bool writable;
+};
+
+struct thread {
+    int id;
+    struct registers registers; ///< none are known where the thread could not be caught
+    long system_call;           ///< the one that it is blocked in, or -1
+    /// A live thread's stack from its stack pointer up, as it was when the registers were read.
+    uint8_t *stack;
+    size_t stack_size;
+};
+
+/// A part of one extent, to be copied.
+struct piece {
+    const struct extent *extent;
+    uint64_t address;
+    size_t size;
+    void *buffer;
+    bool *failed; ///< set if the copy fails, and otherwise left alone
+};
+
+enum { MAX_PIECES = 256 };
+
+struct target_operations {
+    /// Copies at most MAX_PIECES. Several threads may call it at once.
+    void (*read)(struct ascope_target *target, const struct piece *pieces, size_t count);
+    /// Opens the file behind a mapping, or returns -1 with errno set.
+    int (*open_file)(struct ascope_target *target, const struct mapping *mapping);
+    void (*destroy)(struct ascope_target *target);
+};
+
+/// What only a target that runs while it is read has.
+struct motion_operations {
+    /// Lists mappings and extents afresh, and starts the period that `has_rested` speaks of.
+    struct ascope_error *(*refresh)(struct ascope_target *target);
+    /// Fills in `threads`, without a stop wherever the kernel allows.
+    struct ascope_error *(*sample_threads)(struct ascope_target *target);
+    /// Learns all registers of a blocked thread by interrupting it, if it cannot notice that.
+    bool (*complete_registers)(struct ascope_target *target, struct thread *thread);
+    /// Whether no thread has run since `refresh`, so that all that was read is of one instant.
+    bool (*has_rested)(struct ascope_target *target);
+    /// Fails if the process has exited or run another program, which spoils what was read.
+    struct ascope_error *(*check_alive)(struct ascope_target *target);
+    /// Notes which threads are at work now.
+    void (*watch_threads)(struct ascope_target *target);
+    /// Whether each of those has since gone on. One that was preempted halfway through an update
+    /// makes a torn state look steady.
+    bool (*have_threads_advanced)(struct ascope_target *target);
+    /// Reads memory that the target is known to have touched, in an extent or not.
+    bool (*read_touched)(struct ascope_target *target, uint64_t address, void *buffer, size_t size);
+    struct ascope_error *(*freeze)(struct ascope_target *target);
+};
+
+/// The first member of each kind's own struct.
+struct ascope_target {
+    const struct target_operations *operations;
+    const struct motion_operations *motion; ///< NULL for a core or a frozen process
+    struct arena arena;
+    const char *label; ///< "process 42", or a core's path: for messages
+    int pid;
+    bool is_live;
+    uint64_t entry_point;
+    uint64_t vdso_address;
+    const void *vdso_image; ///< NULL if it is to be read from the extents
+    uint64_t pause_ns;
+    struct ascope_crash crash;
+    bool is_truncated;
+    VECTOR(struct mapping) mappings; ///< sorted
+    VECTOR(struct extent) extents;   ///< sorted
+    VECTOR(struct thread) threads;
+};
+
+struct read_request {
+    uint64_t address;
+    size_t size;
+    void *buffer;
+    bool failed; ///< the result
+};
+
+/// Reads in as few system calls as it can. Anonymous memory that a process has never touched
+/// reads as zeros, and stays untouched.
+void target_read_many(struct ascope_target *target, struct read_request *requests, size_t count);
+
+bool target_read(struct ascope_target *target, uint64_t address, void *buffer, size_t size);
+
+/// Reads a thread's stack as it was when its registers were read.
+bool target_read_stack(struct ascope_target *target, const struct thread *thread, uint64_t address,
+                       void *buffer, size_t size);
+
+/// NULL if there is none at the address.
+const struct mapping *target_mapping_at(const struct ascope_target *target, uint64_t address);
+const struct extent *target_extent_at(const struct ascope_target *target, uint64_t address);
+
+/// As much of `size` bytes at an address as its extent and the one that adjoins it have.
+struct range target_readable(const struct ascope_target *target, uint64_t address, uint64_t size);
+
+/// Takes the address that a program was started at, and the vDSO's, from its auxiliary vector.
+void target_parse_auxv(struct ascope_target *target, const void *auxv, size_t size);
+
+/// Opens a path that the target named, if it is a regular file. Otherwise -1, with errno set.
+int open_regular_file(const char *path);
+
+#endif

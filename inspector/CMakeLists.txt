@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(awaitscope ${sources})
+target_link_libraries(awaitscope PRIVATE awaitscope_engine)
+target_compile_definitions(awaitscope PRIVATE AWAITSCOPE_VERSION="${PROJECT_VERSION}")
+set_target_properties(awaitscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS awaitscope)

@@ -1,0 +1,70 @@
+#include "output_file.h"
+
+#include "commands.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool complain(const struct output_file *file)
+{
+    char cause[PATH_MAX + 128];
+    snprintf(cause, sizeof cause, "cannot write %s: %m", file->name);
+    print_problem("", &(struct ascope_error){ASCOPE_SYSTEM, cause, "choose a place with room, where you may write"});
+    return false;
+}
+
+static FILE *open_draft(struct output_file *file, const char *path, const struct stat *existing, bool is_private)
+{
+    file->final_path = existing ? realpath(path, NULL) : strdup(path);
+    if (!file->final_path || asprintf(&file->draft_path, "%s.XXXXXX", file->final_path) < 0) {
+        file->draft_path = NULL;
+        return NULL;
+    }
+    int descriptor = mkstemp(file->draft_path);
+    if (descriptor < 0)
+        return NULL;
+    mode_t mask = umask(0);
+    umask(mask);
+    if (!is_private)
+        fchmod(descriptor, existing ? existing->st_mode & 0777 : 0666 & ~mask);
+    return fdopen(descriptor, "w");
+}
+
+bool output_file_open(struct output_file *file, const char *path, bool is_private)
+{
+    *file = (struct output_file){stdout, path ? path : "the output"};
+    struct stat status;
+    bool exists = path && !stat(path, &status);
+    if (exists && (!S_ISREG(status.st_mode) || !strncmp(path, "/dev/std", strlen("/dev/std"))))
+        file->stream = fopen(path, "we");
+    else if (path)
+        file->stream = open_draft(file, path, exists ? &status : NULL, is_private);
+    if (file->stream) {
+        static char buffer[1 << 16];
+        setvbuf(file->stream, buffer, _IOFBF, sizeof buffer);
+        __fsetlocking(file->stream, FSETLOCKING_BYCALLER);
+        return true;
+    }
+    complain(file);
+    free(file->final_path);
+    free(file->draft_path);
+    return false;
+}
+
+bool output_file_close(struct output_file *file, bool keep)
+{
+    bool is_written = !ferror(file->stream);
+    is_written &= !fclose(file->stream);
+    if (keep && (!is_written || (file->draft_path && rename(file->draft_path, file->final_path))))
+        keep = complain(file);
+    if (!keep && file->draft_path)
+        unlink(file->draft_path);
+    free(file->final_path);
+    free(file->draft_path);
+    return keep;
+}

@@ -110,8 +110,6 @@ struct builder {
     bool *starts_block;
     bool has_new_boundary;
     struct word_map referenced; ///< addresses that the code names: one table ends at the next
-    struct machine at_calls;    ///< what holds after any call, and so in an exception handler
-    bool has_calls;
     bool failed;
 };
 
@@ -119,6 +117,10 @@ static void mark_boundaries(struct builder *builder)
 {
     const struct flow *flow = builder->flow;
     builder->starts_block[0] = builder->starts_block[flow->entry] = true;
+    VECTOR_EACH (pad, &flow->landing_pads) {
+        uint32_t index = find_start(flow, pad->address);
+        builder->starts_block[index == NO_INSTRUCTION ? 0 : index] = true;
+    }
     for (uint32_t i = 0; i < flow->instructions.count; i++) {
         const struct instruction *instruction = &flow->instructions.items[i];
         const struct operand *operands = instruction->operands;
@@ -150,7 +152,7 @@ static void make_blocks(struct builder *builder)
     struct flow *flow = builder->flow;
     free_blocks(flow);
     word_map_deinit(&flow->context.steady_slots);
-    builder->has_new_boundary = builder->has_calls = false;
+    builder->has_new_boundary = false;
     for (uint32_t i = 0; i < flow->instructions.count; i++) {
         if (builder->starts_block[i] && !vector_push(&flow->blocks, {.first = i})) {
             builder->failed = true;
@@ -223,19 +225,17 @@ static void add_table_edges(struct builder *builder, struct block *block, struct
     }
 }
 
-static void note_call(struct builder *builder, const struct machine *machine)
+static void enter_handler(struct builder *builder, uint32_t call, const struct machine *machine)
 {
-    // Calls late in a function may have let go of the frame; handlers belong to the others.
-    bool has_frame = false;
-    for (size_t i = 0; i < REGISTER_COUNT - 1; i++)
-        has_frame |= value_is_frame(machine->registers[i]);
-    for (size_t i = 0; i < machine->cell_count; i++)
-        has_frame |= machine->cells[i].base == VALUE_STACK && value_is_frame(machine->cells[i].value);
-    if (has_frame && builder->has_calls)
-        machine_merge(&builder->at_calls, machine);
-    else if (has_frame)
-        builder->at_calls = *machine;
-    builder->has_calls |= has_frame;
+    struct flow *flow = builder->flow;
+    uint64_t address = flow->instructions.items[call].address;
+    const struct landing_pad *pad = vector_floor(&flow->landing_pads, address);
+    uint32_t index = pad && address < pad->calls.end ? find_start(flow, pad->address) : NO_INSTRUCTION;
+    if (index == NO_INSTRUCTION)
+        return;
+    struct block *handler = &flow->blocks.items[flow->uses[index].block];
+    handler->is_handler |= !handler->is_reached;
+    enter(handler, machine);
 }
 
 static void run_block(struct builder *builder, struct block *block)
@@ -246,8 +246,8 @@ static void run_block(struct builder *builder, struct block *block)
     block->is_pending = false;
     for (uint32_t i = block->first; i < block->end; i++) {
         effect = flow_step(flow, &machine, i);
-        if (flow->instructions.items[i].operation == OP_CALL && !block->is_handler)
-            note_call(builder, &machine);
+        if (flow->instructions.items[i].operation == OP_CALL)
+            enter_handler(builder, i, &machine);
     }
     // Both ways of a branch count: a call may have changed memory that the machine still trusts.
     enum operation last = flow->instructions.items[block->end - 1].operation;
@@ -268,29 +268,6 @@ static void settle(struct builder *builder)
                 run_block(builder, block);
         }
     }
-}
-
-static bool is_padding(const struct flow *flow, const struct block *block)
-{
-    for (uint32_t i = block->first; i < block->end; i++)
-        if (flow->instructions.items[i].operation != OP_NOTHING)
-            return false;
-    return true;
-}
-
-static void enter_handlers(struct builder *builder)
-{
-    struct machine machine = builder->at_calls;
-    for (uint32_t i = machine.cell_count; i--;)
-        if (!value_is_frame(machine.cells[i].value))
-            machine.cells[i] = machine.cells[--machine.cell_count];
-    VECTOR_EACH (block, &builder->flow->blocks) {
-        if (block->is_reached || is_padding(builder->flow, block))
-            continue;
-        block->is_handler = true;
-        enter(block, &machine);
-    }
-    settle(builder);
 }
 
 static void add_escape(struct frame_use *use, struct value value)
@@ -340,8 +317,6 @@ static bool build(struct flow *flow)
             break;
         enter(&flow->blocks.items[flow->uses[flow->entry].block], &flow->initial);
         settle(&builder);
-        if (!builder.has_new_boundary)
-            enter_handlers(&builder);
     } while (builder.has_new_boundary);
     word_map_deinit(&builder.referenced);
     if (builder.failed)
@@ -365,8 +340,10 @@ struct flow *flow_create(struct module *module, const struct range *parts, size_
         size_t size = part->end - part->start;
         const uint8_t *bytes = size <= LARGEST_FUNCTION ? module_bytes(module, part->start, size) : NULL;
         if (bytes)
-            arena_check(arena, x86_decode(bytes, *part, &flow->instructions));
+            arena_check(arena, x86_decode(bytes, *part, &flow->instructions) &&
+                                   module_landing_pads(module, part->start, &flow->landing_pads));
     }
+    vector_sort(&flow->landing_pads, keyed_compare);
     if (part_count > 1)
         vector_sort(&flow->instructions, keyed_compare);
     flow->entry = find_start(flow, parts[0].start);
@@ -384,6 +361,7 @@ void flow_destroy(struct flow *flow)
     free(flow->blocks.items);
     free(flow->instructions.items);
     free(flow->uses);
+    free(flow->landing_pads.items);
     word_map_deinit(&flow->context.steady_slots);
     free(flow);
 }

@@ -3,7 +3,7 @@
 #define ENGINE_CODE_FLOW_H
 
 #include "code/machine.h"
-#include "debuginfo/program.h"
+#include "debuginfo/landing_pads.h"
 
 typedef VECTOR(uint32_t) index_list;
 
@@ -32,6 +32,7 @@ struct flow {
     struct module *module;
     struct machine_context context;
     instruction_list instructions; ///< by address
+    landing_pad_list landing_pads; ///< their blocks have no predecessors
     uint32_t entry;
     struct machine initial;
     struct frame_use *uses; ///< for each instruction

@@ -155,15 +155,49 @@ uint32_t scope_owner(const struct function *function, uint32_t scope)
     return scope;
 }
 
-static struct position line_table_position(const struct function *function, uint64_t address)
+static struct position row_position(const struct function *function, Dwarf_Line *row)
 {
-    Dwarf_Line *row =
-        dwarf_getsrc_die(&function->unit->line_root, address - function->module->dwarf_bias);
     int line, column;
     if (!row || dwarf_lineno(row, &line) || dwarf_linecol(row, &column))
         return (struct position){0};
-    return (struct position){unit_path(function->unit, dwarf_linesrc(row, NULL, NULL)), line,
-                             column};
+    return (struct position){unit_path(function->unit, dwarf_linesrc(row, NULL, NULL)), line, column};
+}
+
+static struct position line_table_position(const struct function *function, uint64_t address)
+{
+    return row_position(function, dwarf_getsrc_die(&function->unit->line_root, address - function->module->dwarf_bias));
+}
+
+static uint64_t row_address(Dwarf_Lines *rows, size_t index)
+{
+    Dwarf_Addr address = 0;
+    dwarf_lineaddr(dwarf_onesrcline(rows, index), &address);
+    return address;
+}
+
+size_t function_rows_at(const struct function *function, uint64_t address, struct line_row *found, size_t capacity)
+{
+    Dwarf_Lines *rows;
+    size_t end, after = 0, count = 0;
+    if (dwarf_getsrclines(&function->unit->line_root, &rows, &end))
+        return 0;
+    address -= function->module->dwarf_bias;
+    while (after < end) {
+        size_t middle = after + (end - after) / 2;
+        if (row_address(rows, middle) <= address)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    for (size_t i = after; i-- && row_address(rows, i) == address && count < capacity;) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        bool is_statement = false, is_end = true;
+        dwarf_linebeginstatement(row, &is_statement);
+        dwarf_lineendsequence(row, &is_end);
+        if (!is_end)
+            found[count++] = (struct line_row){row_position(function, row), is_statement};
+    }
+    return count;
 }
 
 struct position function_position(const struct function *function, uint32_t owner, uint64_t address,
@@ -225,6 +259,11 @@ const struct type *scope_class(const struct function *function, uint32_t scope)
         return NULL;
     const struct type *class = type_target(type_of_entry(function->module, entry_from_die(&self)));
     return class->kind == TYPE_STRUCT ? class : NULL;
+}
+
+const struct type *scope_result(const struct function *function, uint32_t scope)
+{
+    return type_of_entry(function->module, function->scopes.items[scope].entry);
 }
 
 const struct variable *function_find_variable(const struct function *function, const char *name)

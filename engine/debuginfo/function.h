@@ -71,6 +71,14 @@ uint32_t scope_owner(const struct function *function, uint32_t scope);
 struct position function_position(const struct function *function, uint32_t owner, uint64_t address,
                                   uint32_t *call);
 
+struct line_row {
+    struct position position;
+    bool starts_statement;
+};
+
+/// The rows of the line table that start exactly at an address, the last one first.
+size_t function_rows_at(const struct function *function, uint64_t address, struct line_row *found, size_t capacity);
+
 /// For a function or an inlined scope. The names may be NULL.
 const char *scope_name(const struct function *function, uint32_t scope);
 const char *scope_symbol(const struct function *function, uint32_t scope);
@@ -80,6 +88,9 @@ struct position scope_call(const struct function *function, uint32_t scope);
 
 /// The class of which the scope's function is a non-static member, or NULL.
 const struct type *scope_class(const struct function *function, uint32_t scope);
+
+/// What the scope's function returns. Never NULL.
+const struct type *scope_result(const struct function *function, uint32_t scope);
 
 const struct variable *function_find_variable(const struct function *function, const char *name);
 

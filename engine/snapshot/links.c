@@ -68,6 +68,12 @@ static bool awaits_in_place(const struct found_frame *parent, const struct found
     return false;
 }
 
+/// A generator between pulls goes on pointing at whoever pulled it last.
+static bool may_be_between_pulls(const struct frame_state *state)
+{
+    return state->type->can_yield && (state->kind != ASCOPE_SITE_AWAIT || !state->position.line);
+}
+
 /// An optimized parent may keep no pointer to a child that it will not look at again. Its code
 /// still shows at what offset it left its handle.
 static bool handed_itself_to(const struct found_frame *parent, const struct found_frame *child, uint32_t slot)
@@ -75,7 +81,7 @@ static bool handed_itself_to(const struct found_frame *parent, const struct foun
     const struct frame_slot *member = &child->state->slots[slot];
     int64_t offset = parent->state->handed_over_at;
     return member->roles & SLOT_HANDLE && child->words[slot] == parent->address &&
-           parent->state != child->state &&
+           parent->state != child->state && !may_be_between_pulls(child->state) &&
            (offset == member->offset || offset == (int64_t)(member->offset - child->state->type->promise.start));
 }
 
@@ -140,12 +146,11 @@ static void search_awaiter(void *context, size_t index, const uint8_t *bytes)
             confirm(walker, child, &child->state->slots[query->slot], parent);
 }
 
-/// Where a parent's await could not be made out, less has to do, except for a generator, which
-/// goes on pointing at whoever pulled it last.
+/// Where a parent's await could not be made out, less has to do.
 static void link_by_likelihood(struct walker *walker, struct found_frame *child)
 {
     const struct frame_state *state = child->state;
-    if (state->type->can_yield && (state->kind != ASCOPE_SITE_AWAIT || !state->position.line))
+    if (may_be_between_pulls(state))
         return;
     for (uint32_t slot = 0; slot < state->slot_count && !child->link; slot++) {
         struct found_frame *parent = candidate(walker, child, slot);

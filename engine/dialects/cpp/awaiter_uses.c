@@ -88,7 +88,8 @@ void observe_inlined_awaiter(const struct observation *seen, uint32_t scope)
 {
     name_by_scope(seen, seen->body->debug, scope);
     const struct effect *effect = &seen->effect;
-    if (effect->load_address.kind == VALUE_FRAME && effect->load_size == WORD_SIZE)
+    bool is_own_handle = value_is_frame(machine_peek(seen->after, &seen->body->flow->context, effect->load_address, WORD_SIZE));
+    if (effect->load_address.kind == VALUE_FRAME && effect->load_size == WORD_SIZE && !is_own_handle)
         add_slot(seen, effect->load_address.number, 0);
     else if (effect->load_address.kind == VALUE_OPAQUE)
         add_object(seen, seen->before, effect->load_address);
@@ -103,6 +104,13 @@ static void observe_call(const struct observation *seen)
     bool takes_frame = false;
     for (size_t i = 0; i < ARGUMENT_COUNT; i++)
         takes_frame |= seen->before->registers[argument_registers[i]].kind == VALUE_FRAME;
+    // So does Clang's wrapper look, where nothing names it.
+    struct value first = seen->before->registers[RDI];
+    if (!callee && first.kind == VALUE_FRAME && first.number > 0 && value_is_frame(seen->before->registers[RSI]) &&
+        seen->suspension->awaiter_offset < 0) {
+        seen->suspension->awaiter_offset = (int32_t)first.number;
+        seen->suspension->knows_awaited = true;
+    }
     for (size_t i = 0; takes_frame && i < 3; i++)
         add_object(seen, seen->before, seen->before->registers[argument_registers[i]]);
 }

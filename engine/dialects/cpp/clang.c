@@ -1,6 +1,6 @@
 /// Clang: separate functions resume and destroy, and an optimized frame may have no type at all.
 #include "base/text.h"
-#include "dialects/cpp/coroutine.h"
+#include "dialects/cpp/statements.h"
 
 static const char *source_symbol(struct arena *arena, const char *stem, size_t length)
 {
@@ -133,16 +133,17 @@ static void add_label(struct coroutine *coroutine, struct suspension *suspension
 
 static const struct clue *choose_clue(struct coroutine *coroutine, struct suspension *suspension)
 {
-    static const unsigned ranks[] = {1 << CLUE_STORE, 1 << CLUE_LABEL, 1 << CLUE_SUSPEND,
-                                     1 << CLUE_CONSTANT, 1 << CLUE_RESUME};
+    // The instruction that spells out a number has whatever line came before it.
+    static const unsigned ranks[] = {1 << CLUE_STORE,  1 << CLUE_LABEL,     1 << CLUE_SUSPEND,
+                                     1 << CLUE_RESUME, 1 << CLUE_NEIGHBOUR, 0};
     add_label(coroutine, suspension);
     if (!coroutine_promise_returns(coroutine, "initial_suspend", "suspend_always"))
         coroutine_trace_ramp(coroutine);
-    bool conflict = false;
-    const struct clue *clue = NULL;
-    for (size_t i = 0; i < COUNT_OF(ranks) && !clue && !conflict; i++)
-        clue = suspension_agreed_clue(coroutine, suspension, ranks[i], &conflict);
-    return clue;
+    const struct clue *clue = suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0});
+    if (clue)
+        return clue;
+    suspension_add_neighbour_clues(coroutine, suspension);
+    return suspension_best_clue(coroutine, suspension, ranks);
 }
 
 static bool find_home(const struct coroutine *coroutine, const struct variable *variable,

@@ -10,6 +10,19 @@
 /// Far beyond what a compiler makes; it bounds the reading of a frame that DWARF misdescribes.
 enum { LARGEST_FRAME = 1 << 30, MOST_STATES = 4096 };
 
+static bool is_same_place(struct position a, struct position b)
+{
+    return a.line == b.line && (a.column == b.column || !a.column || !b.column);
+}
+
+bool coroutine_contains(const struct coroutine *coroutine, struct position position)
+{
+    struct position start = coroutine->type.declared, end = coroutine->end;
+    return position.line && text_equals(position.file, start.file) && position.line >= start.line &&
+           (!end.line || position.line <= end.line) && !is_same_place(position, start) &&
+           !is_same_place(position, end);
+}
+
 bool coroutine_promise_returns(const struct coroutine *coroutine, const char *method,
                                const char *awaiter)
 {
@@ -148,7 +161,7 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
         state->position.file = coroutine->type.declared.file;
 
     if (suspension && coroutine->compiler->find_awaiter)
-        coroutine->compiler->find_awaiter(coroutine, suspension, clue);
+        coroutine->compiler->find_awaiter(coroutine, suspension);
     if (suspension)
         state->awaiter = suspension->awaiter_name || !suspension->awaiter_type
                              ? suspension->awaiter_name
@@ -160,7 +173,7 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
     if (getenv("TUNE") && suspension) {
         fprintf(stderr, "%s state %u -> %u resume %lx knows %d hand %d aw@%d %s:", coroutine->type.function, state->number, state->position.line, suspension->resume_start == NO_INSTRUCTION ? 0 : coroutine->resume.flow->instructions.items[suspension->resume_start].address - coroutine->type.module->bias, state->knows_awaited, state->handed_over_at, suspension->awaiter_offset, state->awaiter ? state->awaiter : "-");
         VECTOR_EACH (c, &suspension->clues)
-            fprintf(stderr, " %c%s%u:%u@%lx", "SCURLM"[c->kind], clue_is_exclusive(c, suspension) ? "" : "~", c->position.line, c->position.column, c->body->flow->instructions.items[c->instruction].address - coroutine->type.module->bias);
+            fprintf(stderr, " %c%s%u:%u@%lx", "SCURLYMBT"[c->kind], clue_is_exclusive(c, suspension) ? "" : "~", c->position.line, c->position.column, c->body->flow->instructions.items[c->instruction].address - coroutine->type.module->bias);
         fprintf(stderr, " |");
         for (uint32_t i = 0; i < state->slot_count; i++) fprintf(stderr, " %x%+d/%x", state->slots[i].offset, state->slots[i].addend, state->slots[i].roles);
         for (uint32_t i = 0; i < state->awaiter_part_count; i++) fprintf(stderr, " [%lx,%lx)", state->awaiter_parts[i].start, state->awaiter_parts[i].end);

@@ -50,8 +50,7 @@ struct cpp_compiler {
     /// Picks, among what the code suggests, the evidence for an await's line. NULL if in doubt.
     const struct clue *(*choose_clue)(struct coroutine *coroutine, struct suspension *suspension);
     /// Adds what the frame's type tells of the awaiter. NULL if it tells nothing.
-    void (*find_awaiter)(struct coroutine *coroutine, struct suspension *suspension,
-                         const struct clue *clue);
+    void (*find_awaiter)(struct coroutine *coroutine, struct suspension *suspension);
     /// The member of the frame's type that is a variable's home for all its life.
     bool (*find_home)(const struct coroutine *coroutine, const struct variable *variable,
                       struct member *home);
@@ -71,6 +70,10 @@ static inline struct range coroutine_state_field(const struct coroutine *corouti
     return (struct range){coroutine->type.state_offset,
                           coroutine->type.state_offset + coroutine->type.state_size};
 }
+
+/// Whether a position is that of a statement of the coroutine. Code that belongs to none is put at
+/// the function's name or at its closing brace.
+bool coroutine_contains(const struct coroutine *coroutine, struct position position);
 
 /// Whether a member function of the promise returns the standard awaiter of this name.
 bool coroutine_promise_returns(const struct coroutine *coroutine, const char *method,

@@ -1,6 +1,6 @@
 /// GCC: an ".actor" function both resumes and destroys, and DWARF describes the whole frame.
 #include "base/text.h"
-#include "dialects/cpp/coroutine.h"
+#include "dialects/cpp/statements.h"
 
 #include <ctype.h>
 
@@ -11,13 +11,17 @@ enum { BEFORE_START = 0, INITIAL_SUSPEND = 2 };
 static const char *source_symbol(struct arena *arena, const char *stem, size_t length)
 {
     const char *end = memmem(stem, length, ".Frame", strlen(".Frame"));
-    for (const char *start = end; end && start > stem; start--) {
+    const char *found = NULL;
+    // Digits elsewhere can fit by chance, but then not before the start of a mangled name.
+    for (const char *start = stem + 1; end && start < end && !text_starts_with(found, "_Z"); start++) {
         char digits[24];
         size_t count = snprintf(digits, sizeof digits, "%zu", end - start + strlen(".Frame"));
         if (!isdigit((unsigned char)*start) && (size_t)(start - stem) >= count &&
             !memcmp(start - count, digits, count))
-            return arena_format(arena, "%.*s", (int)(end - start), start);
+            found = start;
     }
+    if (found)
+        return arena_format(arena, "%.*s", (int)(end - found), found);
     return arena_format(arena, "%.*s", (int)length, stem);
 }
 
@@ -80,17 +84,6 @@ static void classify(struct coroutine *coroutine, struct frame_state *state)
         state->kind = ASCOPE_SITE_START;
 }
 
-static const struct clue *choose_clue(struct coroutine *coroutine, struct suspension *suspension)
-{
-    static const unsigned ranks[] = {1 << CLUE_SUSPEND, 1 << CLUE_STORE | 1 << CLUE_CONSTANT,
-                                     1 << CLUE_RESUME};
-    bool conflict = false;
-    const struct clue *clue = NULL;
-    for (size_t i = 0; i < COUNT_OF(ranks) && !clue && !conflict; i++)
-        clue = suspension_agreed_clue(coroutine, suspension, ranks[i], &conflict);
-    return clue;
-}
-
 /// Locals are members named "name_DEPTH_SERIAL", and parameters have their own names.
 static bool is_member_for(const char *member, const char *name)
 {
@@ -138,17 +131,73 @@ static bool uses_member(const struct suspension *suspension, const struct member
     return false;
 }
 
-/// Each statement keeps its awaiters in a block of its own, unless they are named objects.
-static bool find_by_block(const struct coroutine *coroutine, const struct clue *clue,
-                          struct member *awaiter)
+static bool is_awaiter_variable(const struct variable *variable)
+{
+    return variable->is_artificial && is_awaiter(variable->name);
+}
+
+/// The awaiter that the code was seen to use, if it is in the frame and not a named object.
+static size_t find_by_use(const struct coroutine *coroutine, const struct suspension *suspension, struct member *awaiter)
+{
+    size_t count = 0;
+    struct member_list members = type_members(coroutine->frame);
+    VECTOR_EACH (member, &members) {
+        if (is_awaiter(member->name) && uses_member(suspension, member)) {
+            *awaiter = *member;
+            count++;
+        }
+    }
+    return count;
+}
+
+/// Each statement keeps its awaiters in a block of its own. Returns the state's block, or 0.
+static uint32_t find_block(const struct coroutine *coroutine, const struct suspension *suspension)
+{
+    struct member used, home;
+    bool is_used = find_by_use(coroutine, suspension, &used) == 1;
+    VECTOR_EACH (variable, &coroutine->debug->variables) {
+        if (!variable->scope || !is_awaiter_variable(variable))
+            continue;
+        if (is_used && find_home(coroutine, variable, &home) && home.offset == used.offset)
+            return variable->scope;
+        VECTOR_EACH (clue, &suspension->clues)
+            if (!is_used && clue->kind <= CLUE_CONSTANT && clue_is_exclusive(clue, suspension) &&
+                clue_scope(clue) == variable->scope)
+                return variable->scope;
+    }
+    return 0;
+}
+
+/// DWARF lists an inlined call even where it left no code, or code that another await shares.
+static void add_block_clues(struct coroutine *coroutine, struct suspension *suspension)
 {
     const struct function *actor = coroutine->debug;
-    uint32_t block = clue_scope(clue);
+    uint32_t block = coroutine->frame && suspension->stores.count ? find_block(coroutine, suspension) : 0;
+    for (uint32_t call = block + 1; block && call < actor->scopes.items[block].end; call = actor->scopes.items[call].end)
+        if (actor->scopes.items[call].kind == SCOPE_INLINED && text_starts_with(scope_name(actor, call), "await_"))
+            suspension_add_clue(coroutine, suspension,
+                                (struct clue){CLUE_BLOCK, &coroutine->resume, suspension->stores.items[0].instruction,
+                                              call, scope_call(actor, call)});
+}
+
+static const struct clue *choose_clue(struct coroutine *coroutine, struct suspension *suspension)
+{
+    static const unsigned ranks[] = {1 << CLUE_SUSPEND, 1 << CLUE_STORE | 1 << CLUE_CONSTANT, 1 << CLUE_READY,
+                                     1 << CLUE_BLOCK,   1 << CLUE_STATEMENT,                  1 << CLUE_RESUME, 0};
+    const struct clue *clue = suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0});
+    if (clue)
+        return clue;
+    add_block_clues(coroutine, suspension);
+    suspension_add_statement_clues(coroutine, suspension);
+    return suspension_best_clue(coroutine, suspension, ranks);
+}
+
+static bool find_by_block(const struct coroutine *coroutine, uint32_t block, struct member *awaiter)
+{
     size_t count = 0;
     const struct variable *only = NULL;
-    VECTOR_EACH (variable, &actor->variables) {
-        if (variable->scope == block && block && variable->is_artificial &&
-            is_awaiter(variable->name)) {
+    VECTOR_EACH (variable, &coroutine->debug->variables) {
+        if (block && variable->scope == block && is_awaiter_variable(variable)) {
             only = variable;
             count++;
         }
@@ -156,21 +205,13 @@ static bool find_by_block(const struct coroutine *coroutine, const struct clue *
     return count == 1 && find_home(coroutine, only, awaiter);
 }
 
-static void find_awaiter(struct coroutine *coroutine, struct suspension *suspension,
-                         const struct clue *clue)
+static void find_awaiter(struct coroutine *coroutine, struct suspension *suspension)
 {
     if (!coroutine->frame)
         return;
     struct member awaiter;
-    size_t count = 0;
-    struct member_list members = type_members(coroutine->frame);
-    VECTOR_EACH (member, &members) {
-        if (is_awaiter(member->name) && uses_member(suspension, member)) {
-            awaiter = *member;
-            count++;
-        }
-    }
-    if (count != 1 && (count || !clue || !find_by_block(coroutine, clue, &awaiter)))
+    size_t count = find_by_use(coroutine, suspension, &awaiter);
+    if (count != 1 && (count || !find_by_block(coroutine, find_block(coroutine, suspension), &awaiter)))
         return;
 
     const struct type *type = awaiter.type;

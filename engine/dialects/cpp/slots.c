@@ -145,7 +145,8 @@ static void add_held(const struct coroutine *coroutine, const struct suspension 
     list->limit = list->count + MOST_HELD;
     for (size_t i = 0; i < sorted.count && list->count < list->limit; i++) {
         uint64_t offset = sorted.items[i];
-        if (offset + WORD_SIZE <= coroutine->type.extent && !is_in_awaiter(state, offset) &&
+        bool is_own_handle = value_is_frame(machine_peek(&flow->initial, &flow->context, value_in_frame((int64_t)offset), WORD_SIZE));
+        if (offset + WORD_SIZE <= coroutine->type.extent && !is_own_handle && !is_in_awaiter(state, offset) &&
             flow_is_live(flow, suspension->resume_start, (struct range){offset, offset + WORD_SIZE}))
             add_slot(list, (struct frame_slot){offset, 0, SLOT_HELD});
     }

@@ -6,9 +6,7 @@
 
 enum {
     LONGEST_TRACE = 400, // instructions
-    LONGEST_LEAD_IN = 4, // blocks from a state's number to its store
     MOST_FORKS = 8,
-    SHARED = UINT32_MAX, // in a passage, which otherwise holds 0 or a state's number plus one
 };
 
 static void trace_resumption(struct coroutine *coroutine, struct suspension *suspension);
@@ -84,12 +82,12 @@ static void find_suspended_blocks(const struct coroutine *coroutine, struct body
 
 static void pass_through(uint32_t *passage, const struct suspension *suspension)
 {
-    *passage = *passage && *passage != suspension->number + 1 ? SHARED : suspension->number + 1;
+    *passage = *passage && *passage != suspension->number + 1 ? SHARED_PASSAGE : suspension->number + 1;
 }
 
 bool clue_is_exclusive(const struct clue *clue, const struct suspension *suspension)
 {
-    if (clue->kind == CLUE_LABEL)
+    if (clue->kind >= CLUE_LABEL)
         return true;
     const struct passage *passage = &clue->body->passages[clue->instruction];
     return (clue->kind == CLUE_RESUME ? passage->resuming : passage->suspending) ==
@@ -104,7 +102,7 @@ uint32_t clue_scope(const struct clue *clue)
     return function_scope_at(function, clue->body->flow->instructions.items[clue->instruction].address);
 }
 
-static struct clue locate(const struct body *body, enum clue_kind kind, uint32_t index)
+struct clue body_locate(const struct body *body, enum clue_kind kind, uint32_t index)
 {
     struct clue clue = {.kind = kind, .body = body, .instruction = index, .call = ASCOPE_NONE};
     uint64_t address = body->flow->instructions.items[index].address;
@@ -113,7 +111,7 @@ static struct clue locate(const struct body *body, enum clue_kind kind, uint32_t
     return clue;
 }
 
-static void add_clue(struct coroutine *coroutine, struct suspension *suspension, struct clue clue)
+void suspension_add_clue(struct coroutine *coroutine, struct suspension *suspension, struct clue clue)
 {
     arena_check(coroutine_arena(coroutine), vector_push(&suspension->clues, clue));
 }
@@ -142,6 +140,28 @@ static bool is_scope_of(const struct body *body, uint32_t scope, const char *met
     return is_method(name ? name : scope_symbol(body->debug, scope), method);
 }
 
+/// Clang's wrappers have DWARF but no symbol.
+static const char *find_callee(const struct body *body, uint32_t index, uint64_t *address)
+{
+    if (!flow_is_call(body->flow, index))
+        return NULL;
+    const char *symbol = flow_callee(body->flow, index, address);
+    const struct operand *target = &body->flow->instructions.items[index].operands[0];
+    const struct function *function = !symbol && body->debug && target->kind == OPERAND_NUMBER
+                                          ? module_function_info(body->flow->module, target->number)
+                                          : NULL;
+    if (function)
+        *address = target->number;
+    return function ? scope_symbol(function, 0) : symbol;
+}
+
+bool clue_calls(const struct clue *clue, const char *name)
+{
+    return clue->call == ASCOPE_NONE
+               ? is_symbol_of(clue->body, find_callee(clue->body, clue->instruction, &(uint64_t){0}), name)
+               : is_scope_of(clue->body, clue->call, name);
+}
+
 /// Follows one path, and recognizes the first call of one of the awaiter's functions on it.
 struct tracer {
     struct coroutine *coroutine;
@@ -163,21 +183,18 @@ static struct effect trace_step(struct tracer *tracer, struct machine *machine, 
     pass_through(tracer->kind == CLUE_RESUME ? &passage->resuming : &passage->suspending,
                  tracer->suspension);
 
-    struct clue clue = locate(body, tracer->kind, index);
-    uint64_t address;
-    const char *callee = clue.call == ASCOPE_NONE && flow_is_call(body->flow, index)
-                             ? flow_callee(body->flow, index, &address)
-                             : NULL;
+    struct clue clue = body_locate(body, tracer->kind, index);
+    uint64_t address = 0;
+    const char *callee = find_callee(body, index, &address);
     if (tracer->scope == ASCOPE_NONE && is_scope_of(body, clue.call, tracer->method))
         tracer->scope = clue.call;
     if (clue.call != ASCOPE_NONE && clue.call == tracer->scope) {
-        add_clue(tracer->coroutine, tracer->suspension, clue);
+        suspension_add_clue(tracer->coroutine, tracer->suspension, clue);
         observe_inlined_awaiter(&seen, clue.call);
-        callee = flow_is_call(body->flow, index) ? flow_callee(body->flow, index, &address) : NULL;
         if (is_symbol_of(body, callee, tracer->method))
             observe_awaiter_call(&seen, callee, address);
-    } else if (tracer->scope == ASCOPE_NONE && is_symbol_of(body, callee, tracer->method)) {
-        add_clue(tracer->coroutine, tracer->suspension, clue);
+    } else if (clue.call == ASCOPE_NONE && tracer->scope == ASCOPE_NONE && is_symbol_of(body, callee, tracer->method)) {
+        suspension_add_clue(tracer->coroutine, tracer->suspension, clue);
         observe_awaiter_call(&seen, callee, address);
         tracer->has_called = true;
         return seen.effect;
@@ -224,13 +241,6 @@ static void trace_to_return(struct tracer *tracer, const struct machine *start, 
     }
 }
 
-/// Blocks that lead to a store, last first.
-struct lead_in {
-    uint32_t blocks[LONGEST_LEAD_IN];
-    size_t count;
-    uint32_t store;
-};
-
 /// Lists a lead-in's instructions before the store.
 static bool list_lead_in(const struct flow *flow, const struct lead_in *lead_in, index_list *list)
 {
@@ -267,12 +277,12 @@ static void trace_suspension(struct coroutine *coroutine, struct body *body,
     }
 
     arena_check(coroutine_arena(coroutine),
-                vector_push(&suspension->stores, {body, lead_in->store, machine}));
-    add_clue(coroutine, suspension, locate(body, CLUE_STORE, lead_in->store));
+                vector_push(&suspension->stores, {body, lead_in->store, *lead_in, machine}));
+    suspension_add_clue(coroutine, suspension, body_locate(body, CLUE_STORE, lead_in->store));
     // A number that was spelt out further back may have been meant for something else.
     for (size_t i = first_own; i < path->count; i++)
         if (path->items[i] == number.origin)
-            add_clue(coroutine, suspension, locate(body, CLUE_CONSTANT, number.origin));
+            suspension_add_clue(coroutine, suspension, body_locate(body, CLUE_CONSTANT, number.origin));
     trace_to_return(&tracer, &machine, lead_in->store);
 }
 
@@ -293,7 +303,7 @@ static void trace_lead_in(struct coroutine *coroutine, struct body *body, struct
                                        coroutine->type.state_size);
     if (number.kind == VALUE_NUMBER) {
         trace_suspension(coroutine, body, &lead_in, &path, number);
-    } else if (lead_in.count++ < LONGEST_LEAD_IN) {
+    } else if (lead_in.count++ < COUNT_OF(lead_in.blocks)) {
         VECTOR_EACH (predecessor, &head->predecessors) {
             lead_in.blocks[lead_in.count - 1] = *predecessor;
             trace_lead_in(coroutine, body, lead_in);
@@ -337,34 +347,19 @@ static void trace_resumption(struct coroutine *coroutine, struct suspension *sus
     }
 }
 
-static bool is_same_place(struct position a, struct position b)
-{
-    return a.line == b.line && (a.column == b.column || !a.column || !b.column);
-}
-
-/// Code that belongs to no statement is put at the function's name or at its closing brace.
-static bool is_inside(const struct coroutine *coroutine, struct position position)
-{
-    struct position start = coroutine->type.declared, end = coroutine->end;
-    return position.line && text_equals(position.file, start.file) && position.line >= start.line &&
-           (!end.line || position.line <= end.line) && !is_same_place(position, start) &&
-           !is_same_place(position, end);
-}
-
-const struct clue *suspension_agreed_clue(const struct coroutine *coroutine,
-                                          const struct suspension *suspension, unsigned kinds,
-                                          bool *conflict)
+const struct clue *suspension_best_clue(const struct coroutine *coroutine, const struct suspension *suspension,
+                                        const unsigned *ranks)
 {
     const struct clue *agreed = NULL;
-    VECTOR_EACH (clue, &suspension->clues) {
-        if (!(kinds >> clue->kind & 1) || !clue_is_exclusive(clue, suspension) ||
-            !is_inside(coroutine, clue->position))
-            continue;
-        if (agreed && agreed->position.line != clue->position.line) {
-            *conflict = true;
-            return NULL;
+    for (; *ranks && !agreed; ranks++) {
+        VECTOR_EACH (clue, &suspension->clues) {
+            if (!(*ranks >> clue->kind & 1) || !clue_is_exclusive(clue, suspension) ||
+                !coroutine_contains(coroutine, clue->position))
+                continue;
+            if (agreed && agreed->position.line != clue->position.line)
+                return NULL;
+            agreed = agreed ? agreed : clue;
         }
-        agreed = agreed ? agreed : clue;
     }
     return agreed;
 }
@@ -379,7 +374,7 @@ bool body_calls_at(const struct body *body, const char *name, uint32_t line)
             return true;
     for (uint32_t i = 0; i < body->flow->instructions.count; i++)
         if (flow_is_call(body->flow, i) && text_contains(flow_callee(body->flow, i, NULL), name) &&
-            locate(body, CLUE_STORE, i).position.line == line)
+            body_locate(body, CLUE_STORE, i).position.line == line)
             return true;
     return false;
 }

@@ -9,6 +9,9 @@
 
 struct coroutine;
 
+/// In a passage, which otherwise holds 0 or a state's number plus one.
+#define SHARED_PASSAGE UINT32_MAX
+
 /// Code of the coroutine: its resume function, or the ramp, which may be inlined in a caller.
 struct body {
     struct flow *flow;            ///< NULL if it cannot be read
@@ -26,8 +29,12 @@ enum clue_kind {
     CLUE_CONSTANT, ///< the one that spells out its number
     CLUE_SUSPEND,  ///< a call of await_suspend(), inlined or not
     CLUE_RESUME,   ///< a call of await_resume()
-    CLUE_LABEL,    ///< the compiler's own label for the state
-    CLUE_KINDS,
+    // Those that follow are of one state by the way in which they are found.
+    CLUE_LABEL,     ///< the compiler's own label for the state
+    CLUE_READY,     ///< a call of await_ready()
+    CLUE_STATEMENT, ///< the line table's mark for the start of the statement
+    CLUE_BLOCK,     ///< a call of the awaiter in the block that DWARF puts the awaiter in
+    CLUE_NEIGHBOUR, ///< code next to the await's own
 };
 
 /// A hint at where the await stands in the source.
@@ -39,9 +46,17 @@ struct clue {
     struct position position;
 };
 
+/// Blocks that lead to a store, last first.
+struct lead_in {
+    uint32_t blocks[4];
+    size_t count;
+    uint32_t store;
+};
+
 struct state_store {
     const struct body *body;
     uint32_t instruction;
+    struct lead_in lead_in;
     struct machine before;
 };
 
@@ -82,14 +97,21 @@ void suspension_deinit(struct suspension *suspension);
 /// merged code, the position is that of any one of the awaits.
 bool clue_is_exclusive(const struct clue *clue, const struct suspension *suspension);
 
+/// Where in the coroutine's source an instruction is.
+struct clue body_locate(const struct body *body, enum clue_kind kind, uint32_t index);
+
+void suspension_add_clue(struct coroutine *coroutine, struct suspension *suspension, struct clue clue);
+
+/// Whether the clue's instruction calls, or is inlined from, a function of this name.
+bool clue_calls(const struct clue *clue, const char *name);
+
 /// The block of the coroutine's source that a clue lies in.
 uint32_t clue_scope(const struct clue *clue);
 
-/// The one clue that all exclusive ones of the given kinds, a bit for each, agree with. Those that
-/// do not lie inside the coroutine are passed over. Sets `conflict` if they disagree.
-const struct clue *suspension_agreed_clue(const struct coroutine *coroutine,
-                                          const struct suspension *suspension, unsigned kinds,
-                                          bool *conflict);
+/// Tries sets of kinds, a bit for each, until one has exclusive clues that lie inside the coroutine.
+/// Returns one of those if they agree on the line, and otherwise NULL. The list ends with 0.
+const struct clue *suspension_best_clue(const struct coroutine *coroutine, const struct suspension *suspension,
+                                        const unsigned *ranks);
 
 /// Whether the coroutine calls a function of this name from a line, inlined or not.
 bool body_calls_at(const struct body *body, const char *name, uint32_t line);

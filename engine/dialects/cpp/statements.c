@@ -1,0 +1,154 @@
+#include "dialects/cpp/statements.h"
+
+#include "debuginfo/names.h"
+
+enum { MOST_BLOCKS_BACK = 8, MOST_ROWS = 64 };
+
+/// The coroutine's last statement that starts at an address.
+static struct position statement_at(const struct coroutine *coroutine, uint64_t address)
+{
+    struct line_row rows[MOST_ROWS];
+    size_t count = function_rows_at(coroutine->debug, address, rows, COUNT_OF(rows));
+    for (size_t i = 0; i < count; i++)
+        if (rows[i].starts_statement && coroutine_contains(coroutine, rows[i].position))
+            return rows[i].position;
+    return (struct position){0};
+}
+
+/// The block that runs before the one at `depth` on the way to a store, or NULL if several may.
+static const struct block *block_before(const struct state_store *store, const struct block *block, size_t depth)
+{
+    const struct block *blocks = store->body->flow->blocks.items;
+    if (depth + 1 < store->lead_in.count)
+        return &blocks[store->lead_in.blocks[depth + 1]];
+    return block->predecessors.count == 1 && depth < MOST_BLOCKS_BACK ? &blocks[block->predecessors.items[0]] : NULL;
+}
+
+/// Whether a mark that belongs at the end of a block may have been put at the start of the next.
+static bool may_spill_mark(const struct coroutine *coroutine, const struct flow *flow, const struct block *block)
+{
+    const struct instruction *last = &flow->instructions.items[block->end - 1];
+    return last->operation != OP_JUMP && last->operation != OP_RETURN && last->operation != OP_BRANCH &&
+           statement_at(coroutine, last->address + last->length).line;
+}
+
+/// No later statement can start in a block that suspends, so the last mark is the await's, even
+/// if the store has been moved ahead of it.
+static void walk_back(struct coroutine *coroutine, struct suspension *suspension, const struct state_store *store)
+{
+    const struct body *body = store->body;
+    const struct flow *flow = body->flow;
+    const struct block *block = &flow->blocks.items[store->lead_in.blocks[0]];
+    bool is_trusted = true, is_past_ready = false;
+    for (size_t depth = 0; block; block = block_before(store, block, depth++)) {
+        // Beyond a branch other than await_ready()'s, a mark is that of an `if` or a loop.
+        if (depth && block->successors.count > 1 && !is_past_ready)
+            is_trusted = false;
+        if (depth < store->lead_in.count && may_spill_mark(coroutine, flow, block))
+            return;
+        for (uint32_t i = block->end; i-- > block->first;) {
+            struct clue clue = body_locate(body, CLUE_READY, i);
+            if (!is_past_ready && body->passages[i].suspending != SHARED_PASSAGE && clue_calls(&clue, "await_ready")) {
+                is_trusted = is_past_ready = true;
+                clue.instruction = store->instruction;
+                suspension_add_clue(coroutine, suspension, clue);
+            }
+            struct position statement = statement_at(coroutine, flow->instructions.items[i].address);
+            if (!statement.line)
+                continue;
+            if (is_trusted && body->passages[i].suspending != SHARED_PASSAGE)
+                suspension_add_clue(coroutine, suspension,
+                                    (struct clue){CLUE_STATEMENT, body, store->instruction, ASCOPE_NONE, statement});
+            return;
+        }
+    }
+}
+
+void suspension_add_statement_clues(struct coroutine *coroutine, struct suspension *suspension)
+{
+    VECTOR_EACH (store, &suspension->stores)
+        walk_back(coroutine, suspension, store);
+}
+
+static bool is_awaitable(const struct type *type)
+{
+    return type && (type_find_method(type, "await_suspend", NULL) || type_find_method(type, "operator co_await", NULL));
+}
+
+/// Whether the instruction is of a call that makes an awaiter, and no variable keeps that for later.
+static bool makes_awaiter(const struct clue *clue)
+{
+    const struct function *function = clue->body->debug;
+    if (clue->call == ASCOPE_NONE || clue->body->scope)
+        return false;
+    const struct type *class = scope_class(function, clue->call);
+    const char *name = scope_name(function, clue->call);
+    bool is_constructor = class && name && name_matches(class->name, name);
+    if (!is_awaitable(is_constructor ? class : scope_result(function, clue->call)))
+        return false;
+    VECTOR_EACH (variable, &function->variables)
+        if (variable->declared.line <= clue->position.line && is_awaitable(variable_type(function, variable)) &&
+            !(variable->declared.line < clue->position.line && is_constructor))
+            return false;
+    return true;
+}
+
+/// The last instruction before a shared store that has a line. Its line is 0 if there is none.
+static struct clue last_before(const struct coroutine *coroutine, const struct state_store *store)
+{
+    const struct block *block = &store->body->flow->blocks.items[store->lead_in.blocks[0]];
+    for (size_t depth = 0; block && !(depth && block->successors.count > 1); block = block_before(store, block, depth++)) {
+        for (uint32_t i = depth ? block->end : store->instruction; i-- > block->first;) {
+            struct clue clue = body_locate(store->body, CLUE_NEIGHBOUR, i);
+            if (store->body->passages[i].suspending != SHARED_PASSAGE && coroutine_contains(coroutine, clue.position))
+                return clue;
+        }
+    }
+    return (struct clue){0};
+}
+
+static uint32_t first_line_after(const struct coroutine *coroutine, const struct suspension *suspension)
+{
+    const struct body *body = &coroutine->resume;
+    if (suspension->resume_start == NO_INSTRUCTION)
+        return 0;
+    uint32_t end = body->flow->blocks.items[body->flow->uses[suspension->resume_start].block].end;
+    for (uint32_t i = suspension->resume_start; i < end && !body->passages[i].suspending; i++) {
+        struct position position = body_locate(body, CLUE_NEIGHBOUR, i).position;
+        if (coroutine_contains(coroutine, position))
+            return position.line;
+    }
+    return 0;
+}
+
+/// The head of a loop comes both before and after its body.
+static bool branches_at(const struct body *body, uint32_t line)
+{
+    for (uint32_t i = 0; i < body->flow->instructions.count; i++) {
+        if (body->flow->instructions.items[i].operation != OP_BRANCH)
+            continue;
+        struct clue clue = body_locate(body, CLUE_NEIGHBOUR, i);
+        if (clue.call == ASCOPE_NONE && clue.position.line == line)
+            return true;
+    }
+    return false;
+}
+
+/// The jump into merged code takes the position of the code that it replaces, if it has any.
+static bool is_jump_to_merged(const struct clue *clue)
+{
+    const struct instruction *instruction = &clue->body->flow->instructions.items[clue->instruction];
+    return instruction->operation == OP_JUMP && clue->body->passages[clue->instruction].suspending &&
+           function_rows_at(clue->body->debug, instruction->address, &(struct line_row){0}, 1);
+}
+
+void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspension *suspension)
+{
+    uint32_t after = first_line_after(coroutine, suspension);
+    VECTOR_EACH (store, &suspension->stores) {
+        struct clue clue = last_before(coroutine, store);
+        if (clue.position.line && (is_jump_to_merged(&clue) || makes_awaiter(&clue) ||
+                                   (clue.position.line == after && !branches_at(&coroutine->resume, after))))
+            suspension_add_clue(coroutine, suspension, clue);
+    }
+}

@@ -1,0 +1,15 @@
+/// Finding an await's line from the code around it, where its own instructions have none.
+#ifndef ENGINE_DIALECTS_CPP_STATEMENTS_H
+#define ENGINE_DIALECTS_CPP_STATEMENTS_H
+
+#include "dialects/cpp/coroutine.h"
+
+/// For GCC, which marks the start of each statement in the line table even if it leaves no code.
+/// Adds the CLUE_READY and CLUE_STATEMENT that lead up to each store of the state.
+void suspension_add_statement_clues(struct coroutine *coroutine, struct suspension *suspension);
+
+/// For Clang, which gives code that it has merged no line. Adds a CLUE_NEIGHBOUR where the last code
+/// before that must be of the await's line: it makes the awaiter, or the resumption starts there too.
+void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspension *suspension);
+
+#endif

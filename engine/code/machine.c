@@ -170,6 +170,10 @@ static const uint8_t *constant_bytes(const struct module *module, uint64_t addre
 static struct value load(struct step *step, const struct operand *operand, unsigned lane)
 {
     uint8_t size = MIN(operand->size, 8);
+    // A pointer is named when it is used, so that a later copy of it in the frame is recognized.
+    struct value *registers = step->machine->registers;
+    if (operand->size == 8 && operand->base < FIRST_LANE && registers[operand->base].kind == VALUE_UNKNOWN)
+        registers[operand->base] = fresh(step, 1, 8);
     uint64_t fixed;
     struct value address = value_add(address_of(step, operand, &fixed), lane * 8L);
     if (!lane) {

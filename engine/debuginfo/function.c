@@ -109,12 +109,10 @@ const struct function *module_function_info(struct module *module, uint64_t addr
     return die ? load_function(unit, die) : NULL;
 }
 
-bool function_unit_code(const struct function *function, size_t index, struct range *range)
+const struct function *function_of_scope(const struct function *function, uint32_t scope)
 {
-    if (index >= function->unit->functions.count)
-        return false;
-    *range = function->unit->functions.items[index].range;
-    return true;
+    Dwarf_Die die = entry_to_die(function->scopes.items[scope].entry);
+    return load_function(function->unit, &die);
 }
 
 bool scope_contains(const struct function *function, uint32_t scope, uint64_t address)
@@ -209,8 +207,9 @@ struct position function_position(const struct function *function, uint32_t owne
     while (scope != ASCOPE_NONE && function->scopes.items[scope].kind != SCOPE_INLINED);
     if (call)
         *call = scope;
-    return scope == ASCOPE_NONE ? line_table_position(function, address)
-                                : scope_call(function, scope);
+    // Code without a line is put in whatever inlined call came before it.
+    struct position own = line_table_position(function, address);
+    return scope == ASCOPE_NONE || !own.line ? own : scope_call(function, scope);
 }
 
 static Dwarf_Die scope_die(const struct function *function, uint32_t scope)

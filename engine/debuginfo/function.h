@@ -55,8 +55,8 @@ struct function {
 /// NULL where the code has no DWARF.
 const struct function *module_function_info(struct module *module, uint64_t address);
 
-/// The code of the unit that a function was compiled in, range by range. False after the last.
-bool function_unit_code(const struct function *function, size_t index, struct range *range);
+/// An inlined call, as a function with variables of its own. NULL if out of memory.
+const struct function *function_of_scope(const struct function *function, uint32_t scope);
 
 bool scope_contains(const struct function *function, uint32_t scope, uint64_t address);
 

@@ -8,6 +8,7 @@
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
+#include <sys/stat.h>
 
 static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
 
@@ -120,6 +121,8 @@ static struct ascope_error *load_file(struct program *program, const struct mapp
     struct module *module = add_module(program, mapping->path, elf, mapping->range.start);
     if (!module)
         return error_no_memory();
+    struct stat status;
+    module->modified = fstat(file, &status) ? 0 : status.st_mtime;
     elf_cntl(elf, ELF_C_FDDONE);
     module->dwfl = dwfl_report_elf(program->dwfl, module->path, module->path, file, module->bias, true);
     if (module->dwfl)

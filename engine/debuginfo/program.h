@@ -23,6 +23,7 @@ struct module {
     const char *path;
     struct range range;
     uint64_t bias;
+    time_t modified;
     bool is_system; ///< installed with the system, and not the main program
     struct Elf *elf;
     struct Dwfl_Module *dwfl;

@@ -57,6 +57,7 @@ void program_free_units(struct program *program)
         free(unit->functions.items);
         free(unit->containers.items);
         word_map_deinit(&unit->paths);
+        word_map_deinit(&unit->sources);
     }
     word_map_deinit(&program->units);
 }

@@ -26,6 +26,7 @@ struct unit {
     })
     containers;
     struct word_map paths; ///< from libdw's file names to whole, clean ones
+    struct word_map sources; ///< from those to the text, or to "" where it is not to be had
 };
 
 #define EACH_CHILD(child, parent)                                                                  \

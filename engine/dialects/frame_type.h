@@ -10,6 +10,8 @@ enum slot_role {
     SLOT_PARENT = 1 << 2,  ///< an upward one that a profile names as the link
     SLOT_AWAITED = 1 << 3, ///< used by the await at which the frame stands
     SLOT_HELD = 1 << 4,    ///< any other that the coroutine will still read
+    /// An upward one that the coroutine sets itself, as when it joins a list. A parent sets its link.
+    SLOT_SELF_SET = 1 << 5,
 };
 
 /// A word of the frame that may be a link.
@@ -114,6 +116,8 @@ struct dialect {
     void (*describe_state)(struct frame_state *state);
     /// Appends the locals that are in scope.
     void (*list_locals)(const struct frame_state *state, frame_locals *locals);
+    /// Whether the coroutine creates frames of another type, which it may keep inside its own.
+    bool (*creates)(const struct frame_type *type, const struct frame_type *other);
     /// Whether the coroutine, once resumed or destroyed, would use a part of its frame as it is.
     bool (*will_use)(const struct frame_state *state, struct range part);
     /// `code` is an address in the instruction. False if that is not the coroutine's own code.

@@ -14,11 +14,11 @@ struct tree_line {
     bool is_last;        ///< of its siblings
 };
 
-typedef VECTOR(struct tree_line) line_list;
+typedef VECTOR(struct tree_line) tree_lines;
 
 /// Appends the lines of one root, whose rows are `root` up to `end`.
 static bool list_lines(const struct text_writer *writer, const struct outline_row *root,
-                       const struct outline_row *end, line_list *lines)
+                       const struct outline_row *end, tree_lines *lines)
 {
     bool has_own_code = false;
     for (const struct outline_row *row = root; row < end; row++)
@@ -90,7 +90,7 @@ static void write_line(struct tree_printer *printer, const struct tree_line *lin
 }
 
 /// The recursion that starts at a line, among those that each have exactly one child.
-static struct repetition find_recursion(struct text_writer *writer, const line_list *lines, size_t first,
+static struct repetition find_recursion(struct text_writer *writer, const tree_lines *lines, size_t first,
                                         size_t *chain_start)
 {
     if (first >= *chain_start + writer->path.count) {
@@ -108,7 +108,7 @@ static struct repetition find_recursion(struct text_writer *writer, const line_l
                : (struct repetition){0};
 }
 
-static void write_lines(struct text_writer *writer, const line_list *lines)
+static void write_lines(struct text_writer *writer, const tree_lines *lines)
 {
     struct tree_printer printer = {writer};
     // For each depth on the way to the line at hand, its level of indentation.
@@ -137,7 +137,7 @@ static void write_lines(struct text_writer *writer, const line_list *lines)
 void text_write_tree(struct text_writer *writer)
 {
     AUTO_VECTOR outline rows = {0};
-    AUTO_VECTOR line_list lines = {0};
+    AUTO_VECTOR tree_lines lines = {0};
     if (!arena_check(&writer->arena, report_outline(writer->report, &rows)))
         return;
     for (size_t first = 0, end; first < rows.count; first = end) {

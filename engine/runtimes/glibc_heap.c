@@ -136,8 +136,8 @@ static uint64_t find_first_chunk(struct walk *walk)
 
 static bool fits_chunk(const struct frame_type *type, uint64_t chunk_size)
 {
-    // A chunk is left whole where splitting it would leave too little.
-    uint64_t needed = MAX(SMALLEST_CHUNK, roundup(type->extent + (uint64_t)WORD_SIZE, HEADER_SIZE));
+    // DWARF may round a size up by a word. A chunk is left whole where splitting leaves too little.
+    uint64_t needed = MAX(SMALLEST_CHUNK, roundup(type->extent, HEADER_SIZE));
     bool is_exact = type->release == RELEASE_TO_HEAP && type->size;
     return chunk_size >= needed && (!is_exact || chunk_size <= needed + 2UL * SMALLEST_CHUNK);
 }

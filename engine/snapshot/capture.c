@@ -77,6 +77,7 @@ static void walker_deinit(struct walker *walker)
     free(walker->activations.items);
     word_map_deinit(&walker->activation_of);
     word_map_deinit(&walker->link_members);
+    word_map_deinit(&walker->kept_guests);
     frame_table_deinit(&walker->table);
     catalog_deinit(&walker->catalog);
     program_deinit(&walker->program);

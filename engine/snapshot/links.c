@@ -81,7 +81,7 @@ static bool handed_itself_to(const struct found_frame *parent, const struct foun
     const struct frame_slot *member = &child->state->slots[slot];
     int64_t offset = parent->state->handed_over_at;
     return member->roles & SLOT_HANDLE && child->words[slot] == parent->address &&
-           parent->state != child->state && !may_be_between_pulls(child->state) &&
+           !(member->roles & SLOT_SELF_SET) && !may_be_between_pulls(child->state) &&
            (offset == member->offset || offset == (int64_t)(member->offset - child->state->type->promise.start));
 }
 
@@ -155,7 +155,7 @@ static void link_by_likelihood(struct walker *walker, struct found_frame *child)
     for (uint32_t slot = 0; slot < state->slot_count && !child->link; slot++) {
         struct found_frame *parent = candidate(walker, child, slot);
         if (parent && !parent->has_child && !parent->state->knows_awaited &&
-            (points_at(parent, SLOT_HELD, child) || is_link_member(walker, state->type, &state->slots[slot])))
+            (points_at(parent, SLOT_HELD, child) || (parent->state->handed_over_at < 0 && is_link_member(walker, state->type, &state->slots[slot]))))
             walker_set_parent(walker, child, parent, LINK_LIKELY);
     }
 }

@@ -7,6 +7,7 @@ enum verdict { LIVE, DEAD, DOUBTFUL, UNVERIFIED };
 
 enum {
     DEEPEST_ELISION = 16,
+    MOST_GUESTS = 256,
     RED_ZONE = 128, // below the stack pointer, where a function that calls none may keep data
 };
 
@@ -77,23 +78,36 @@ static bool is_settled(const struct found_frame *frame)
     return frame && !frame->is_gone && !frame->is_doubtful;
 }
 
+/// Whether a frame in some state still has a use for one that lies at an offset inside it.
+static bool code_keeps(struct walker *walker, const struct frame_state *host, const struct frame_type *guest, uint64_t offset)
+{
+    enum { NO = 1, YES };
+    uint64_t key = (uintptr_t)host * 31 + (uintptr_t)guest + (offset << 44);
+    uint64_t answer = word_map_get(&walker->kept_guests, key);
+    if (!answer) {
+        const struct dialect *dialect = host->type->dialect;
+        bool keeps = dialect->creates(host->type, guest) && dialect->will_use(host, (struct range){offset, offset + guest->extent});
+        answer = keeps ? YES : NO;
+        walker_check(walker, word_map_set(&walker->kept_guests, key, answer));
+    }
+    return answer == YES;
+}
+
 /// The frame around an elided one that still has a use for it, or NULL.
-static const struct found_frame *find_keeper(const struct walker *walker, const struct found_frame *frame)
+static const struct found_frame *find_keeper(struct walker *walker, const struct found_frame *frame)
 {
     // Its host comes before it, with only other guests between the two.
-    for (const struct found_frame *host = frame; host-- > walker->table.frames.items;) {
-        const struct frame_state *state = host->state;
+    const struct found_frame *host = frame;
+    for (int guests = 0; host > walker->table.frames.items && host->is_elided && guests < MOST_GUESTS; guests++) {
+        const struct frame_state *state = (--host)->state;
         uint64_t offset = frame->address - host->address;
-        if (offset < state->type->extent && is_settled(host) && frame_is_active(host)) {
-            for (uint32_t i = 0; i < state->slot_count; i++)
-                if (!(state->slots[i].roles & SLOT_UPWARD) && frame_is_named_by(frame, host->words[i]))
-                    return host;
-            struct range place = {offset, offset + frame->state->type->extent};
-            if (state->type->dialect->will_use(state, place))
+        if (offset >= state->type->extent || !is_settled(host) || !frame_is_active(host))
+            continue;
+        for (uint32_t i = 0; i < state->slot_count; i++)
+            if (!(state->slots[i].roles & SLOT_UPWARD) && frame_is_named_by(frame, host->words[i]))
                 return host;
-        }
-        if (!host->is_elided)
-            break;
+        if (code_keeps(walker, state, frame->state->type, offset))
+            return host;
     }
     return NULL;
 }
@@ -141,7 +155,7 @@ static bool settle_elided(struct walker *walker, bool asks_hosts)
         const struct found_frame *keeper = NULL;
         if (is_settled(frame) && parent && parent->is_doubtful && frame->link == LINK_CERTAIN)
             settle(parent, frame);
-        else if (frame->is_doubtful && is_settled(parent))
+        else if (frame->is_doubtful && is_settled(parent) && frame->link >= LINK_COUNTED)
             settle(frame, parent);
         else if (frame->is_doubtful && asks_hosts && !frame->is_gone &&
                  ((keeper = find_keeper(walker, frame)) || is_kept_on_stack(walker, frame)))

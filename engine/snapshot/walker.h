@@ -22,6 +22,7 @@ struct walker {
     VECTOR(struct native_stack) stacks; ///< one for each of the target's threads
     /// The members of promises that are seen to lead to a parent, by link_member_key().
     struct word_map link_members;
+    struct word_map kept_guests; ///< liveness.c's answers
     VECTOR(struct activation) activations;
     struct word_map activation_of; ///< from a frame's index to its activation's, plus one
 };

@@ -58,10 +58,13 @@ class Score:
 def write_source(seed):
     source = BUILT_SUBJECTS / "generated" / f"seed{seed}.cpp"
     source.parent.mkdir(parents=True, exist_ok=True)
-    # Another worker may be compiling this file, so it is replaced in one step.
-    draft = source.with_suffix(f".{os.getpid()}")
-    draft.write_text(generate(seed))
-    draft.replace(source)
+    text = generate(seed)
+    # A source that is newer than its program is not trusted, so it is written only if it differs.
+    if not source.exists() or source.read_text() != text:
+        # Another worker may be compiling this file, so it is replaced in one step.
+        draft = source.with_suffix(f".{os.getpid()}")
+        draft.write_text(text)
+        draft.replace(source)
     return source
 
 

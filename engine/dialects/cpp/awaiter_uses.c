@@ -5,7 +5,7 @@
 
 static void add_slot(const struct observation *seen, int64_t offset, int64_t addend)
 {
-    if (offset >= (int64_t)seen->coroutine->type.promise.end && offset % WORD_SIZE == 0)
+    if (coroutine_is_local(seen->coroutine, offset) && offset % WORD_SIZE == 0)
         arena_check(coroutine_arena(seen->coroutine),
                     vector_push(&seen->suspension->slots, {offset, addend, SLOT_AWAITED}));
 }
@@ -15,8 +15,7 @@ static bool add_object(const struct observation *seen, const struct machine *mac
                        struct value address)
 {
     struct suspension *suspension = seen->suspension;
-    int64_t promise_end = (int64_t)seen->coroutine->type.promise.end;
-    if (address.kind == VALUE_FRAME && address.number >= promise_end)
+    if (address.kind == VALUE_FRAME && coroutine_is_local(seen->coroutine, address.number))
         arena_check(coroutine_arena(seen->coroutine),
                     vector_push(&suspension->awaiter_parts,
                                 {address.number, address.number + WORD_SIZE}));
@@ -37,24 +36,25 @@ static bool is_wrapper(const char *name)
     return text_contains(name, "__await_suspend_wrapper_");
 }
 
-static void name_by_symbol(const struct observation *seen, const char *symbol)
+/// An awaiter often inherits all but await_suspend(), so that function's class goes first.
+static void name_awaiter(const struct observation *seen, const struct type *class, const char *symbol)
 {
-    if (seen->suspension->awaiter_name || !symbol || is_wrapper(symbol))
+    struct suspension *suspension = seen->suspension;
+    int rank = 2 * seen->is_suspending + 1 + !!class;
+    if ((!class && !symbol) || is_wrapper(symbol) || rank <= suspension->awaiter_rank)
         return;
-    char *name = name_from_symbol(coroutine_arena(seen->coroutine), symbol);
+    char *name = symbol ? name_from_symbol(coroutine_arena(seen->coroutine), symbol) : NULL;
     size_t length = name ? name_scope_length(name) : 0;
-    if (length) {
+    if (length)
         name[length] = 0;
-        seen->suspension->awaiter_name = name;
-    }
+    suspension->awaiter_name = length ? name : NULL;
+    suspension->awaiter_type = class;
+    suspension->awaiter_rank = rank;
 }
 
 static void name_by_scope(const struct observation *seen, const struct function *function,
                           uint32_t scope)
 {
-    struct suspension *suspension = seen->suspension;
-    if (suspension->awaiter_type)
-        return;
     if (is_wrapper(scope_name(function, scope)) || is_wrapper(scope_symbol(function, scope))) {
         uint32_t end = function->scopes.items[scope].end;
         for (scope++; scope < end; scope = function->scopes.items[scope].end)
@@ -62,8 +62,26 @@ static void name_by_scope(const struct observation *seen, const struct function 
                 name_by_scope(seen, function, scope);
         return;
     }
-    suspension->awaiter_type = scope_class(function, scope);
-    name_by_symbol(seen, scope_symbol(function, scope));
+    name_awaiter(seen, scope_class(function, scope), scope_symbol(function, scope));
+}
+
+/// Unoptimized, the wrapper is a function that calls await_suspend().
+static void name_through_wrapper(const struct observation *seen, const struct function *wrapper)
+{
+    struct machine initial;
+    machine_init(&initial);
+    struct flow *flow =
+        wrapper->ranges.count ? flow_create(wrapper->module, wrapper->ranges.items, 1, &initial, NO_INSTRUCTION) : NULL;
+    for (uint32_t i = 0; flow && i < flow->instructions.count; i++) {
+        uint64_t address = 0;
+        const char *symbol = flow_is_call(flow, i) ? flow_callee(flow, i, &address) : NULL;
+        const struct function *callee = text_contains(symbol, "13await_suspend") && address
+                                            ? module_function_info(wrapper->module, address)
+                                            : NULL;
+        if (text_contains(symbol, "13await_suspend"))
+            name_awaiter(seen, callee ? scope_class(callee, 0) : NULL, symbol);
+    }
+    flow_destroy(flow);
 }
 
 void observe_awaiter_call(const struct observation *seen, const char *symbol, uint64_t address)
@@ -72,7 +90,9 @@ void observe_awaiter_call(const struct observation *seen, const char *symbol, ui
         address ? module_function_info(seen->coroutine->type.module, address) : NULL;
     if (callee)
         name_by_scope(seen, callee, 0);
-    name_by_symbol(seen, symbol);
+    name_awaiter(seen, NULL, symbol);
+    if (is_wrapper(symbol) && callee && callee->scopes.count == 1)
+        name_through_wrapper(seen, callee);
 
     // await_resume() may take the place for its result first, and a clone may take anything.
     if (!text_contains(symbol, "await_suspend"))
@@ -115,6 +135,16 @@ static void observe_call(const struct observation *seen)
         add_object(seen, seen->before, seen->before->registers[argument_registers[i]]);
 }
 
+/// The address that an opaque value was loaded from, if it was.
+static struct value source_of(struct flow *flow, struct value value)
+{
+    struct machine machine;
+    if (value.origin >= flow->instructions.count || flow_is_call(flow, value.origin))
+        return (struct value){0};
+    flow_state_before(flow, value.origin, &machine);
+    return flow_step(flow, &machine, value.origin).load_address;
+}
+
 void observe_hand_over(const struct observation *seen)
 {
     if (flow_is_call(seen->body->flow, seen->index))
@@ -126,10 +156,12 @@ void observe_hand_over(const struct observation *seen)
         struct value place = value_add(seen->effect.store_address, (int64_t)lane * WORD_SIZE);
         // A pointer from one part of the frame to another is just a member being set up.
         if (stored.kind != VALUE_FRAME || place.kind == VALUE_STACK ||
-            (place.kind == VALUE_FRAME && stored.number >= (int64_t)seen->coroutine->type.promise.end))
+            (place.kind == VALUE_FRAME && coroutine_is_local(seen->coroutine, stored.number)))
             continue;
         add_object(seen, seen->after, stored);
         bool is_kept = add_object(seen, seen->after, place);
+        if (!is_kept && place.kind == VALUE_OPAQUE)
+            add_object(seen, seen->after, source_of(seen->body->flow, place));
         suspension->knows_awaited |= is_kept;
         suspension->hand_over_count++;
         if (!is_kept && value_is_frame(stored) && place.kind == VALUE_OPAQUE && place.number >= 0)

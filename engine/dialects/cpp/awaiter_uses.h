@@ -13,6 +13,7 @@ struct observation {
     const struct machine *before;
     const struct machine *after;
     struct effect effect;
+    bool is_suspending;
 };
 
 /// The instruction calls one of the awaiter's member functions.

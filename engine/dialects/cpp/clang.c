@@ -19,9 +19,15 @@ static void place_promise(struct coroutine *coroutine)
 static void read_layout(struct coroutine *coroutine, struct machine *initial)
 {
     (void)initial;
+    // A resume function that has been optimized down to code without lines gets no DWARF at all.
+    if (!coroutine->debug) {
+        coroutine_find_ramp(coroutine);
+        coroutine->debug = coroutine->ramp.debug;
+    }
     const struct function *resume = coroutine->debug;
     if (!resume)
         return;
+    coroutine->type.declared = resume->declared;
     const struct variable *frame = function_find_variable(resume, "__coro_frame");
     struct member index;
     if (frame && type_find_member(variable_type(resume, frame), "__coro_index", &index)) {
@@ -35,6 +41,9 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
         coroutine->promise = variable_type(resume, promise);
         place_promise(coroutine);
     }
+    coroutine->starts_in_ramp = !coroutine_promise_returns(coroutine, "initial_suspend", "suspend_always");
+    if (coroutine->starts_in_ramp && !coroutine->ramp.debug)
+        coroutine_find_ramp(coroutine);
 }
 
 static bool is_narrow(int32_t offset, uint8_t size)
@@ -84,6 +93,30 @@ static bool is_only_assigned(struct flow *flow, const struct frame_use *field)
     return has_store;
 }
 
+static bool is_loaded(const struct flow *flow, int32_t offset)
+{
+    for (size_t i = 0; flow && i < flow->instructions.count; i++)
+        if (flow->uses[i].load == offset)
+            return true;
+    return false;
+}
+
+/// Where nothing reads the state, the ramp still stores it: it is the last narrow constant that
+/// the coroutine's own code puts in the frame and never looks at.
+static const struct frame_use *find_unread_store(struct coroutine *coroutine)
+{
+    const struct body *ramp = &coroutine->ramp;
+    for (uint32_t i = ramp->flow ? ramp->flow->instructions.count : 0; i--;) {
+        const struct frame_use *use = &ramp->flow->uses[i];
+        const struct instruction *instruction = &ramp->flow->instructions.items[i];
+        if (is_narrow(use->store, use->store_size) && coroutine_is_local(coroutine, use->store) &&
+            instruction->operation == OP_MOVE && instruction->operands[1].kind == OPERAND_NUMBER &&
+            body_locate(ramp, CLUE_STORE, i).call == ASCOPE_NONE && !is_loaded(coroutine->resume.flow, use->store))
+            return use;
+    }
+    return NULL;
+}
+
 static void study_code(struct coroutine *coroutine)
 {
     struct frame_type *type = &coroutine->type;
@@ -100,7 +133,7 @@ static void study_code(struct coroutine *coroutine)
     if (is_confirmed || (dispatch && !final && is_only_assigned(flow, dispatch))) {
         type->state_offset = dispatch->load;
         type->state_size = dispatch->load_size;
-    } else if (final) {
+    } else if (final || (final = find_unread_store(coroutine))) {
         type->state_offset = final->store;
         type->state_size = final->store_size;
     }
@@ -113,9 +146,9 @@ static void classify(struct coroutine *coroutine, struct frame_state *state)
         coroutine_promise_returns(coroutine, "initial_suspend", "suspend_never"))
         return;
     const struct clue *clue = NULL;
-    if (!coroutine_promise_returns(coroutine, "initial_suspend", "suspend_always"))
+    if (coroutine->starts_in_ramp)
         coroutine_study_state(coroutine, 0, &clue);
-    if (!clue && coroutine->promise)
+    if ((!clue || clue->kind == CLUE_SOURCE) && coroutine->promise)
         state->kind = ASCOPE_SITE_START;
 }
 
@@ -137,8 +170,6 @@ static const struct clue *choose_clue(struct coroutine *coroutine, struct suspen
     static const unsigned ranks[] = {1 << CLUE_STORE,  1 << CLUE_LABEL,     1 << CLUE_SUSPEND,
                                      1 << CLUE_RESUME, 1 << CLUE_NEIGHBOUR, 0};
     add_label(coroutine, suspension);
-    if (!coroutine_promise_returns(coroutine, "initial_suspend", "suspend_always"))
-        coroutine_trace_ramp(coroutine);
     const struct clue *clue = suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0});
     if (clue)
         return clue;
@@ -155,7 +186,7 @@ static bool find_home(const struct coroutine *coroutine, const struct variable *
     VECTOR_EACH (other, &coroutine->debug->variables)
         namesakes += !strcmp(other->name, variable->name);
     return namesakes == 1 && type_find_member(coroutine->frame, variable->name, home) &&
-           home->type == variable_type(coroutine->debug, variable);
+           home->type == type_of_entry(coroutine->type.module, variable->entry);
 }
 
 const struct cpp_compiler clang_compiler = {
@@ -167,5 +198,6 @@ const struct cpp_compiler clang_compiler = {
     .state_step = 1,
     .classify = classify,
     .choose_clue = choose_clue,
+    .consult_source = coroutine_order_by_source,
     .find_home = find_home,
 };

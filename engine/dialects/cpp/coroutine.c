@@ -91,25 +91,26 @@ static void describe_type(struct frame_type *type)
 {
     struct coroutine *coroutine = (struct coroutine *)type;
     coroutine->debug = module_function_info(type->module, type->resume.start);
+    coroutine->resume.debug = coroutine->debug;
     if (coroutine->debug)
         type->declared = coroutine->debug->declared;
-    type->has_debug_info = coroutine->debug;
     struct machine initial;
     machine_init(&initial);
     coroutine->compiler->read_layout(coroutine, &initial);
+    type->has_debug_info = coroutine->debug;
     if (type->size > LARGEST_FRAME || type->state_offset > LARGEST_FRAME || type->state_size > 2)
         type->size = type->state_offset = type->state_size = 0;
     name_function(coroutine);
     describe_promise(coroutine);
 
-    coroutine->resume = (struct body){
-        flow_create(type->module, coroutine->parts, coroutine->part_count, &initial, NO_INSTRUCTION),
-        coroutine->debug};
+    coroutine->resume.flow =
+        flow_create(type->module, coroutine->parts, coroutine->part_count, &initial, NO_INSTRUCTION);
     if (coroutine->resume.flow)
         coroutine->compiler->study_code(coroutine);
     type->extent = MAX(FRAME_HEADER_SIZE, type->state_offset + type->state_size);
     if (!type->size) {
         measure(type, coroutine->resume.flow);
+        measure(type, coroutine->ramp.flow);
         measure(type, coroutine_destroy_flow(coroutine));
     }
     coroutine_find_release(coroutine);
@@ -124,6 +125,8 @@ static void trace_states(struct coroutine *coroutine)
     if (!coroutine->resume.flow)
         return;
     body_trace(coroutine, &coroutine->resume);
+    if (coroutine->ramp.flow && coroutine->resume.flow)
+        body_trace(coroutine, &coroutine->ramp);
     uint32_t last = 0;
     VECTOR_EACH (suspension, &coroutine->suspensions)
         last = MAX(last, (*suspension)->number);
@@ -133,6 +136,15 @@ static void trace_states(struct coroutine *coroutine)
         coroutine_suspension(coroutine, number);
 }
 
+static void choose_clue(struct coroutine *coroutine, struct suspension *suspension)
+{
+    const struct clue *clue =
+        coroutine->debug && !suspension->has_chosen ? coroutine->compiler->choose_clue(coroutine, suspension) : NULL;
+    suspension->has_chosen = true;
+    if (clue)
+        suspension->chosen = *clue;
+}
+
 struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t number,
                                          const struct clue **clue)
 {
@@ -140,10 +152,14 @@ struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t n
         trace_states(coroutine);
     struct suspension *suspension =
         coroutine->resume.flow ? coroutine_suspension(coroutine, number) : NULL;
-    if (suspension && coroutine->debug && !suspension->has_chosen) {
-        const struct clue *chosen = coroutine->compiler->choose_clue(coroutine, suspension);
-        suspension->chosen = chosen ? *chosen : (struct clue){0};
-        suspension->has_chosen = true;
+    if (suspension)
+        choose_clue(coroutine, suspension);
+    if (suspension && !suspension->chosen.position.line && coroutine->debug && coroutine->compiler->consult_source &&
+        !coroutine->has_consulted_source) {
+        coroutine->has_consulted_source = true;
+        VECTOR_EACH (other, &coroutine->suspensions)
+            choose_clue(coroutine, *other);
+        coroutine->compiler->consult_source(coroutine);
     }
     *clue = suspension && suspension->chosen.position.line ? &suspension->chosen : NULL;
     return suspension;
@@ -173,7 +189,7 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
     if (getenv("TUNE") && suspension) {
         fprintf(stderr, "%s state %u -> %u resume %lx knows %d hand %d aw@%d %s:", coroutine->type.function, state->number, state->position.line, suspension->resume_start == NO_INSTRUCTION ? 0 : coroutine->resume.flow->instructions.items[suspension->resume_start].address - coroutine->type.module->bias, state->knows_awaited, state->handed_over_at, suspension->awaiter_offset, state->awaiter ? state->awaiter : "-");
         VECTOR_EACH (c, &suspension->clues)
-            fprintf(stderr, " %c%s%u:%u@%lx", "SCURLYMBT"[c->kind], clue_is_exclusive(c, suspension) ? "" : "~", c->position.line, c->position.column, c->body->flow->instructions.items[c->instruction].address - coroutine->type.module->bias);
+            fprintf(stderr, " %c%s%u:%u@%lx", "SCURLYMBOT"[c->kind], clue_is_exclusive(c, suspension) ? "" : "~", c->position.line, c->position.column, c->body->flow->instructions.items[c->instruction].address - coroutine->type.module->bias);
         fprintf(stderr, " |");
         for (uint32_t i = 0; i < state->slot_count; i++) fprintf(stderr, " %x%+d/%x", state->slots[i].offset, state->slots[i].addend, state->slots[i].roles);
         for (uint32_t i = 0; i < state->awaiter_part_count; i++) fprintf(stderr, " [%lx,%lx)", state->awaiter_parts[i].start, state->awaiter_parts[i].end);
@@ -198,6 +214,15 @@ static void describe_state(struct frame_state *state)
     } else {
         state->position.file = coroutine->type.declared.file;
     }
+}
+
+static bool creates(const struct frame_type *type, const struct frame_type *other)
+{
+    const struct flow *ramp = ((const struct coroutine *)type)->ramp.flow;
+    return other->module == type->module &&
+           (frame_type_is_created_by(other, type->resume) ||
+            (ramp && frame_type_is_created_by(other, (struct range){ramp->instructions.items[0].address,
+                                                                    vector_last(&ramp->instructions)->address})));
 }
 
 static bool is_live_in(const struct coroutine *coroutine, struct flow *flow, uint32_t number,
@@ -256,6 +281,7 @@ const struct dialect cpp_dialect = {
     .describe_type = describe_type,
     .describe_state = describe_state,
     .list_locals = coroutine_list_locals,
+    .creates = creates,
     .will_use = will_use,
     .locate_frame = locate_frame,
     .deinit_type = deinit_type,

@@ -19,7 +19,7 @@ struct coroutine {
     struct range destroy;      ///< or, for one that is always elided, its cleanup function
     const char *folded_symbol; ///< of another coroutine that the linker merged with this one
 
-    const struct function *debug; ///< the resume function's; NULL without DWARF
+    const struct function *debug; ///< the resume function's, or else the ramp's, or NULL
     const struct type *frame;     ///< NULL where the compiler gives no frame type
     const struct type *promise;   ///< NULL where unknown
     struct position end;          ///< the closing brace, where known
@@ -28,9 +28,10 @@ struct coroutine {
     size_t upward_count;
 
     struct body resume;
-    struct body ramp; ///< the function that creates the frame, once it is needed
+    struct body ramp; ///< the function that creates the frame, where that matters
     bool has_traced;
-    bool has_sought_ramp;
+    bool has_consulted_source;
+    bool starts_in_ramp; ///< it may suspend at an await before it is first resumed
     struct flow *destroy_flow;
     suspension_list suspensions;
 };
@@ -49,6 +50,8 @@ struct cpp_compiler {
     void (*classify)(struct coroutine *coroutine, struct frame_state *state);
     /// Picks, among what the code suggests, the evidence for an await's line. NULL if in doubt.
     const struct clue *(*choose_clue)(struct coroutine *coroutine, struct suspension *suspension);
+    /// The last resort for states that have no clue; may be NULL.
+    void (*consult_source)(struct coroutine *coroutine);
     /// Adds what the frame's type tells of the awaiter. NULL if it tells nothing.
     void (*find_awaiter)(struct coroutine *coroutine, struct suspension *suspension);
     /// The member of the frame's type that is a variable's home for all its life.
@@ -63,6 +66,13 @@ extern const struct dialect cpp_dialect;
 static inline struct arena *coroutine_arena(const struct coroutine *coroutine)
 {
     return &coroutine->type.module->program->arena;
+}
+
+/// Whether an offset is in the part of the frame that the body of the coroutine uses. Some of that
+/// can lie before an over-aligned promise.
+static inline bool coroutine_is_local(const struct coroutine *coroutine, int64_t offset)
+{
+    return offset >= FRAME_HEADER_SIZE && !range_contains(coroutine->type.promise, offset);
 }
 
 static inline struct range coroutine_state_field(const struct coroutine *coroutine)
@@ -90,15 +100,18 @@ void coroutine_fill_slots(struct coroutine *coroutine, const struct suspension *
 /// In release.c: what becomes of a destroyed frame's memory, and its size where that shows.
 void coroutine_find_release(struct coroutine *coroutine);
 
-/// In ramp.c: traces the code that creates the frame, where an eager coroutine first suspends.
-void coroutine_trace_ramp(struct coroutine *coroutine);
+/// In ramp.c: sets `ramp` to the code that creates the frame, if there is such with DWARF.
+void coroutine_find_ramp(struct coroutine *coroutine);
+
+/// In source_order.c: gives lines to the states that have none, once all have chosen their clues.
+void coroutine_order_by_source(struct coroutine *coroutine);
 
 /// The state's suspension, and the clue to its line; either may be NULL.
 struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t number,
                                          const struct clue **clue);
 
 /// In locals.c. The offset is the one at which all of a variable's locations put it, or -1.
-int64_t coroutine_frame_offset(const struct coroutine *coroutine, const struct variable *variable);
+int64_t body_frame_offset(const struct body *body, const struct variable *variable);
 void coroutine_list_locals(const struct frame_state *state, frame_locals *locals);
 
 #endif

@@ -101,7 +101,7 @@ static bool find_home(const struct coroutine *coroutine, const struct variable *
     if (!coroutine->frame)
         return false;
     // Among several of one name, the variable's location tells.
-    int64_t offset = coroutine_frame_offset(coroutine, variable);
+    int64_t offset = body_frame_offset(&coroutine->resume, variable);
     size_t count = 0;
     struct member_list members = type_members(coroutine->frame);
     VECTOR_EACH (member, &members) {
@@ -217,8 +217,12 @@ static void find_awaiter(struct coroutine *coroutine, struct suspension *suspens
     const struct type *type = awaiter.type;
     bool is_elsewhere = type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE;
     const struct type *class = is_elsewhere ? type_target(type) : type;
-    if (suspension->awaiter_type && !text_equals(suspension->awaiter_type->name, class->name))
+    // A statement can also await a named object, which has no member of this kind.
+    if (!count && suspension->knows_awaited && suspension->awaiter_type &&
+        !text_equals(suspension->awaiter_type->name, class->name))
         return;
+    if (suspension->awaiter_type != class)
+        suspension->awaiter_name = NULL;
     suspension->awaiter_type = class;
     suspension->knows_awaited = true;
     if (is_elsewhere)

@@ -31,13 +31,13 @@ static uint32_t instruction_within(const struct flow *flow, const struct locatio
                                                      : NO_INSTRUCTION;
 }
 
-int64_t coroutine_frame_offset(const struct coroutine *coroutine, const struct variable *variable)
+int64_t body_frame_offset(const struct body *body, const struct variable *variable)
 {
-    struct flow *flow = coroutine->resume.flow;
+    struct flow *flow = body->flow;
     int64_t offset = -1;
     struct location location;
     for (struct location_cursor cursor = {0};
-         flow && variable_next_location(coroutine->debug, variable, &cursor, &location);) {
+         flow && variable_next_location(body->debug, variable, &cursor, &location);) {
         uint32_t index = instruction_within(flow, &location);
         if (index == NO_INSTRUCTION)
             continue;
@@ -71,6 +71,22 @@ static bool has_permanent_location(const struct function *function, const struct
            location.is_permanent;
 }
 
+/// The same variable as DWARF describes it in another copy of the code, or NULL.
+static const struct variable *counterpart(const struct body *body, const struct variable *variable)
+{
+    if (!body->flow || !body->debug)
+        return NULL;
+    const typeof(body->debug->variables) *own = &body->debug->variables;
+    if ((uintptr_t)variable - (uintptr_t)own->items < own->count * sizeof *variable)
+        return variable;
+    VECTOR_EACH (other, own)
+        if (!strcmp(other->name, variable->name) &&
+            other->declared.line == variable->declared.line &&
+            other->declared.column == variable->declared.column)
+            return other;
+    return NULL;
+}
+
 /// The place that a variable has for all its life, or -1. A slot that only keeps one of its values
 /// across one await is not that, but nothing takes the address of such a slot.
 static int64_t find_home(const struct coroutine *coroutine, const struct variable *variable,
@@ -79,10 +95,20 @@ static int64_t find_home(const struct coroutine *coroutine, const struct variabl
     struct member member;
     if (coroutine->compiler->find_home(coroutine, variable, &member))
         return (int64_t)member.offset;
-    int64_t offset = coroutine_frame_offset(coroutine, variable);
-    if (offset < 0 || has_permanent_location(coroutine->debug, variable))
-        return offset;
-    return escapes(coroutine->resume.flow, (struct range){offset, offset + MAX(type->size, 1)}) ? offset : -1;
+    const struct body *bodies[] = {&coroutine->resume, &coroutine->ramp};
+    int64_t offset = -1;
+    bool is_home = false;
+    for (size_t i = 0; i < COUNT_OF(bodies); i++) {
+        const struct variable *twin = counterpart(bodies[i], variable);
+        int64_t own = twin ? body_frame_offset(bodies[i], twin) : -1;
+        if (own >= 0 && offset >= 0 && own != offset)
+            return -1;
+        offset = MAX(offset, own);
+        is_home |= own >= 0 && has_permanent_location(bodies[i]->debug, twin);
+    }
+    for (size_t i = 0; offset >= 0 && i < COUNT_OF(bodies); i++)
+        is_home |= bodies[i]->flow && escapes(bodies[i]->flow, (struct range){offset, offset + MAX(type->size, 1)});
+    return is_home ? offset : -1;
 }
 
 /// Where a piece will be once the coroutine has suspended, when `final` is its machine.
@@ -146,17 +172,6 @@ static struct value_place locate_at_store(const struct state_store *store,
     return local;
 }
 
-/// The same variable as DWARF describes it in another copy of the code, or NULL.
-static const struct variable *counterpart(const struct body *body, const struct variable *variable)
-{
-    VECTOR_EACH (other, &body->debug->variables)
-        if (!body->scope && !strcmp(other->name, variable->name) &&
-            other->declared.line == variable->declared.line &&
-            other->declared.column == variable->declared.column)
-            return other;
-    return NULL;
-}
-
 static bool has_piece(const struct value_place *local, const struct value_piece *piece)
 {
     for (const struct value_piece *own = local->pieces; own < local->pieces + local->piece_count; own++)
@@ -173,11 +188,10 @@ static struct value_place locate_saved(const struct coroutine *coroutine,
                                        const struct variable *variable)
 {
     struct value_place found = {0};
-    bool constants_hold = !coroutine->has_sought_ramp || coroutine->ramp.flow;
+    bool constants_hold = !coroutine->starts_in_ramp || coroutine->ramp.flow;
     struct value_place first = {0};
     VECTOR_EACH (store, &suspension->stores) {
-        const struct variable *twin =
-            store->body == &coroutine->resume ? variable : counterpart(store->body, variable);
+        const struct variable *twin = counterpart(store->body, variable);
         struct value_place here = twin ? locate_at_store(store, twin) : (struct value_place){0};
         if (store == suspension->stores.items)
             first = here;
@@ -268,7 +282,7 @@ static bool is_parameter(const struct coroutine *coroutine, const struct variabl
                                       type_find_member(coroutine->frame, variable->name, &member));
 }
 
-static bool is_in_scope(const struct coroutine *coroutine, const struct clue *clue,
+static bool is_in_scope(const struct clue *clue,
                         const struct variable *variable)
 {
     if (!clue || variable->is_artificial || variable->declared.line > clue->position.line ||
@@ -276,8 +290,6 @@ static bool is_in_scope(const struct coroutine *coroutine, const struct clue *cl
          variable->declared.column > clue->position.column))
         return false;
     const struct function *function = clue->body->debug;
-    if (function != coroutine->debug && !(variable = counterpart(clue->body, variable)))
-        return false;
     for (uint32_t scope = clue_scope(clue); scope != ASCOPE_NONE; scope = function->scopes.items[scope].parent)
         if (scope == variable->scope)
             return true;
@@ -308,20 +320,14 @@ void coroutine_list_locals(const struct frame_state *state, frame_locals *locals
     const struct suspension *suspension = coroutine_study_state(coroutine, state->number, &clue);
     if (state->kind == ASCOPE_SITE_START)
         clue = NULL;
-    // An inlined ramp has no variables of its own, so the scope is that of the resumption.
-    struct clue resumption;
-    if (clue && clue->body->scope && suspension->resume_start != NO_INSTRUCTION) {
-        resumption = (struct clue){CLUE_LABEL, &coroutine->resume, suspension->resume_start,
-                                   ASCOPE_NONE, clue->position};
-        clue = &resumption;
-    }
 
-    VECTOR_EACH (variable, &coroutine->debug->variables) {
+    const struct function *function = clue ? clue->body->debug : coroutine->debug;
+    VECTOR_EACH (variable, &function->variables) {
         bool is_argument = is_parameter(coroutine, variable);
         if (!suspension || !is_own_name(variable) ||
-            (!is_argument && !is_in_scope(coroutine, clue, variable)))
+            (!is_argument && !is_in_scope(clue, variable)))
             continue;
-        const struct type *type = variable_type(coroutine->debug, variable);
+        const struct type *type = variable_type(function, variable);
         int64_t home = find_home(coroutine, variable, type);
         struct frame_local local = {variable->name, type,
                                     home < 0 ? locate_saved(coroutine, suspension, variable) : value_place_at(home)};

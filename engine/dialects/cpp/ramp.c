@@ -3,7 +3,10 @@
 #include "debuginfo/symbols.h"
 #include "dialects/cpp/coroutine.h"
 
-enum { MOST_ATTEMPTS = 8 };
+enum {
+    MOST_ATTEMPTS = 8,
+    FARTHEST_CALLER = 4 << 20, // bytes of code; one that inlines the ramp is in the same file
+};
 
 /// The store of the resume pointer into a new frame, whose address `origin` produced.
 static uint32_t find_creation(struct flow *flow, uint64_t resume, uint32_t *origin)
@@ -42,28 +45,30 @@ static bool try_host(struct coroutine *coroutine, struct range code)
         scope = host->scopes.items[scope].parent;
     if (scope == ASCOPE_NONE)
         return false;
-    coroutine->ramp = (struct body){flow_create(module, &code, 1, &initial, origin), host, scope};
-    if (coroutine->ramp.flow)
-        body_trace(coroutine, &coroutine->ramp);
+    const struct function *own = function_of_scope(host, scope);
+    coroutine->ramp = (struct body){own ? flow_create(module, &code, 1, &initial, origin) : NULL, own};
     return true;
 }
 
-void coroutine_trace_ramp(struct coroutine *coroutine)
+void coroutine_find_ramp(struct coroutine *coroutine)
 {
-    if (coroutine->has_sought_ramp || !coroutine->debug)
-        return;
-    coroutine->has_sought_ramp = true;
+    struct frame_type *type = &coroutine->type;
     struct symbol own;
-    if (module_find_symbol(coroutine->type.module, coroutine->type.symbol, &own) &&
-        frame_type_is_created_by(&coroutine->type, own.range) && try_host(coroutine, own.range))
+    if (module_find_symbol(type->module, type->symbol, &own) && frame_type_is_created_by(type, own.range) &&
+        try_host(coroutine, own.range))
         return;
-    struct range code;
-    for (size_t i = 0, attempts = 0;
-         attempts < MOST_ATTEMPTS && function_unit_code(coroutine->debug, i, &code); i++) {
-        if (!frame_type_is_created_by(&coroutine->type, code))
+
+    const struct symbol *resume = module_function_at(type->module, type->resume.start);
+    size_t count = resume ? type->module->functions.count : 0;
+    size_t centre = resume ? resume - type->module->functions.items : 0;
+    for (size_t step = 1, attempts = 0, searched = 0;
+         step < 2 * count && attempts < MOST_ATTEMPTS && searched < FARTHEST_CALLER; step++) {
+        size_t index = step % 2 ? centre - (step + 1) / 2 : centre + step / 2;
+        if (index >= count)
             continue;
-        if (try_host(coroutine, code))
+        struct range code = type->module->functions.items[index].range;
+        searched += code.end - code.start;
+        if (frame_type_is_created_by(type, code) && (attempts++, try_host(coroutine, code)))
             return;
-        attempts++;
     }
 }

@@ -15,6 +15,7 @@ static bool is_heap_release(const char *symbol)
 
 struct search {
     struct coroutine *coroutine;
+    bool has_own_delete_that_frees;
     uint64_t size; ///< one that was passed along with the frame
 };
 
@@ -48,6 +49,8 @@ static bool call_frees(struct search *search, struct flow *flow, uint32_t index,
                                       1, &initial, NO_INSTRUCTION);
     bool frees = callee && always_frees(search, callee, depth + 1);
     flow_destroy(callee);
+    // Unoptimized code has ways around the call that it never takes.
+    search->has_own_delete_that_frees |= frees && !depth && text_contains(symbol, "dlEPv");
     return frees;
 }
 
@@ -119,7 +122,7 @@ void coroutine_find_release(struct coroutine *coroutine)
     if (!type->size)
         type->size = search.size;
 
-    if (is_seen_freed || (is_plain && has_standard_delete(coroutine)))
+    if (is_seen_freed || search.has_own_delete_that_frees || (is_plain && has_standard_delete(coroutine)))
         type->release = RELEASE_TO_HEAP;
     else if (coroutine->promise_rule && coroutine->promise_rule->pool == POOL_SIZE_TAG)
         type->release = RELEASE_TO_TAGGED_POOL;

@@ -69,6 +69,19 @@ static void add_pointers(struct slot_list *list, const struct type *type, uint64
         add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE});
 }
 
+static bool stores_pointer(struct flow *flow, uint32_t offset)
+{
+    for (uint32_t i = 0; flow && i < flow->instructions.count; i++) {
+        if (flow->uses[i].store != (int32_t)offset || flow->uses[i].store_size != WORD_SIZE)
+            continue;
+        struct machine machine;
+        flow_state_before(flow, i, &machine);
+        if (flow_step(flow, &machine, i).stored[0].kind != VALUE_NUMBER)
+            return true;
+    }
+    return false;
+}
+
 void coroutine_find_upward_slots(struct coroutine *coroutine)
 {
     struct frame_type *type = &coroutine->type;
@@ -83,6 +96,9 @@ void coroutine_find_upward_slots(struct coroutine *coroutine)
         add_pointers(&list, coroutine->promise, type->promise.start, SLOT_UPWARD | SLOT_HANDLE,
                      type->extent);
     coroutine->upward_count = list.count;
+    VECTOR_EACH (slot, &list)
+        if (stores_pointer(coroutine->resume.flow, slot->offset) || stores_pointer(coroutine->ramp.flow, slot->offset))
+            slot->roles |= SLOT_SELF_SET;
 }
 
 static void add_part(struct frame_state *state, struct range part)
@@ -136,7 +152,7 @@ static void add_held(const struct coroutine *coroutine, const struct suspension 
     for (size_t i = 0; i < flow->instructions.count; i++) {
         const struct frame_use *use = &flow->uses[i];
         int32_t offset = use->load_size >= WORD_SIZE ? use->load : use->escapes[0];
-        if (offset >= (int64_t)coroutine->type.promise.end && !word_map_get(&offsets, offset))
+        if (coroutine_is_local(coroutine, offset) && !word_map_get(&offsets, offset))
             arena_check(coroutine_arena(coroutine),
                         word_map_set(&offsets, offset, true) && vector_push(&sorted, offset));
     }

@@ -1,5 +1,6 @@
 #include "dialects/cpp/statements.h"
 
+#include "base/text.h"
 #include "debuginfo/names.h"
 
 enum { MOST_BLOCKS_BACK = 8, MOST_ROWS = 64 };
@@ -75,22 +76,38 @@ static bool is_awaitable(const struct type *type)
     return type && (type_find_method(type, "await_suspend", NULL) || type_find_method(type, "operator co_await", NULL));
 }
 
+static bool declares_variable(const struct function *function, uint32_t line, bool only_awaitable)
+{
+    VECTOR_EACH (variable, &function->variables)
+        if (variable->declared.line == line && (!only_awaitable || is_awaitable(variable_type(function, variable))))
+            return true;
+    return false;
+}
+
+/// Whether the instruction is of the destructor of an awaiter that no variable can be.
+static bool destroys_temporary_awaiter(const struct clue *clue)
+{
+    const struct function *function = clue->body->debug;
+    bool is_destructor = clue->call != ASCOPE_NONE && text_starts_with(scope_name(function, clue->call), "~");
+    const struct type *class = is_destructor ? scope_class(function, clue->call) : NULL;
+    VECTOR_EACH (variable, &function->variables)
+        if (variable_type(function, variable) == class)
+            return false;
+    return is_awaitable(class);
+}
+
 /// Whether the instruction is of a call that makes an awaiter, and no variable keeps that for later.
 static bool makes_awaiter(const struct clue *clue)
 {
     const struct function *function = clue->body->debug;
-    if (clue->call == ASCOPE_NONE || clue->body->scope)
+    if (clue->call == ASCOPE_NONE)
         return false;
     const struct type *class = scope_class(function, clue->call);
     const char *name = scope_name(function, clue->call);
     bool is_constructor = class && name && name_matches(class->name, name);
     if (!is_awaitable(is_constructor ? class : scope_result(function, clue->call)))
         return false;
-    VECTOR_EACH (variable, &function->variables)
-        if (variable->declared.line <= clue->position.line && is_awaitable(variable_type(function, variable)) &&
-            !(variable->declared.line < clue->position.line && is_constructor))
-            return false;
-    return true;
+    return !declares_variable(function, clue->position.line, true);
 }
 
 /// The last instruction before a shared store that has a line. Its line is 0 if there is none.
@@ -107,18 +124,17 @@ static struct clue last_before(const struct coroutine *coroutine, const struct s
     return (struct clue){0};
 }
 
-static uint32_t first_line_after(const struct coroutine *coroutine, const struct suspension *suspension)
+static struct clue first_after(const struct coroutine *coroutine, const struct suspension *suspension)
 {
     const struct body *body = &coroutine->resume;
-    if (suspension->resume_start == NO_INSTRUCTION)
-        return 0;
-    uint32_t end = body->flow->blocks.items[body->flow->uses[suspension->resume_start].block].end;
-    for (uint32_t i = suspension->resume_start; i < end && !body->passages[i].suspending; i++) {
-        struct position position = body_locate(body, CLUE_NEIGHBOUR, i).position;
-        if (coroutine_contains(coroutine, position))
-            return position.line;
+    uint32_t start = suspension->resume_start;
+    uint32_t end = start == NO_INSTRUCTION ? 0 : body->flow->blocks.items[body->flow->uses[start].block].end;
+    for (uint32_t i = start; i < end && body->passages[i].resuming != SHARED_PASSAGE; i++) {
+        struct clue clue = body_locate(body, CLUE_NEIGHBOUR, i);
+        if (coroutine_contains(coroutine, clue.position))
+            return clue;
     }
-    return 0;
+    return (struct clue){0};
 }
 
 /// The head of a loop comes both before and after its body.
@@ -134,21 +150,30 @@ static bool branches_at(const struct body *body, uint32_t line)
     return false;
 }
 
-/// The jump into merged code takes the position of the code that it replaces, if it has any.
-static bool is_jump_to_merged(const struct clue *clue)
+static bool is_bracketed(const struct coroutine *coroutine, const struct clue *before, const struct clue *after)
 {
-    const struct instruction *instruction = &clue->body->flow->instructions.items[clue->instruction];
-    return instruction->operation == OP_JUMP && clue->body->passages[clue->instruction].suspending &&
-           function_rows_at(clue->body->debug, instruction->address, &(struct line_row){0}, 1);
+    uint32_t line = before->position.line;
+    return line == after->position.line && before->position.column && after->position.column &&
+           !coroutine->resume.passages[after->instruction].suspending && !branches_at(&coroutine->resume, line) &&
+           !declares_variable(coroutine->debug, line, false);
 }
 
 void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspension *suspension)
 {
-    uint32_t after = first_line_after(coroutine, suspension);
+    struct clue after = first_after(coroutine, suspension);
+    struct clue agreed = {0};
+    bool do_all_agree = true;
     VECTOR_EACH (store, &suspension->stores) {
-        struct clue clue = last_before(coroutine, store);
-        if (clue.position.line && (is_jump_to_merged(&clue) || makes_awaiter(&clue) ||
-                                   (clue.position.line == after && !branches_at(&coroutine->resume, after))))
-            suspension_add_clue(coroutine, suspension, clue);
+        // Where the number is shared too, several awaits have become one state.
+        if (store->body->passages[store->instruction].suspending != SHARED_PASSAGE || !store->body->debug)
+            return;
+        struct clue before = last_before(coroutine, store);
+        do_all_agree &= before.position.line && (!agreed.body || agreed.position.line == before.position.line) &&
+                        (makes_awaiter(&before) || is_bracketed(coroutine, &before, &after));
+        agreed = before;
     }
+    if (do_all_agree && agreed.body)
+        suspension_add_clue(coroutine, suspension, agreed);
+    if (suspension->stores.count && after.position.line && destroys_temporary_awaiter(&after))
+        suspension_add_clue(coroutine, suspension, after);
 }

@@ -106,8 +106,8 @@ struct clue body_locate(const struct body *body, enum clue_kind kind, uint32_t i
 {
     struct clue clue = {.kind = kind, .body = body, .instruction = index, .call = ASCOPE_NONE};
     uint64_t address = body->flow->instructions.items[index].address;
-    if (body->debug && scope_contains(body->debug, body->scope, address))
-        clue.position = function_position(body->debug, body->scope, address, &clue.call);
+    if (body->debug && scope_contains(body->debug, 0, address))
+        clue.position = function_position(body->debug, 0, address, &clue.call);
     return clue;
 }
 
@@ -147,7 +147,7 @@ static const char *find_callee(const struct body *body, uint32_t index, uint64_t
         return NULL;
     const char *symbol = flow_callee(body->flow, index, address);
     const struct operand *target = &body->flow->instructions.items[index].operands[0];
-    const struct function *function = !symbol && body->debug && target->kind == OPERAND_NUMBER
+    const struct function *function = !symbol && target->kind == OPERAND_NUMBER
                                           ? module_function_info(body->flow->module, target->number)
                                           : NULL;
     if (function)
@@ -178,7 +178,7 @@ static struct effect trace_step(struct tracer *tracer, struct machine *machine, 
     struct body *body = tracer->body;
     struct machine before = *machine;
     struct observation seen = {tracer->coroutine, body, tracer->suspension, index, &before, machine,
-                               flow_step(body->flow, machine, index)};
+                               flow_step(body->flow, machine, index), tracer->kind == CLUE_SUSPEND};
     struct passage *passage = &body->passages[index];
     pass_through(tracer->kind == CLUE_RESUME ? &passage->resuming : &passage->suspending,
                  tracer->suspension);
@@ -368,7 +368,7 @@ bool body_calls_at(const struct body *body, const char *name, uint32_t line)
 {
     if (!body->flow || !body->debug)
         return false;
-    for (uint32_t scope = body->scope + 1; scope < body->debug->scopes.items[body->scope].end; scope++)
+    for (uint32_t scope = 1; scope < body->debug->scopes.count; scope++)
         if (body->debug->scopes.items[scope].kind == SCOPE_INLINED && is_scope_of(body, scope, name) &&
             scope_call(body->debug, scope).line == line)
             return true;

@@ -16,7 +16,6 @@ struct coroutine;
 struct body {
     struct flow *flow;            ///< NULL if it cannot be read
     const struct function *debug; ///< NULL without DWARF
-    uint32_t scope;               ///< the coroutine's own within `debug`
     bool *is_suspended;           ///< for each block: whether every path to it stores a state
     /// For each instruction, which state's suspension and which state's resumption run through it.
     struct passage {
@@ -34,6 +33,7 @@ enum clue_kind {
     CLUE_READY,     ///< a call of await_ready()
     CLUE_STATEMENT, ///< the line table's mark for the start of the statement
     CLUE_BLOCK,     ///< a call of the awaiter in the block that DWARF puts the awaiter in
+    CLUE_SOURCE,    ///< its place among the awaits in the source file
     CLUE_NEIGHBOUR, ///< code next to the await's own
 };
 
@@ -70,6 +70,7 @@ struct suspension {
 
     const char *awaiter_name;
     const struct type *awaiter_type;
+    int awaiter_rank; ///< how good the source of those two is
     int32_t awaiter_offset; ///< where the awaiter starts, if it is known to be in the frame; or -1
     VECTOR(struct frame_slot) slots;    ///< pointers that the await used
     VECTOR(struct range) awaiter_parts; ///< parts of the frame that it used in place

@@ -1,0 +1,105 @@
+/// Clang merges the code of awaits that are alike, and leaves no line on any of it. But it numbers
+/// states in the order of the source. Between two states whose lines are known, if the source has
+/// exactly as many awaits as there are states, the nth await is the nth state.
+#include "debuginfo/source_files.h"
+#include "dialects/cpp/coroutine.h"
+#include "dialects/cpp/source_awaits.h"
+
+static bool is_final(const struct suspension *suspension)
+{
+    VECTOR_EACH (store, &suspension->stores) {
+        const struct flow *flow = store->body->flow;
+        const struct block *block = &flow->blocks.items[store->lead_in.blocks[0]];
+        for (uint32_t i = block->first; i < block->end; i++)
+            if (flow_stores_to(flow, i, 0))
+                return true;
+    }
+    return false;
+}
+
+static void give_line(struct coroutine *coroutine, struct suspension *suspension, uint32_t line)
+{
+    const struct state_store *store = suspension->stores.items;
+    // The code that differs from the other awaits' is what tells which block this one is in.
+    const struct body *body = store ? store->body : &coroutine->resume;
+    uint32_t instruction =
+        store ? body->flow->blocks.items[store->lead_in.blocks[store->lead_in.count - 1]].end - 1 : suspension->resume_start;
+    suspension->chosen = (struct clue){CLUE_SOURCE, body, instruction, ASCOPE_NONE, {coroutine->type.declared.file, line}};
+}
+
+static enum search_step look_for_store(const struct flow *flow, uint32_t index, const void *goal)
+{
+    VECTOR_EACH (store, &((const struct suspension *)goal)->stores) {
+        // A store that several states share is told by the block that gives it the number.
+        uint32_t block = store->lead_in.blocks[store->lead_in.count - 1];
+        if (store->body->flow == flow && flow->uses[index].block == block)
+            return SEARCH_FOUND;
+    }
+    return SEARCH_GO_ON;
+}
+
+/// In source order each await can be reached from an earlier one, or from the start. Where blocks
+/// were moved before the states were numbered, some cannot.
+static bool follows_earlier_state(struct coroutine *coroutine, const struct suspension *suspension)
+{
+    const struct flow *flow = coroutine->resume.flow;
+    VECTOR_EACH (store, &suspension->stores)
+        if (store->body != &coroutine->resume || flow->blocks.items[store->lead_in.blocks[store->lead_in.count - 1]].is_handler)
+            return true;
+    for (uint32_t number = suspension->number; number--;) {
+        const struct suspension *earlier = coroutine_suspension(coroutine, number);
+        if (earlier && flow_search(flow, earlier->resume_start, look_for_store, suspension))
+            return true;
+    }
+    return !suspension->stores.count;
+}
+
+/// The states that are awaits, in order. Where the last is not seen to be final, it counts.
+static bool list_awaits(struct coroutine *coroutine, suspension_list *awaits)
+{
+    size_t count = coroutine->suspensions.count;
+    bool has_start = !coroutine->starts_in_ramp;
+    for (uint32_t number = has_start; number < count; number++) {
+        struct suspension *suspension = coroutine_suspension(coroutine, number);
+        if (!suspension || is_final(suspension))
+            break;
+        if (!vector_push(awaits, suspension))
+            return false;
+    }
+    return true;
+}
+
+void coroutine_order_by_source(struct coroutine *coroutine)
+{
+    const char *text = function_source(coroutine->debug);
+    AUTO_VECTOR line_list lines = {0};
+    AUTO_VECTOR suspension_list awaits = {0};
+    if (!text || !arena_check(coroutine_arena(coroutine), source_list_awaits(text, coroutine->type.declared.line, &lines) &&
+                                                              list_awaits(coroutine, &awaits)))
+        return;
+
+    // The known lines must bear the order out. `places` gives each one's await in the source.
+    AUTO_FREE size_t *places = calloc(awaits.count + 1, sizeof *places);
+    if (!arena_check(coroutine_arena(coroutine), places))
+        return;
+    for (size_t i = 0, place = 0; i < awaits.count; i++) {
+        uint32_t line = awaits.items[i]->chosen.position.line;
+        if (line ? place && line < lines.items[place - 1] : !follows_earlier_state(coroutine, awaits.items[i]))
+            return;
+        while (line && place < lines.count && lines.items[place] < line)
+            place++;
+        places[i] = line && place < lines.count && lines.items[place] == line ? place++ : SIZE_MAX;
+    }
+    places[awaits.count] = lines.count;
+
+    for (size_t first = 0, end; first < awaits.count; first = end + 1) {
+        for (end = first; end < awaits.count && !awaits.items[end]->chosen.position.line;)
+            end++;
+        size_t place = first ? places[first - 1] + 1 : 0;
+        if ((first && !place) || places[end] == SIZE_MAX || places[end] - place != end - first)
+            continue;
+        for (size_t i = first; i < end; i++)
+            if (awaits.items[i]->stores.count || awaits.items[i]->resume_start != NO_INSTRUCTION)
+                give_line(coroutine, awaits.items[i], lines.items[place + (i - first)]);
+    }
+}

@@ -27,6 +27,9 @@ enum operation {
     OP_COMPARE,
     OP_TEST,
     OP_TEST_BIT,
+    OP_SET,    ///< to whether the condition holds
+    OP_SELECT, ///< moves if it does
+    OP_BORROW, ///< subtracts the carry too
     OP_PUSH,
     OP_POP,
     OP_LEAVE,

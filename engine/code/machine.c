@@ -342,9 +342,8 @@ static struct value calculate(struct step *step, const struct operand *operands)
     return operation == OP_AND && left.kind == VALUE_STACK ? value_add(left, -STACK_REALIGNMENT) : unknown;
 }
 
-static void decide_branch(struct step *step)
+static bool holds(const struct flags *flags, unsigned condition)
 {
-    const typeof(step->machine->flags) *flags = &step->machine->flags;
     bool is_less = flags->sign != flags->overflow;
     const bool outcomes[] = {
         [IF_OVERFLOW] = flags->overflow, [IF_BELOW] = flags->carry,
@@ -352,10 +351,41 @@ static void decide_branch(struct step *step)
         [IF_NEGATIVE] = flags->sign,     [IF_LESS] = is_less,
         [IF_LESS_OR_EQUAL] = is_less || flags->zero,
     };
+    return outcomes[condition & ~1U] != (condition & 1);
+}
+
+static void decide_branch(struct step *step)
+{
+    const struct flags *flags = &step->machine->flags;
     unsigned condition = step->instruction->condition;
     step->effect.is_decided = flags->are_known && (condition & ~1U) != IF_UNKNOWN;
-    step->effect.is_taken = outcomes[condition & ~1U] != (condition & 1);
+    step->effect.is_taken = holds(flags, condition);
     step->effect.is_seeded = step->effect.is_decided && flags->are_seeded;
+}
+
+/// The result of an instruction that depends on the flags. Flags that a loop's first round happened
+/// to give must not pass for all, so only assumed ones and those of a dispatch count.
+static struct value choose(struct step *step)
+{
+    const struct instruction *instruction = step->instruction;
+    const struct operand *operands = instruction->operands;
+    struct flags *own = &step->machine->flags;
+    struct flags flags = own->are_known && own->are_seeded ? *own : step->context->assumed;
+    struct value result = value_number(holds(&flags, instruction->condition));
+    if (instruction->operation != OP_SET) {
+        struct value first = read_operand(step, &operands[0], 0), second = read_operand(step, &operands[1], 0);
+        if (instruction->operation == OP_SELECT) {
+            result = result.number ? second : first;
+        } else {
+            bool is_with_itself = operands[1].kind == OPERAND_REGISTER && operands[0].base == operands[1].base;
+            bool are_numbers = first.kind == VALUE_NUMBER && second.kind == VALUE_NUMBER;
+            result = is_with_itself ? value_number(0) : are_numbers ? value_add(first, -second.number) : unknown;
+            result = value_add(result, -(int64_t)flags.carry);
+            own->are_known = false;
+        }
+    }
+    result.is_seeded |= flags.are_seeded && result.kind == VALUE_NUMBER;
+    return flags.are_known && (instruction->condition & ~1U) != IF_UNKNOWN ? result : unknown;
 }
 
 static struct value pop(struct step *step)
@@ -418,6 +448,9 @@ struct effect machine_step(struct machine *machine, struct machine_context *cont
         break;
     case OP_COMPARE ... OP_TEST_BIT:
         calculate(&step, operands);
+        break;
+    case OP_SET ... OP_BORROW:
+        write_operand(&step, &operands[0], choose(&step), 0);
         break;
     case OP_PUSH: {
         struct value value = read_operand(&step, &operands[0], 0);

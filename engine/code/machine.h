@@ -39,13 +39,15 @@ enum { MAX_CELLS = 40 };
 /// Aligning the stack moves it by an unknown amount, for which this stands.
 enum { STACK_REALIGNMENT = 1 << 24 };
 
+struct flags {
+    bool are_known, are_seeded, zero, sign, carry, overflow;
+};
+
 struct machine {
     struct value registers[MACHINE_REGISTERS];
     struct cell cells[MAX_CELLS]; ///< oldest first
     uint32_t cell_count;
-    struct {
-        bool are_known, are_seeded, zero, sign, carry, overflow;
-    } flags;
+    struct flags flags;
 };
 
 /// What is the same for every instruction of a function.
@@ -57,6 +59,8 @@ struct machine_context {
     /// Stack slots that only ever hold one address in the frame. Unoptimized code keeps hundreds,
     /// far more than fit in the cells.
     struct word_map steady_slots;
+    /// If known, what instructions that choose between values take unknown flags to be.
+    struct flags assumed;
     bool is_out_of_memory;
 };
 

@@ -87,6 +87,7 @@ static enum operation translate_operation(unsigned id)
     case X86_INS_CMP: return OP_COMPARE;
     case X86_INS_TEST: return OP_TEST;
     case X86_INS_BT: return OP_TEST_BIT;
+    case X86_INS_SBB: return OP_BORROW;
     case X86_INS_PUSH: return OP_PUSH;
     case X86_INS_POP: return OP_POP;
     case X86_INS_LEAVE: return OP_LEAVE;
@@ -159,7 +160,11 @@ static struct instruction translate(csh handle, const cs_insn *insn)
     }
     is_awkward |= out.operation == OP_JOIN_LANES && out.operands[0].kind == OPERAND_MEMORY;
 
-    if (out.operation == OP_OTHER && cs_insn_group(handle, insn, CS_GRP_JUMP)) {
+    unsigned family = x86->opcode[0] == 0x0f ? x86->opcode[1] & 0xf0 : 0;
+    if (out.operation == OP_OTHER && !is_awkward && (family == 0x90 || family == 0x40)) {
+        out.operation = family == 0x90 ? OP_SET : OP_SELECT;
+        out.condition = branch_condition(x86);
+    } else if (out.operation == OP_OTHER && cs_insn_group(handle, insn, CS_GRP_JUMP)) {
         out.operation = OP_BRANCH;
         out.condition = branch_condition(x86);
     } else if (out.operation == OP_OTHER || is_awkward) {

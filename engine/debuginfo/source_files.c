@@ -40,7 +40,7 @@ static bool agrees(const struct function *function, const char *text)
     if (!name || !(is_lambda || line_has(first_line, name, strcspn(name, "<("))))
         return false;
     VECTOR_EACH (variable, &function->variables)
-        if (!variable->is_artificial && variable->declared.line >= start.line &&
+        if (!variable->is_artificial && !variable->is_parameter && variable->declared.line > start.line &&
             text_equals(variable->declared.file, start.file) &&
             !line_has(skip_lines(first_line, variable->declared.line - start.line), variable->name, strlen(variable->name)))
             return false;

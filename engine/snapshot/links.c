@@ -121,6 +121,13 @@ static void link_directly(struct linking *linking, struct found_frame *child)
     }
 }
 
+void walker_link_finishing(struct walker *walker, struct found_frame *frame)
+{
+    struct linking linking = {walker};
+    link_directly(&linking, frame);
+    free(linking.queries.items);
+}
+
 static struct range locate_awaiter(void *context, size_t index)
 {
     const struct linking *linking = context;

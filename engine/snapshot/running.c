@@ -9,6 +9,7 @@ struct sighting {
     struct frame_type *type;
     struct found_frame *frame; ///< NULL if it is not known which
     bool has_suspended;
+    bool is_ramp; ///< the code is that of the call that created the frame
 };
 
 /// Whether a function may have a coroutine's body in it. This saves reading the DWARF of the rest.
@@ -114,7 +115,7 @@ static struct sighting identify(struct walker *walker, const struct native_stack
                                          : call->symbol && frame_type_has_symbol(type, call->symbol->name)))
             continue;
 
-        struct sighting sighting = {type, NULL, where.has_suspended};
+        struct sighting sighting = {type, NULL, where.has_suspended, !is_resumed};
         uint64_t address;
         if (is_resumed && read_whereabouts(walker, stack, call->frame, &where, &address)) {
             sighting.frame = frame_of_type(walker, type, address);
@@ -147,39 +148,49 @@ static bool is_ancestor(const struct walker *walker, const struct found_frame *f
 static void activate(struct walker *walker, struct found_frame *frame, struct activation activation)
 {
     frame->is_running = true;
+    if (frame->state->kind == ASCOPE_SITE_DONE)
+        walker_link_finishing(walker, frame);
     frame->is_doubtful = false;
     frame->marks &= ~(ASCOPE_MARK_UNVERIFIED | ASCOPE_MARK_INCOMPLETE | ASCOPE_MARK_WILD_POINTER);
     walker_check(walker, vector_push(&walker->activations, activation) &&
                              word_map_set(&walker->activation_of, walker_index(walker, frame), walker->activations.count));
 }
 
+/// A generator belongs to the task that is pulling it, and so does an eager task to the one that has
+/// just called it. One that has no link for a caller, or that was merely resumed there, does not.
+static bool belongs_to_caller(const struct found_frame *frame, bool is_in_ramp)
+{
+    const struct frame_state *state = frame->state;
+    return !frame->link && (state->type->can_yield || (is_in_ramp && state->slot_count && state->slots[0].roles & SLOT_UPWARD));
+}
+
 /// The innermost coroutine is running. One further out is too, unless it has suspended and only
-/// passed control on. If the inner one has no caller of its own, such as a generator that is being
-/// pulled, the two are one task.
+/// passed control on.
 static void splice(struct walker *walker, uint32_t stack_index, const struct sighting *sightings)
 {
     const struct native_stack *stack = &walker->stacks.items[stack_index];
     struct found_frame *inner = NULL;
     uint32_t first_call = 0;
-    bool is_adjacent = false;
+    bool may_join = false;
     for (uint32_t call = 0; call < stack->calls.count; call++) {
-        struct found_frame *frame = sightings[call].frame;
-        if (frame && frame == inner && call == first_call) {
-            first_call++;
+        const struct sighting *sighting = &sightings[call];
+        struct found_frame *frame = sighting->frame;
+        // GCC's ramp calls the resume function, and the two are one call to the programmer.
+        bool is_own_ramp = inner && call == first_call && sighting->is_ramp && !sightings[call - 1].is_ramp &&
+                           sighting->type == inner->state->type && (!frame || frame == inner);
+        if (is_own_ramp) {
+            may_join = belongs_to_caller(inner, true);
+        } else if (!frame && !sighting->has_suspended) {
             continue;
-        }
-        if (!frame && !sightings[call].has_suspended)
-            continue;
-        if (frame && !frame->is_running && !(inner && (sightings[call].has_suspended || is_ancestor(walker, frame, inner)))) {
-            bool calls_inner = is_adjacent && !inner->link;
+        } else if (!frame || frame->is_running || (inner && (sighting->has_suspended || is_ancestor(walker, frame, inner)))) {
+            may_join = false;
+        } else {
             activate(walker, frame, (struct activation){stack_index, call, first_call,
-                                                        calls_inner ? walker_index(walker, inner) : ASCOPE_NONE});
-            if (calls_inner)
+                                                        may_join ? walker_index(walker, inner) : ASCOPE_NONE});
+            if (may_join)
                 walker_set_parent(walker, inner, frame, LINK_NATIVE);
             inner = frame;
-            is_adjacent = true;
-        } else {
-            is_adjacent = false;
+            may_join = belongs_to_caller(inner, sighting->is_ramp);
         }
         first_call = call + 1;
     }

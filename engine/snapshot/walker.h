@@ -63,6 +63,8 @@ void walker_settle_doubts(struct walker *walker);
 
 /// In links.c: gives each frame its parent, and leaves no cycle.
 void walker_link(struct walker *walker, struct frame_subset subset);
+/// Links a frame that has finished, but whose last code a thread is still running.
+void walker_link_finishing(struct walker *walker, struct found_frame *frame);
 void walker_mark_bad_links(struct walker *walker);
 void walker_set_parent(struct walker *walker, struct found_frame *frame, struct found_frame *parent,
                        enum link_kind kind);

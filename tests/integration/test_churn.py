@@ -31,12 +31,14 @@ def is_outer_part(frames, truth, may_lack_line):
     )
 
 
-def is_possible(stack):
+def is_possible(stack, options=()):
     frames = [frame for frame in stack["frames"] if is_coroutine(frame)]
     # A lazy task is created a moment before it is awaited, and is a root until then.
     if [frame["kind"] for frame in frames] == ["start"]:
         return True
     in_transit = stack["incomplete"] or stack["state"] == "running" or frames[0]["kind"] != "await"
+    # A stop can land after a child has ended and before its parent runs; there is one thread.
+    in_transit |= "--stop" in options and stack["count"] == 1
     return any(
         is_outer_part(frames, truth, may_lack_line=stack["incomplete"])
         for truth in TRUE_STACKS
@@ -49,7 +51,7 @@ def check_dumps(subject, count, *options):
     for _ in range(count):
         report = dump(subject.pid, "--all", *options)
 
-        assert [stack for stack in report["stacks"] if not is_possible(stack)] == []
+        assert [stack for stack in report["stacks"] if not is_possible(stack, options)] == []
         listings = Counter(task["id"] for task in report["tasks"])
         assert {task: listings[task] for task in long_lived} == dict.fromkeys(long_lived, 1)
         (sleepers,) = [stack for stack in report["stacks"] if places(stack["frames"]) == SLEEPER]

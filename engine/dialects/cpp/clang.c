@@ -110,7 +110,7 @@ static const struct frame_use *find_unread_store(struct coroutine *coroutine)
         const struct frame_use *use = &ramp->flow->uses[i];
         const struct instruction *instruction = &ramp->flow->instructions.items[i];
         if (is_narrow(use->store, use->store_size) && coroutine_is_local(coroutine, use->store) &&
-            instruction->operation == OP_MOVE && instruction->operands[1].kind == OPERAND_NUMBER &&
+            (instruction->operation == OP_SET || instruction->operands[1].kind == OPERAND_NUMBER) &&
             body_locate(ramp, CLUE_STORE, i).call == ASCOPE_NONE && !is_loaded(coroutine->resume.flow, use->store))
             return use;
     }
@@ -198,6 +198,5 @@ const struct cpp_compiler clang_compiler = {
     .state_step = 1,
     .classify = classify,
     .choose_clue = choose_clue,
-    .consult_source = coroutine_order_by_source,
     .find_home = find_home,
 };

@@ -127,11 +127,11 @@ static void trace_states(struct coroutine *coroutine)
     body_trace(coroutine, &coroutine->resume);
     if (coroutine->ramp.flow && coroutine->resume.flow)
         body_trace(coroutine, &coroutine->ramp);
-    uint32_t last = 0;
     VECTOR_EACH (suspension, &coroutine->suspensions)
-        last = MAX(last, (*suspension)->number);
+        if ((*suspension)->number < MOST_STATES)
+            coroutine->last_state = MAX(coroutine->last_state, (*suspension)->number);
     const struct cpp_compiler *compiler = coroutine->compiler;
-    for (uint32_t number = compiler->first_state; number < MIN(last, MOST_STATES);
+    for (uint32_t number = compiler->first_state; number < coroutine->last_state;
          number += compiler->state_step)
         coroutine_suspension(coroutine, number);
 }
@@ -154,12 +154,12 @@ struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t n
         coroutine->resume.flow ? coroutine_suspension(coroutine, number) : NULL;
     if (suspension)
         choose_clue(coroutine, suspension);
-    if (suspension && !suspension->chosen.position.line && coroutine->debug && coroutine->compiler->consult_source &&
+    if (suspension && !suspension->chosen.position.line && coroutine->debug &&
         !coroutine->has_consulted_source) {
         coroutine->has_consulted_source = true;
         VECTOR_EACH (other, &coroutine->suspensions)
             choose_clue(coroutine, *other);
-        coroutine->compiler->consult_source(coroutine);
+        coroutine_order_by_source(coroutine);
     }
     *clue = suspension && suspension->chosen.position.line ? &suspension->chosen : NULL;
     return suspension;
@@ -212,7 +212,7 @@ static void describe_state(struct frame_state *state)
         state->knows_awaited = true;
         coroutine_fill_slots(coroutine, NULL, state);
     } else {
-        state->position.file = coroutine->type.declared.file;
+        coroutine_fill_slots(coroutine, NULL, state);
     }
 }
 

@@ -30,6 +30,7 @@ struct coroutine {
     struct body resume;
     struct body ramp; ///< the function that creates the frame, where that matters
     bool has_traced;
+    uint32_t last_state; ///< the highest that the code stores
     bool has_consulted_source;
     bool starts_in_ramp; ///< it may suspend at an await before it is first resumed
     struct flow *destroy_flow;
@@ -50,8 +51,6 @@ struct cpp_compiler {
     void (*classify)(struct coroutine *coroutine, struct frame_state *state);
     /// Picks, among what the code suggests, the evidence for an await's line. NULL if in doubt.
     const struct clue *(*choose_clue)(struct coroutine *coroutine, struct suspension *suspension);
-    /// The last resort for states that have no clue; may be NULL.
-    void (*consult_source)(struct coroutine *coroutine);
     /// Adds what the frame's type tells of the awaiter. NULL if it tells nothing.
     void (*find_awaiter)(struct coroutine *coroutine, struct suspension *suspension);
     /// The member of the frame's type that is a variable's home for all its life.

@@ -1,5 +1,5 @@
-/// Clang merges the code of awaits that are alike, and leaves no line on any of it. But it numbers
-/// states in the order of the source. Between two states whose lines are known, if the source has
+/// Compilers merge the code of awaits that are alike, and can leave no line on any of it. But they
+/// number states in the order of the source. Between two states whose lines are known, if the source has
 /// exactly as many awaits as there are states, the nth await is the nth state.
 #include "debuginfo/source_files.h"
 #include "dialects/cpp/coroutine.h"
@@ -10,9 +10,11 @@ static bool is_final(const struct suspension *suspension)
     VECTOR_EACH (store, &suspension->stores) {
         const struct flow *flow = store->body->flow;
         const struct block *block = &flow->blocks.items[store->lead_in.blocks[0]];
-        for (uint32_t i = block->first; i < block->end; i++)
-            if (flow_stores_to(flow, i, 0))
+        for (uint32_t i = block->first; i < block->end; i++) {
+            const struct operand *stored = &flow->instructions.items[i].operands[1];
+            if (flow_stores_to(flow, i, 0) && stored->kind == OPERAND_NUMBER && !stored->number)
                 return true;
+        }
     }
     return false;
 }
@@ -22,8 +24,7 @@ static void give_line(struct coroutine *coroutine, struct suspension *suspension
     const struct state_store *store = suspension->stores.items;
     // The code that differs from the other awaits' is what tells which block this one is in.
     const struct body *body = store ? store->body : &coroutine->resume;
-    uint32_t instruction =
-        store ? body->flow->blocks.items[store->lead_in.blocks[store->lead_in.count - 1]].end - 1 : suspension->resume_start;
+    uint32_t instruction = store ? store_last_own(store) : suspension->resume_start;
     suspension->chosen = (struct clue){CLUE_SOURCE, body, instruction, ASCOPE_NONE, {coroutine->type.declared.file, line}};
 }
 
@@ -46,7 +47,8 @@ static bool follows_earlier_state(struct coroutine *coroutine, const struct susp
     VECTOR_EACH (store, &suspension->stores)
         if (store->body != &coroutine->resume || flow->blocks.items[store->lead_in.blocks[store->lead_in.count - 1]].is_handler)
             return true;
-    for (uint32_t number = suspension->number; number--;) {
+    const struct cpp_compiler *compiler = coroutine->compiler;
+    for (uint32_t number = compiler->first_state; number < suspension->number; number += compiler->state_step) {
         const struct suspension *earlier = coroutine_suspension(coroutine, number);
         if (earlier && flow_search(flow, earlier->resume_start, look_for_store, suspension))
             return true;
@@ -57,9 +59,9 @@ static bool follows_earlier_state(struct coroutine *coroutine, const struct susp
 /// The states that are awaits, in order. Where the last is not seen to be final, it counts.
 static bool list_awaits(struct coroutine *coroutine, suspension_list *awaits)
 {
-    size_t count = coroutine->suspensions.count;
-    bool has_start = !coroutine->starts_in_ramp;
-    for (uint32_t number = has_start; number < count; number++) {
+    const struct cpp_compiler *compiler = coroutine->compiler;
+    for (uint32_t number = compiler->first_state + (coroutine->starts_in_ramp ? 0 : compiler->state_step);
+         number <= coroutine->last_state; number += compiler->state_step) {
         struct suspension *suspension = coroutine_suspension(coroutine, number);
         if (!suspension || is_final(suspension))
             break;

@@ -25,6 +25,12 @@ static const struct block *block_before(const struct state_store *store, const s
     return block->predecessors.count == 1 && depth < MOST_BLOCKS_BACK ? &blocks[block->predecessors.items[0]] : NULL;
 }
 
+/// Where the number is computed, the code before it is the condition's and no await's.
+static bool has_own_way(const struct state_store *store)
+{
+    return store->body->passages[store_last_own(store)].suspending != SHARED_PASSAGE;
+}
+
 /// Whether a mark that belongs at the end of a block may have been put at the start of the next.
 static bool may_spill_mark(const struct coroutine *coroutine, const struct flow *flow, const struct block *block)
 {
@@ -68,7 +74,8 @@ static void walk_back(struct coroutine *coroutine, struct suspension *suspension
 void suspension_add_statement_clues(struct coroutine *coroutine, struct suspension *suspension)
 {
     VECTOR_EACH (store, &suspension->stores)
-        walk_back(coroutine, suspension, store);
+        if (has_own_way(store))
+            walk_back(coroutine, suspension, store);
 }
 
 static bool is_awaitable(const struct type *type)
@@ -100,12 +107,18 @@ static bool destroys_temporary_awaiter(const struct clue *clue)
 static bool makes_awaiter(const struct clue *clue)
 {
     const struct function *function = clue->body->debug;
-    if (clue->call == ASCOPE_NONE)
+    const struct flow *flow = clue->body->flow;
+    uint64_t address = 0;
+    if (clue->call == ASCOPE_NONE && flow_is_call(flow, clue->instruction))
+        flow_callee(flow, clue->instruction, &address);
+    const struct function *maker = address ? module_function_info(flow->module, address) : function;
+    uint32_t scope = address ? 0 : clue->call;
+    if (!maker || scope == ASCOPE_NONE)
         return false;
-    const struct type *class = scope_class(function, clue->call);
-    const char *name = scope_name(function, clue->call);
+    const struct type *class = scope_class(maker, scope);
+    const char *name = scope_name(maker, scope);
     bool is_constructor = class && name && name_matches(class->name, name);
-    if (!is_awaitable(is_constructor ? class : scope_result(function, clue->call)))
+    if (!is_awaitable(is_constructor ? class : scope_result(maker, scope)))
         return false;
     return !declares_variable(function, clue->position.line, true);
 }
@@ -165,7 +178,7 @@ void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspensi
     bool do_all_agree = true;
     VECTOR_EACH (store, &suspension->stores) {
         // Where the number is shared too, several awaits have become one state.
-        if (store->body->passages[store->instruction].suspending != SHARED_PASSAGE || !store->body->debug)
+        if (store->body->passages[store->instruction].suspending != SHARED_PASSAGE || !has_own_way(store) || !store->body->debug)
             return;
         struct clue before = last_before(coroutine, store);
         do_all_agree &= before.position.line && (!agreed.body || agreed.position.line == before.position.line) &&

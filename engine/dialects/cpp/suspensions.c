@@ -286,6 +286,39 @@ static void trace_suspension(struct coroutine *coroutine, struct body *body,
     trace_to_return(&tracer, &machine, lead_in->store);
 }
 
+static struct value stored_number(const struct coroutine *coroutine, struct flow *flow, const struct lead_in *lead_in,
+                                  const index_list *path)
+{
+    struct machine machine = flow->blocks.items[lead_in->blocks[lead_in->count - 1]].entry;
+    VECTOR_EACH (index, path)
+        flow_step(flow, &machine, *index);
+    flow_step(flow, &machine, lead_in->store);
+    return machine_peek(&machine, &flow->context, value_in_frame(coroutine->type.state_offset), coroutine->type.state_size);
+}
+
+/// The two arms of an `if` that each await can become arithmetic on the flags.
+static bool trace_by_assuming(struct coroutine *coroutine, struct body *body, const struct lead_in *lead_in,
+                              const index_list *path)
+{
+    static const struct flags outcomes[] = {
+        {.are_known = true, .zero = true}, {.are_known = true}, {.are_known = true, .sign = true, .carry = true}};
+    int64_t traced[COUNT_OF(outcomes)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
+        body->flow->context.assumed = outcomes[i];
+        struct value number = stored_number(coroutine, body->flow, lead_in, path);
+        bool is_new = number.kind == VALUE_NUMBER;
+        for (size_t j = 0; j < count; j++)
+            is_new &= traced[j] != number.number;
+        if (is_new) {
+            traced[count++] = number.number;
+            trace_suspension(coroutine, body, lead_in, path, number);
+        }
+    }
+    body->flow->context.assumed.are_known = false;
+    return count;
+}
+
 /// Where paths with different numbers meet before one store, each is followed back on its own.
 static void trace_lead_in(struct coroutine *coroutine, struct body *body, struct lead_in lead_in)
 {
@@ -294,16 +327,10 @@ static void trace_lead_in(struct coroutine *coroutine, struct body *body, struct
     if (!arena_check(coroutine_arena(coroutine), list_lead_in(flow, &lead_in, &path)))
         return;
     const struct block *head = &flow->blocks.items[lead_in.blocks[lead_in.count - 1]];
-    struct machine machine = head->entry;
-    VECTOR_EACH (index, &path)
-        flow_step(flow, &machine, *index);
-    flow_step(flow, &machine, lead_in.store);
-    struct value number = machine_peek(&machine, &flow->context,
-                                       value_in_frame(coroutine->type.state_offset),
-                                       coroutine->type.state_size);
+    struct value number = stored_number(coroutine, flow, &lead_in, &path);
     if (number.kind == VALUE_NUMBER) {
         trace_suspension(coroutine, body, &lead_in, &path, number);
-    } else if (lead_in.count++ < COUNT_OF(lead_in.blocks)) {
+    } else if (!trace_by_assuming(coroutine, body, &lead_in, &path) && lead_in.count++ < COUNT_OF(lead_in.blocks)) {
         VECTOR_EACH (predecessor, &head->predecessors) {
             lead_in.blocks[lead_in.count - 1] = *predecessor;
             trace_lead_in(coroutine, body, lead_in);

@@ -60,6 +60,13 @@ struct state_store {
     struct machine before;
 };
 
+/// The last instruction before the way to a store joins other states' ways, if it does.
+static inline uint32_t store_last_own(const struct state_store *store)
+{
+    const struct lead_in *lead_in = &store->lead_in;
+    return lead_in->count == 1 ? store->instruction : store->body->flow->blocks.items[lead_in->blocks[lead_in->count - 1]].end - 1;
+}
+
 struct suspension {
     uint32_t number;
     VECTOR(struct state_store) stores;

@@ -1,10 +1,10 @@
 #include "base/arena.h"
 
-#include "base/bytes.h"
+#include "base/pages.h"
 
 #include <stdarg.h>
 
-enum { BLOCK_SIZE = 64 << 10 };
+enum { BLOCK_SIZE = 64 << 10, SMALL_BLOCKS = 8, LARGE_BLOCK_SIZE = 16 << 20 };
 
 void arena_deinit(struct arena *arena)
 {
@@ -24,7 +24,7 @@ bool arena_keep(struct arena *arena, void *block)
 
 static void *add_block(struct arena *arena, size_t size)
 {
-    void *block = calloc(1, size);
+    void *block = allocate_array(size, 1);
     return arena_check(arena, block) && arena_keep(arena, block) ? block : NULL;
 }
 
@@ -35,11 +35,12 @@ void *arena_allocate(struct arena *arena, size_t size)
 
     size = roundup(MAX(size, 1), WORD_SIZE);
     if (size > arena->left) {
-        char *block = add_block(arena, BLOCK_SIZE);
+        size_t block_size = arena->block_count++ < SMALL_BLOCKS ? BLOCK_SIZE : LARGE_BLOCK_SIZE;
+        char *block = add_block(arena, block_size);
         if (!block)
             return NULL;
         arena->next = block;
-        arena->left = BLOCK_SIZE;
+        arena->left = block_size;
     }
     void *memory = arena->next;
     arena->next += size;

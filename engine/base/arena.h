@@ -8,6 +8,7 @@ struct arena {
     VECTOR(void *) blocks;
     char *next;
     size_t left;
+    size_t block_count; ///< of those that `next` has been in
     /// Set for good by a failed allocation. Code whose answer may be "unknown" gives that answer
     /// when it runs out of memory, and the arena's owner turns this flag into the error.
     bool failed;

@@ -1,6 +1,6 @@
 #include "base/vector.h"
 
-#include "base/bytes.h"
+#include "base/pages.h"
 
 bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
@@ -10,6 +10,7 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
     block = reallocarray(block, larger, item_size);
     if (!block)
         return false;
+    prefer_huge_pages(block, larger * item_size);
     memcpy(items, &block, sizeof block);
     *capacity = larger;
     return true;

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define VECTOR(type)                                                                               \
     struct {                                                                                       \
@@ -36,6 +37,13 @@
             (vector)->items[(vector)->count++] = pushed_;                                          \
         fits_;                                                                                     \
     })
+
+/// Appends a zeroed item and returns it, or NULL if out of memory. Filling an item in place spares
+/// hot loops the stall of copying a struct that was just written field by field.
+#define vector_append(vector)                                                                      \
+    (vector_reserve(vector, (vector)->count + 1)                                                   \
+         ? (typeof((vector)->items))memset(&(vector)->items[(vector)->count++], 0, sizeof *(vector)->items) \
+         : NULL)
 
 #define vector_last(vector) (&(vector)->items[(vector)->count - 1])
 

@@ -10,7 +10,17 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+/// A system's libraries have their debug files under their build ids. The standard search would go
+/// on to load the debuginfod client and ask a server about each, which takes longer than a dump.
+static int find_debug_file(Dwfl_Module *dwfl, void **user, const char *name, Dwarf_Addr base, const char *path,
+                           const char *link, GElf_Word checksum, char **found)
+{
+    const struct module *module = *user;
+    return (module->is_system ? dwfl_build_id_find_debuginfo
+                              : dwfl_standard_find_debuginfo)(dwfl, user, name, base, path, link, checksum, found);
+}
+
+static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
 
 struct build_id {
     char hex[2 * 32 + 1]; ///< empty where there is none
@@ -125,8 +135,12 @@ static struct ascope_error *load_file(struct program *program, const struct mapp
     module->modified = fstat(file, &status) ? 0 : status.st_mtime;
     elf_cntl(elf, ELF_C_FDDONE);
     module->dwfl = dwfl_report_elf(program->dwfl, module->path, module->path, file, module->bias, true);
-    if (module->dwfl)
+    if (module->dwfl) {
         file = -1;
+        void **user;
+        dwfl_module_info(module->dwfl, &user, NULL, NULL, NULL, NULL, NULL, NULL);
+        *user = module;
+    }
     return NULL;
 }
 

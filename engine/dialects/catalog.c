@@ -64,6 +64,7 @@ void catalog_describe(struct catalog *catalog, struct frame_type *type)
     pthread_mutex_lock(&catalog->lock);
     if (!type->is_described) {
         type->dialect->describe_type(type);
+        type->first_states = arena_allocate(&catalog->program->arena, FIRST_STATES * sizeof *type->first_states);
         type->is_library = profiles_call_library(catalog->profiles, type->function,
                                                  type->declared.file) || type->module->is_system;
         __atomic_store_n(&type->is_described, true, __ATOMIC_RELEASE);
@@ -75,9 +76,14 @@ struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *ty
                                   bool is_finished)
 {
     struct arena *arena = &catalog->program->arena;
+    struct frame_state **quick = type->first_states && number < FIRST_STATES ? &type->first_states[number][is_finished] : NULL;
+    struct frame_state *state = quick ? __atomic_load_n(quick, __ATOMIC_ACQUIRE) : NULL;
+    if (state)
+        return state;
+
     uint64_t key = (uint64_t)number << 1 | is_finished;
     pthread_mutex_lock(&catalog->lock);
-    struct frame_state *state = word_map_get_pointer(&type->states, key);
+    state = word_map_get_pointer(&type->states, key);
     if (!state && (state = arena_allocate(arena, sizeof *state))) {
         *state = (struct frame_state){.type = type,
                                       .number = number,
@@ -87,6 +93,8 @@ struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *ty
         type->dialect->describe_state(state);
         arena_check(arena, word_map_set(&type->states, key, (uintptr_t)state));
     }
+    if (quick)
+        __atomic_store_n(quick, state, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&catalog->lock);
     return state;
 }

@@ -21,7 +21,7 @@ struct frame_slot {
     uint8_t roles;
 };
 
-enum { MAX_SLOTS = 16, MAX_AWAITER_PARTS = 3 };
+enum { FIRST_STATES = 128, MAX_SLOTS = 16, MAX_AWAITER_PARTS = 3 };
 
 /// One suspension point.
 struct frame_state {
@@ -97,6 +97,8 @@ struct frame_type {
     enum frame_release release;
 
     struct word_map states;
+    /// The first of those again, to be read without a lock: by number, and then by being finished.
+    struct frame_state *(*first_states)[2];
 };
 
 /// Whether a function of the same module creates frames of the type.

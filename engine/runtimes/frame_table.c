@@ -13,7 +13,7 @@ void frame_table_deinit(struct frame_table *table)
 {
     for (size_t i = 0; i < MAX_JOBS; i++) {
         arena_deinit(&table->decoders[i].words);
-        word_map_deinit(&table->decoders[i].states);
+        chunk_trail_deinit(&table->trails[i]);
         free(table->decoders[i].overflow.items);
     }
     free(table->frames.items);
@@ -80,16 +80,6 @@ static const uint8_t *read_more(struct frame_decoder *decoder, uint64_t address,
                : NULL;
 }
 
-static struct frame_state *find_state(struct frame_decoder *decoder, struct frame_type *type,
-                                      uint32_t number, bool is_finished)
-{
-    uint64_t key = (uintptr_t)type ^ ((uint64_t)number << 48 | is_finished);
-    struct frame_state *state = word_map_get_pointer(&decoder->states, key);
-    if (!state && (state = catalog_state(decoder->catalog, type, number, is_finished)))
-        arena_check(&decoder->words, word_map_set(&decoder->states, key, (uintptr_t)state));
-    return state;
-}
-
 struct frame_state *frame_decode(struct frame_decoder *decoder, const struct signature *signature,
                                  uint64_t address, const uint8_t *bytes, size_t size,
                                  uint64_t words[MAX_SLOTS])
@@ -100,8 +90,8 @@ struct frame_state *frame_decode(struct frame_decoder *decoder, const struct sig
     size_t needed = type->state_offset + type->state_size;
     if (needed > size && !(bytes = read_more(decoder, address, size = needed)))
         return NULL;
-    struct frame_state *state = find_state(
-        decoder, type, load_unsigned(bytes + type->state_offset, type->state_size), is_finished);
+    struct frame_state *state = catalog_state(
+        decoder->catalog, type, load_unsigned(bytes + type->state_offset, type->state_size), is_finished);
     if (!state || state->is_destroyed ||
         (state->span > size && !(bytes = read_more(decoder, address, state->span))))
         return NULL;

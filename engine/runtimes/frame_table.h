@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "dialects/catalog.h"
+#include "runtimes/chunk_trail.h"
 
 /// What the allocator says of a frame's address.
 enum block_status {
@@ -44,7 +45,6 @@ struct found_frame {
 struct frame_decoder {
     struct catalog *catalog;
     struct arena words;
-    struct word_map states; ///< saves taking the catalog's lock
     VECTOR(uint8_t) overflow;
 };
 
@@ -54,6 +54,7 @@ struct frame_table {
     struct catalog *catalog;
     frame_list frames; ///< by address
     struct frame_decoder decoders[MAX_JOBS];
+    struct chunk_trail trails[MAX_JOBS]; ///< from the scan, until the heap has been walked
     VECTOR(uint64_t) milestones; ///< some frames' addresses, to search in a small array first
 };
 

@@ -1,4 +1,3 @@
-/// A chunk is 16 bytes of header, whose second word is its size and flags, and then the block.
 /// Chunks in the thread caches and fast bins look in use, but free() has written over the words
 /// that the scan goes by. The header just before a frame proves nothing: it survives when the
 /// chunk is merged with a neighbour. Only a walk from the start of the heap finds the real ones.
@@ -9,12 +8,6 @@
 #include "target/gather.h"
 
 enum {
-    HEADER_SIZE = 16,
-    SMALLEST_CHUNK = 32,
-    PREVIOUS_IN_USE = 1,
-    IS_MAPPED = 2,
-    IN_OTHER_ARENA = 4,
-    FLAGS = 15,
     ARENA_HEAP_SIZE = 64 << 20, // and alignment, of the heaps of all arenas but the main one
     WINDOW_BYTES = 128 << 10,
     LONGEST_PREAMBLE = 64 << 10, // before the first chunk: an arena, or a static program's TLS
@@ -34,6 +27,11 @@ struct walk {
     struct heap heap;
     struct range window;
     uint8_t *buffer;
+    /// The heads of the trail's run that the walk is on, from that of the chunk after the last read.
+    const uint32_t *noted;
+    const uint32_t *noted_end;
+    uint64_t next_run; ///< no run starts before this
+    bool has_trails;
 };
 
 static bool read_fresh(struct ascope_target *target, uint64_t address, void *buffer, size_t size)
@@ -47,9 +45,9 @@ static uint64_t fill_window(struct walk *walk, uint64_t chunk)
     // After a large chunk the next is likely to be large too, and only its header is needed.
     size_t size = chunk - walk->window.end > WINDOW_BYTES / 16 ? PAGE_BYTES / 4 : WINDOW_BYTES;
     const struct extent *extent = target_extent_at(walk->target, chunk);
-    size = extent ? MIN(size, extent->range.end - chunk) : HEADER_SIZE;
-    bool is_read = size >= HEADER_SIZE && (extent ? target_read : read_fresh)(walk->target, chunk, walk->buffer, size);
-    walk->window = (struct range){chunk, is_read ? chunk + (size & -HEADER_SIZE) : chunk};
+    size = extent ? MIN(size, extent->range.end - chunk) : CHUNK_HEADER_SIZE;
+    bool is_read = size >= CHUNK_HEADER_SIZE && (extent ? target_read : read_fresh)(walk->target, chunk, walk->buffer, size);
+    walk->window = (struct range){chunk, is_read ? chunk + (size & -CHUNK_HEADER_SIZE) : chunk};
     return is_read ? load_word(walk->buffer + WORD_SIZE) : 0;
 }
 
@@ -77,13 +75,32 @@ static bool is_top(const struct walk *walk, uint64_t end)
     return end == walk->heap.range.end || end == now;
 }
 
+/// Takes up the run that starts at a chunk, if there is one, and finds the next.
+static void seek_run(struct walk *walk, uint64_t chunk)
+{
+    walk->next_run = UINT64_MAX;
+    for (size_t i = 0; walk->has_trails && i < MAX_JOBS; i++) {
+        const struct chunk_trail *trail = &walk->table->trails[i];
+        const struct chunk_run *run = vector_floor(&trail->runs, chunk);
+        const struct chunk_run *later = run ? run + 1 : trail->runs.items;
+        bool has_later = trail->runs.count && later <= vector_last(&trail->runs);
+        size_t end = has_later ? later->first : trail->heads.count;
+        if (has_later)
+            walk->next_run = MIN(walk->next_run, later->start);
+        if (run && run->start == chunk && run->first < end) {
+            walk->noted = trail->heads.items + run->first + 1;
+            walk->noted_end = trail->heads.items + end;
+        }
+    }
+}
+
 enum chunk_kind { CHUNK_BROKEN, CHUNK_IN_USE, CHUNK_FREE, CHUNK_TOP };
 
 /// Whether a chunk is in use is recorded in the next one, whose head replaces `head`.
 static inline enum chunk_kind step(struct walk *walk, uint64_t chunk, uint64_t *head, uint64_t *next)
 {
-    uint64_t size = *head & ~(uint64_t)FLAGS;
-    uint64_t forbidden = FLAGS & ~PREVIOUS_IN_USE & ~(walk->heap.is_main ? 0 : IN_OTHER_ARENA);
+    uint64_t size = chunk_size(*head);
+    uint64_t forbidden = CHUNK_FLAGS & ~PREVIOUS_IN_USE & ~(walk->heap.is_main ? 0 : IN_OTHER_ARENA);
     *next = chunk + size;
     // A heap that its arena has outgrown ends in two headers with no blocks.
     if (!walk->heap.is_main && size < SMALLEST_CHUNK && walk->heap.range.end - chunk <= 2UL * SMALLEST_CHUNK)
@@ -98,7 +115,16 @@ static inline enum chunk_kind step(struct walk *walk, uint64_t chunk, uint64_t *
         if (*next >= walk->heap.range.end + ARENA_HEAP_SIZE)
             return CHUNK_BROKEN;
     }
+    if (walk->noted < walk->noted_end) {
+        *head = *walk->noted++;
+        return *head & PREVIOUS_IN_USE ? CHUNK_IN_USE : CHUNK_FREE;
+    }
     *head = read_head(walk, *next);
+    if (*next >= walk->next_run)
+        seek_run(walk, *next);
+    // A running target may have changed the chunk since the trail passed it.
+    if (walk->noted < walk->noted_end && chunk_size(walk->noted[-1]) != chunk_size(*head))
+        walk->noted_end = walk->noted;
     if (*head & PREVIOUS_IN_USE)
         return CHUNK_IN_USE;
     return *head && read_previous_size(walk, *next) == size ? CHUNK_FREE : CHUNK_BROKEN;
@@ -110,7 +136,7 @@ static bool starts_chain(struct walk *walk, uint64_t chunk)
     if (!(head & PREVIOUS_IN_USE))
         return false;
     for (int i = 0; i < CONVINCING_CHUNKS; i++) {
-        if ((head & ~(uint64_t)FLAGS) > walk->heap.range.end - chunk && !walk->target->motion)
+        if (chunk_size(head) > walk->heap.range.end - chunk && !walk->target->motion)
             return false;
         enum chunk_kind kind = step(walk, chunk, &head, &chunk);
         if (kind == CHUNK_BROKEN || kind == CHUNK_TOP)
@@ -123,23 +149,23 @@ static bool starts_chain(struct walk *walk, uint64_t chunk)
 static uint64_t find_first_chunk(struct walk *walk)
 {
     struct range heap = walk->heap.range;
-    for (uint64_t chunk = roundup(heap.start, HEADER_SIZE);
-         chunk < MIN(heap.end, heap.start + LONGEST_PREAMBLE); chunk += HEADER_SIZE) {
+    for (uint64_t chunk = roundup(heap.start, CHUNK_HEADER_SIZE);
+         chunk < MIN(heap.end, heap.start + LONGEST_PREAMBLE); chunk += CHUNK_HEADER_SIZE) {
         if (!target_extent_at(walk->target, chunk))
             continue;
-        uint64_t size = read_head(walk, chunk) & ~(uint64_t)FLAGS;
+        uint64_t size = chunk_size(read_head(walk, chunk));
         if (size <= heap.end - chunk && starts_chain(walk, chunk))
             return chunk;
     }
     return 0;
 }
 
-static bool fits_chunk(const struct frame_type *type, uint64_t chunk_size)
+static bool fits_chunk(const struct frame_type *type, uint64_t size)
 {
     // DWARF may round a size up by a word. A chunk is left whole where splitting leaves too little.
-    uint64_t needed = MAX(SMALLEST_CHUNK, roundup(type->extent, HEADER_SIZE));
+    uint64_t needed = MAX(SMALLEST_CHUNK, roundup(type->extent, CHUNK_HEADER_SIZE));
     bool is_exact = type->release == RELEASE_TO_HEAP && type->size;
-    return chunk_size >= needed && (!is_exact || chunk_size <= needed + 2UL * SMALLEST_CHUNK);
+    return size >= needed && (!is_exact || size <= needed + 2UL * SMALLEST_CHUNK);
 }
 
 /// Walks from a chunk until it has passed `end`, and far enough beyond to trust the way. Returns
@@ -148,6 +174,7 @@ static struct found_frame *walk_from(struct walk *walk, uint64_t chunk, struct f
                                      struct found_frame *end)
 {
     uint64_t head = read_head(walk, chunk);
+    walk->next_run = 0;
     struct found_frame *trusted = frame, *pending = frame;
     for (unsigned count = 1, beyond = 0; beyond < CONVINCING_CHUNKS; count++) {
         uint64_t next;
@@ -155,7 +182,7 @@ static struct found_frame *walk_from(struct walk *walk, uint64_t chunk, struct f
         if (kind == CHUNK_BROKEN)
             return trusted;
         for (; frame < end && (kind == CHUNK_TOP || frame->address < next + WORD_SIZE); frame++) {
-            bool is_own = frame->address == chunk + HEADER_SIZE && fits_chunk(frame->state->type, next - chunk);
+            bool is_own = frame->address == chunk + CHUNK_HEADER_SIZE && fits_chunk(frame->state->type, next - chunk);
             frame->block = kind != CHUNK_IN_USE ? BLOCK_FREE : is_own ? BLOCK_OWN : BLOCK_INSIDE;
         }
         if (kind == CHUNK_TOP)
@@ -186,6 +213,9 @@ static void classify_heap(struct walk *walk, struct heap heap)
         if (attempt)
             clock_sleep(attempt * 200 * MICROSECOND);
         walk->window = (struct range){0};
+        walk->noted_end = walk->noted;
+        walk->next_run = UINT64_MAX;
+        walk->has_trails = !attempt;
         uint64_t chunk = find_first_chunk(walk);
         unvouched = chunk ? walk_from(walk, chunk, first, last + 1) : first;
     }
@@ -238,31 +268,19 @@ struct strays {
 static struct range locate_header(void *context, size_t index)
 {
     uint64_t address = ((struct strays *)context)->frames.items[index]->address;
-    return (struct range){address - HEADER_SIZE, address};
+    return (struct range){address - CHUNK_HEADER_SIZE, address};
 }
 
 static void judge_header(void *context, size_t index, const uint8_t *bytes)
 {
     struct found_frame *frame = ((struct strays *)context)->frames.items[index];
     uint64_t head = bytes ? load_word(bytes + WORD_SIZE) : 0;
-    uint64_t size = head & ~(uint64_t)FLAGS;
-    if ((head & FLAGS) == IS_MAPPED && frame->address % PAGE_BYTES == HEADER_SIZE &&
+    uint64_t size = chunk_size(head);
+    if ((head & CHUNK_FLAGS) == IS_MAPPED && frame->address % PAGE_BYTES == CHUNK_HEADER_SIZE &&
         size % PAGE_BYTES == 0 && size > frame->state->type->extent)
         frame->block = BLOCK_OWN;
-    else if (!(head & FLAGS & ~PREVIOUS_IN_USE) && size < ARENA_HEAP_SIZE && fits_chunk(frame->state->type, size))
+    else if (!(head & CHUNK_FLAGS & ~PREVIOUS_IN_USE) && size < ARENA_HEAP_SIZE && fits_chunk(frame->state->type, size))
         frame->block = BLOCK_UNKNOWN;
-}
-
-/// Large blocks are mapped one by one, and so is more of the main heap if the break cannot move.
-static void classify_strays(struct frame_table *table)
-{
-    struct program *program = table->catalog->program;
-    AUTO_VECTOR struct strays strays = {0};
-    VECTOR_EACH (frame, &table->frames)
-        if (frame->block == BLOCK_OUTSIDE && frame->address % HEADER_SIZE == 0 && !frame->is_elided)
-            arena_check(&program->arena, vector_push(&strays.frames, frame));
-    struct gather gather = {strays.frames.count, locate_header, judge_header, &strays};
-    arena_check(&program->arena, !target_gather(program->target, &gather));
 }
 
 /// The module whose malloc the program uses, if that is glibc.
@@ -289,21 +307,32 @@ bool glibc_classify_frames(struct frame_table *table)
     AUTO_FREE uint8_t *buffer = malloc(WINDOW_BYTES);
     if (!arena_check(&program->arena, buffer))
         return false;
-    VECTOR_EACH (frame, &table->frames)
-        frame->block = BLOCK_OUTSIDE;
     if (!libc)
         return false;
 
     struct walk walk = {.table = table, .target = program->target, .buffer = buffer};
-    struct heap heap;
+    struct heap main_heap = {0}, heap;
     if (find_main_heap(libc, &heap))
-        classify_heap(&walk, heap);
+        classify_heap(&walk, main_heap = heap);
+    AUTO_VECTOR struct strays strays = {0};
     uint64_t tried = 0;
-    VECTOR_EACH (frame, &table->frames) {
+    for (struct found_frame *frame = table->frames.items; frame && frame <= vector_last(&table->frames); frame++) {
         uint64_t start = frame->address & -(uint64_t)ARENA_HEAP_SIZE;
-        if (frame->block == BLOCK_OUTSIDE && start != tried && find_arena_heap(walk.target, tried = start, &heap))
+        if (!range_contains(main_heap.range, frame->address) && start != tried && find_arena_heap(walk.target, tried = start, &heap))
             classify_heap(&walk, heap);
+        if (range_contains(main_heap.range, frame->address) || range_contains(walk.heap.range, frame->address)) {
+            uint64_t end = range_contains(main_heap.range, frame->address) ? main_heap.range.end : walk.heap.range.end;
+            frame = vector_floor(&table->frames, end - 1);
+            continue;
+        }
+        frame->block = BLOCK_OUTSIDE;
+        if (frame->address % CHUNK_HEADER_SIZE == 0 && !frame->is_elided)
+            arena_check(&program->arena, vector_push(&strays.frames, frame));
     }
-    classify_strays(table);
+    // Large blocks are mapped one by one, and so is more of the main heap if the break cannot move.
+    struct gather gather = {strays.frames.count, locate_header, judge_header, &strays};
+    arena_check(&program->arena, !target_gather(program->target, &gather));
+    for (size_t i = 0; i < MAX_JOBS; i++)
+        chunk_trail_deinit(&table->trails[i]);
     return true;
 }

@@ -6,6 +6,9 @@ enum {
     BATCH_BYTES = 128 << 10, // stays in the processor's cache
     OVERLAP = 1 << 10,       // so that a frame at the end of a read seldom needs another
     STRIDE_WORDS = 32,
+    CHUNKS_FOR_A_FRAME = 8, // bounds the trail in a heap that is mostly other things
+    TYPICAL_FRAME = 48,
+    MOST_RESERVED = 8 << 20,
 };
 
 /// Two ranges that hold every destroy function: one for the program and one for its libraries,
@@ -18,9 +21,11 @@ struct sieve {
 struct scan_job {
     const struct frame_table *table;
     struct frame_decoder *decoder;
+    struct chunk_trail *trail;
     const struct ascope_capture_options *options; ///< only for the job that reports progress
     struct sieve sieve;
     struct range share; ///< of the writable bytes, counted from the first
+    uint64_t total;
     frame_list frames;
 };
 
@@ -65,18 +70,24 @@ static void take_frame(struct scan_job *job, uint64_t address, const uint64_t *w
     if (!state)
         return;
     struct arena *arena = &job->decoder->words;
-    struct found_frame frame = {.address = address,
-                                .state = state,
-                                .words = arena_copy(arena, slots, state->slot_count * sizeof *slots),
-                                .parent = ASCOPE_NONE,
-                                .is_elided = signature->is_elided};
-    arena_check(arena, frame.words && vector_push(&job->frames, frame));
+    uint64_t *kept = arena_allocate(arena, state->slot_count * sizeof *slots);
+    struct found_frame *frame = kept ? vector_append(&job->frames) : NULL;
+    if (!arena_check(arena, frame))
+        return;
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        kept[i] = slots[i];
+    frame->address = address;
+    frame->state = state;
+    frame->words = kept;
+    frame->parent = ASCOPE_NONE;
+    frame->is_elided = signature->is_elided;
 }
 
 /// Looks for frames that start in the first `own` bytes of a read.
 static void scan_read(struct scan_job *job, const struct read_request *read, size_t own)
 {
     const uint64_t *words = read->buffer;
+    size_t earlier = job->frames.count;
     size_t count = MIN(own / WORD_SIZE, read->size / WORD_SIZE - 1);
     for (size_t first = 0; first < count; first += STRIDE_WORDS) {
         for (uint32_t passed = sift(&job->sieve, words + first + 1); passed; passed &= passed - 1) {
@@ -85,6 +96,8 @@ static void scan_read(struct scan_job *job, const struct read_request *read, siz
                 take_frame(job, read->address + i * WORD_SIZE, words + i, read->size - i * WORD_SIZE);
         }
     }
+    uint64_t first_frame = job->frames.count > earlier ? job->frames.items[earlier].address : 0;
+    chunk_trail_follow(job->trail, read, own, first_frame, CHUNKS_FOR_A_FRAME * job->frames.count);
 }
 
 /// Small extents are read together.
@@ -141,6 +154,11 @@ static void *run_job(void *argument)
     AUTO_FREE uint8_t *buffer = calloc(1, BATCH_BYTES + OVERLAP + (STRIDE_WORDS + 1) * WORD_SIZE);
     if (!arena_check(&job->decoder->words, buffer))
         return NULL;
+    // Room that is not used costs nothing, and moving a large array breaks up its huge pages.
+    // The first job's array takes in the others' in the end.
+    uint64_t bytes = job->options ? job->total : job->share.end - job->share.start;
+    if (!vector_reserve(&job->frames, MIN(bytes / TYPICAL_FRAME, MOST_RESERVED)))
+        job->frames = (frame_list){0};
     struct batch batch = {.buffer = buffer};
     uint64_t offset = 0;
     VECTOR_EACH (extent, &target->extents) {
@@ -176,8 +194,8 @@ struct ascope_error *scan_for_frames(struct frame_table *table,
     uint64_t share = roundup(bytes / count + 1, PAGE_BYTES);
     struct scan_job jobs[MAX_JOBS] = {0};
     for (size_t i = 0; i < count; i++)
-        jobs[i] = (struct scan_job){table, &table->decoders[i], i ? NULL : options, sieve,
-                                    {share * i, share * (i + 1)}};
+        jobs[i] = (struct scan_job){table, &table->decoders[i], &table->trails[i], i ? NULL : options, sieve,
+                                    {share * i, share * (i + 1)}, bytes};
     parallel_run(run_job, jobs, sizeof *jobs, count);
 
     table->frames = jobs[0].frames;

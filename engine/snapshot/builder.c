@@ -1,10 +1,18 @@
 #include "snapshot/builder.h"
 
 #include "base/error.h"
+#include "base/pages.h"
 
-static uint32_t add_frame(struct builder *builder, struct ascope_frame frame)
+static inline uint32_t add_frame(struct builder *builder, uint64_t address, uint32_t site, uint32_t parent, uint16_t marks)
 {
-    return arena_check(builder->arena, vector_push(&builder->frames, frame)) ? builder->frames.count - 1 : frame.parent;
+    struct ascope_frame *frame = vector_append(&builder->frames);
+    if (!arena_check(builder->arena, frame))
+        return parent;
+    frame->address = address;
+    frame->site = site;
+    frame->parent = parent;
+    frame->marks = marks;
+    return builder->frames.count - 1;
 }
 
 /// Adds the calls before `end` down to `first`, and returns the innermost frame.
@@ -13,9 +21,7 @@ static uint32_t add_calls(struct builder *builder, const struct native_stack *st
 {
     for (uint32_t call = end; call-- > first;) {
         const struct native_frame *native = &stack->frames.items[stack->calls.items[call].frame];
-        parent = add_frame(builder, (struct ascope_frame){.address = native->registers.values[RIP],
-                                                          .site = builder_call_site(builder, stack, call, NULL),
-                                                          .parent = parent});
+        parent = add_frame(builder, native->registers.values[RIP], builder_call_site(builder, stack, call, NULL), parent, 0);
     }
     return parent;
 }
@@ -37,27 +43,25 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task, con
                           uint32_t parent)
 {
     const struct walker *walker = builder->walker;
-    struct ascope_frame frame = {.address = found->address, .parent = parent, .marks = found->marks};
     // A frame that a live one awaits is alive, so only a root can be unverified.
-    if (parent != ASCOPE_NONE)
-        frame.marks &= ~ASCOPE_MARK_UNVERIFIED;
+    uint16_t marks = parent == ASCOPE_NONE ? found->marks : found->marks & ~ASCOPE_MARK_UNVERIFIED;
     const struct activation *activation = activation_of(walker, found);
     if (!activation) {
-        frame.site = builder_state_site(builder, found->state);
-        return add_frame(builder, frame);
+        uint32_t site = found->state->site;
+        return add_frame(builder, found->address, site != ASCOPE_NONE ? site : builder_state_site(builder, found->state), parent, marks);
     }
 
     const struct activation *outer = found->link == LINK_NATIVE ? activation_of(walker, walker_parent(walker, found)) : NULL;
     if (outer)
-        frame.parent = add_own_calls(builder, outer, parent);
-    frame.site = builder_call_site(builder, &walker->stacks.items[activation->stack], activation->call, found->state->type);
-    uint32_t index = add_frame(builder, frame);
+        parent = add_own_calls(builder, outer, parent);
+    uint32_t site = builder_call_site(builder, &walker->stacks.items[activation->stack], activation->call, found->state->type);
+    uint32_t index = add_frame(builder, found->address, site, parent, marks);
     task->state = ASCOPE_TASK_RUNNING;
     task->thread = activation->stack;
     builder->frames.items[task->frames.first].marks &= ~ASCOPE_MARK_UNVERIFIED;
     uint32_t top = activation->inner == ASCOPE_NONE ? add_own_calls(builder, activation, index) : ASCOPE_NONE;
     if (top != ASCOPE_NONE && !activation->first_call) {
-        builder->threads.items[activation->stack].task = builder->tasks.count;
+        builder->threads.items[activation->stack].task = task - builder->tasks.items;
         builder->threads.items[activation->stack].top = top;
     }
     return index;
@@ -72,30 +76,33 @@ static void add_task(struct builder *builder, struct family *families, uint32_t 
 {
     const struct found_frame *frames = builder->walker->table.frames.items;
     bool is_finished = frames[root].state->kind == ASCOPE_SITE_DONE;
-    struct ascope_task task = {.id = frames[root].address,
-                               .frames.first = builder->frames.count,
-                               .state = is_finished ? ASCOPE_TASK_FINISHED : ASCOPE_TASK_SUSPENDED,
-                               .thread = ASCOPE_NONE};
+    struct ascope_task *task = vector_append(&builder->tasks);
+    if (!arena_check(builder->arena, task))
+        return;
+    task->id = frames[root].address;
+    task->frames.first = builder->frames.count;
+    task->state = is_finished ? ASCOPE_TASK_FINISHED : ASCOPE_TASK_SUSPENDED;
+    task->thread = ASCOPE_NONE;
     for (uint32_t at = root; !builder->arena->failed;) {
         uint32_t next = families[at].first_child;
         uint32_t parent = at == root ? ASCOPE_NONE : families[frames[at].parent].first_child;
-        families[at].first_child = add_found(builder, &task, &frames[at], parent);
+        families[at].first_child = add_found(builder, task, &frames[at], parent);
         for (; !next && at != root; at = frames[at].parent)
             next = families[at].next_sibling;
         if (!next)
             break;
         at = next - 1;
     }
-    task.frames.count = builder->frames.count - task.frames.first;
-    arena_check(builder->arena, vector_push(&builder->tasks, task));
+    task->frames.count = builder->frames.count - task->frames.first;
 }
 
 static void add_tasks(struct builder *builder)
 {
     const frame_list *found = &builder->walker->table.frames;
-    AUTO_FREE struct family *families = calloc(found->count + 1, sizeof *families);
+    AUTO_FREE struct family *families = allocate_array(found->count, sizeof *families);
     enum { ROOM_FOR_CALLS = 1024 };
-    if (!arena_check(builder->arena, families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS)))
+    if (!arena_check(builder->arena, families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS) &&
+                                         vector_reserve(&builder->tasks, found->count)))
         return;
     for (uint32_t i = found->count; i--;) {
         const struct found_frame *frame = &found->items[i];

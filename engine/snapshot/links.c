@@ -1,6 +1,7 @@
 /// Who awaits whom, by shape and not by name. A frame's promise points at its parent, and the
 /// await at which that parent stands points back. One direction alone proves nothing: promises
 /// also point at siblings and former consumers, and frames keep the awaiters of earlier awaits.
+#include "base/pages.h"
 #include "snapshot/walker.h"
 #include "target/gather.h"
 
@@ -170,7 +171,7 @@ static void link_by_likelihood(struct walker *walker, struct found_frame *child)
 static void break_cycles(struct walker *walker, struct frame_subset subset)
 {
     // Each climb leaves its number, and ends at a frame that an earlier one has seen.
-    AUTO_FREE uint32_t *climbs = calloc(walker->table.frames.count + 1, sizeof *climbs);
+    AUTO_FREE uint32_t *climbs = allocate_array(walker->table.frames.count, sizeof *climbs);
     if (!walker_check(walker, climbs))
         return;
     for (size_t i = 0; i < subset.count; i++) {

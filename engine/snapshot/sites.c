@@ -40,8 +40,6 @@ static uint32_t intern(struct builder *builder, struct ascope_site site)
 
 uint32_t builder_state_site(struct builder *builder, struct frame_state *state)
 {
-    if (state->site != ASCOPE_NONE)
-        return state->site;
     const struct frame_type *type = state->type;
     bool is_waiting = state->kind == ASCOPE_SITE_AWAIT;
     const struct ascope_profiles *profiles = builder->walker->options->profiles;

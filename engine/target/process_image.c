@@ -1,5 +1,6 @@
 /// Freezing a process: one stop, in which its resident memory and its registers are copied.
 #include "base/error.h"
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "base/word_map.h"
 #include "target/interrupt.h"
@@ -7,9 +8,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/mman.h>
-
-enum { HUGE_PAGE = 2 << 20 };
 
 static uint64_t resident_bytes(const struct ascope_target *target)
 {
@@ -48,7 +46,7 @@ static struct ascope_error *reserve_image(struct process *process)
     if (!process->image)
         return error_no_memory();
     process->image_size = size;
-    madvise(process->image, size, MADV_HUGEPAGE);
+    prefer_huge_pages(process->image, size);
     madvise(process->image, size, MADV_POPULATE_WRITE);
     return NULL;
 }

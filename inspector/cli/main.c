@@ -4,7 +4,7 @@
 #include <awaitscope/report.h>
 #include <string.h>
 
-const char *argp_program_version = "awaitscope " AWAITSCOPE_VERSION;
+__attribute__((visibility("default"))) const char *argp_program_version = "awaitscope " AWAITSCOPE_VERSION;
 
 static const struct command {
     const char *name;

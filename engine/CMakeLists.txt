@@ -5,7 +5,7 @@ find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
 # The built-in profiles are compiled in, so that the program needs no data files.
 set(BUILT_IN_PROFILES "")
-foreach(name system asio)
+foreach(name system coroutine_libraries asio)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS profiles/${name}.yaml)
   file(READ profiles/${name}.yaml bytes HEX)
   string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")

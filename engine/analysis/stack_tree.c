@@ -12,15 +12,16 @@ struct merger {
     VECTOR(uint32_t) task_nodes; ///< for each frame of the task at hand
 };
 
-static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index, enum ascope_task_state state)
+static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index)
 {
     const struct ascope_frame *frame = &merger->snapshot->frames[index];
-    uint64_t key = (uint64_t)parent << 32 | frame->site << 6 | frame->marks << 2 | state;
+    uint64_t key = (uint64_t)parent << 32 | frame->site << 4 | frame->marks;
     uint64_t known = word_map_get(&merger->children, key);
     if (known)
         return known - 1;
     struct stack_tree *tree = merger->tree;
-    struct stack_node node = {index, parent, .last_task = ASCOPE_NONE, .marks = frame->marks, .state = state};
+    struct stack_node node = {index, parent, .marks = frame->marks,
+                              .state = frame_task_state(merger->snapshot, index)};
     if (parent != ASCOPE_NONE) {
         node.depth = tree->nodes.items[parent].depth + 1;
         node.marks |= tree->nodes.items[parent].marks;
@@ -39,15 +40,14 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task)
         return false;
     for (uint32_t i = 0; i < task->frames.count; i++) {
         uint32_t parent = i ? merger->task_nodes.items[snapshot->frames[first + i].parent - first] : ASCOPE_NONE;
-        uint32_t index = merger->task_nodes.items[i] = find_node(merger, parent, first + i, task->state);
+        uint32_t index = merger->task_nodes.items[i] = find_node(merger, parent, first + i);
         if (index == ASCOPE_NONE)
             return false;
         struct stack_node *node = &tree->nodes.items[index];
         node->count++;
         if (frame_is_leaf(snapshot, task->frames, first + i)) {
             node->leaves++;
-            node->leaf_tasks += node->last_task != first;
-            node->last_task = first;
+            node->has_siblings |= node->depth + 1 != task->frames.count;
         }
     }
     if (task->state == ASCOPE_TASK_FINISHED) {
@@ -59,11 +59,6 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task)
         tree->totals.frames += task->frames.count;
     }
     return true;
-}
-
-static int section_of(const struct stack_node *node)
-{
-    return node->state == ASCOPE_TASK_FINISHED ? 2 : node->marks & ASCOPE_MARK_UNVERIFIED ? 1 : 0;
 }
 
 struct ordering {
@@ -79,8 +74,8 @@ static int compare_nodes(const void *left, const void *right, void *context)
     const struct stack_node *b = *(const struct stack_node *const *)right;
     if (!ordering->is_by_leaves && a->parent != b->parent)
         return a->parent + 1 < b->parent + 1 ? -1 : 1;
-    if (section_of(a) != section_of(b))
-        return section_of(a) - section_of(b);
+    if (stack_node_section(a) != stack_node_section(b))
+        return stack_node_section(a) < stack_node_section(b) ? -1 : 1;
     uint32_t sizes[] = {ordering->is_by_leaves ? a->leaves : a->count, ordering->is_by_leaves ? b->leaves : b->count};
     if (sizes[0] != sizes[1])
         return sizes[0] > sizes[1] ? -1 : 1;
@@ -117,10 +112,8 @@ struct ascope_error *stack_tree_init(struct stack_tree *tree, const struct ascop
     word_map_deinit(&merger.children);
     free(merger.task_nodes.items);
 
-    VECTOR_EACH (node, &tree->nodes) {
+    VECTOR_EACH (node, &tree->nodes)
         fits = fits && (!node->leaves || vector_push(&tree->groups, node));
-        tree->totals.groups += node->leaves && !section_of(node);
-    }
     sort_nodes(&tree->groups, (struct ordering){snapshot, true});
     return fits ? NULL : error_no_memory();
 }

@@ -10,20 +10,28 @@ struct stack_node {
     uint32_t depth;
     uint32_t count;      ///< of frames
     uint32_t leaves;     ///< frames that await no other
-    uint32_t leaf_tasks; ///< the tasks that those are in
-    uint32_t last_task;
     uint16_t marks; ///< its own and those of all above it
-    enum ascope_task_state state;
+    bool has_siblings; ///< some of its leaves are in tasks with other branches
+    enum ascope_task_state state; ///< of a branch that ends here
 };
+
+enum section { SECTION_LIVE, SECTION_UNVERIFIED, SECTION_FINISHED };
+
+static inline enum section stack_node_section(const struct stack_node *node)
+{
+    return node->state == ASCOPE_TASK_FINISHED    ? SECTION_FINISHED
+           : node->marks & ASCOPE_MARK_UNVERIFIED ? SECTION_UNVERIFIED
+                                                  : SECTION_LIVE;
+}
 
 typedef VECTOR(const struct stack_node *) node_list;
 
 struct stack_tree {
     VECTOR(struct stack_node) nodes; ///< each after its parent
-    /// Largest first, with the unverified after all others and the finished after those.
+    /// By section, and then the largest first.
     node_list groups;
     struct {
-        size_t tasks, frames, finished, unverified, groups;
+        size_t tasks, frames, finished, unverified;
     } totals; ///< finished and unverified tasks count only as such
 };
 
@@ -35,6 +43,15 @@ void stack_tree_deinit(struct stack_tree *tree);
 
 /// Lists the nodes in pre-order, siblings in the order of groups. False if out of memory.
 bool stack_tree_list(const struct stack_tree *tree, const struct ascope_snapshot *snapshot, node_list *list);
+
+/// The state of a branch that ends in a frame. Only one branch of a running task runs.
+static inline enum ascope_task_state frame_task_state(const struct ascope_snapshot *snapshot, uint32_t frame)
+{
+    enum ascope_site_kind kind = snapshot->sites[snapshot->frames[frame].site].kind;
+    return kind == ASCOPE_SITE_DONE                                    ? ASCOPE_TASK_FINISHED
+           : kind == ASCOPE_SITE_RUNNING || kind == ASCOPE_SITE_NATIVE ? ASCOPE_TASK_RUNNING
+                                                                       : ASCOPE_TASK_SUSPENDED;
+}
 
 /// Whether a frame of a tree has no child.
 static inline bool frame_is_leaf(const struct ascope_snapshot *snapshot, struct ascope_frame_tree tree, uint32_t frame)

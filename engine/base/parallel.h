@@ -8,6 +8,9 @@
 /// More would take processors from the target for little gain: reading is bound by memory.
 enum { MAX_JOBS = 4 };
 
+/// For a struct of which each job writes its own, so that no two share a cache line.
+#define PER_JOB __attribute__((aligned(128)))
+
 /// Into how many jobs to divide the reading of so many bytes.
 size_t parallel_job_count(uint64_t bytes);
 

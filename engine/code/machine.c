@@ -332,6 +332,7 @@ static struct value calculate(struct step *step, const struct operand *operands)
         left.number = (int64_t)compute(machine, operation, left.number, right.number,
                                        8 * MIN(MAX(operands[0].size, 1), 8));
         left.is_seeded = machine->flags.are_seeded;
+        machine->flags.are_known = operation < OP_SHIFT_LEFT || operation > OP_SHIFT_SIGNED;
         return left;
     }
     if (operation == OP_ADD)

@@ -74,16 +74,20 @@ static size_t lambda_length(const char *name, const char *at)
         return 0;
     if (text_starts_with(end, "::operator()"))
         end += strlen("::operator()");
-    return end - at >= (ptrdiff_t)strlen("{lambda}") ? end - at : 0;
+    return end - at;
 }
 
-void name_tidy(char *name)
+char *name_tidy(struct arena *arena, const char *name)
 {
-    char *out = name;
+    // Clang's "$_0" is the one thing that grows.
+    AUTO_FREE char *tidy = name ? malloc(3 * strlen(name) + 1) : NULL;
+    if (!name || !arena_check(arena, tidy))
+        return NULL;
+    char *out = tidy;
     for (const char *at = name; *at;) {
         size_t length;
         if ((length = operator_length(name, at))) {
-            out = (char *)memmove(out, at, length) + length;
+            out = mempcpy(out, at, length);
         } else if ((length = lambda_length(name, at))) {
             out = mempcpy(out, "{lambda}", strlen("{lambda}"));
         } else if (!(length = noise_length(name, at))) {
@@ -93,6 +97,7 @@ void name_tidy(char *name)
         at += length;
     }
     *out = 0;
+    return arena_string(arena, tidy);
 }
 
 char *name_from_symbol(struct arena *arena, const char *symbol)
@@ -106,9 +111,7 @@ char *name_from_symbol(struct arena *arena, const char *symbol)
         return arena_string(arena, bare);
 
     AUTO_FREE char *name = cplus_demangle_v3(bare, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
-    if (name)
-        name_tidy(name);
-    return arena_string(arena, name);
+    return name_tidy(arena, name);
 }
 
 size_t name_scope_length(const char *name)

@@ -8,9 +8,9 @@
 /// ".cold" is dropped. NULL if the symbol is mangled in a way that the demangler does not know.
 char *name_from_symbol(struct arena *arena, const char *symbol);
 
-/// Removes, in place, what was not written in the source: parameter lists, anonymous namespaces,
+/// Copies a name without what was not written in the source: parameter lists, anonymous namespaces,
 /// ABI tags, the standard library's inline namespaces, and the numbers of lambdas.
-void name_tidy(char *name);
+char *name_tidy(struct arena *arena, const char *name);
 
 /// The length of what comes before the last "::" that is outside brackets, or 0.
 size_t name_scope_length(const char *name);

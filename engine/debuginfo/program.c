@@ -218,9 +218,12 @@ void program_deinit(struct program *program)
 void program_warn(struct program *program, struct ascope_error *warning)
 {
     struct arena *arena = &program->arena;
-    arena_check(arena, vector_push(&program->warnings,
-                                   {warning->code, arena_string(arena, warning->cause),
-                                    arena_string(arena, warning->remedy)}));
+    bool is_new = true;
+    VECTOR_EACH (earlier, &program->warnings)
+        is_new &= !text_equals(earlier->cause, warning->cause);
+    if (is_new)
+        arena_check(arena, vector_push(&program->warnings, {warning->code, arena_string(arena, warning->cause),
+                                                            arena_string(arena, warning->remedy)}));
     ascope_error_destroy(warning);
 }
 

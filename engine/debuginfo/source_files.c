@@ -31,13 +31,12 @@ static bool line_has(const char *line, const char *word, size_t length)
     return memmem(line, strcspn(line, "\n"), word, length);
 }
 
-static bool agrees(const struct function *function, const char *text)
+static bool agrees(const struct function *function, struct position start, const char *text)
 {
-    struct position start = function->declared;
     const char *first_line = skip_lines(text, start.line - 1);
     const char *name = scope_name(function, 0);
     bool is_lambda = text_starts_with(name, "operator()") && line_has(first_line, "[", 1);
-    if (!name || !(is_lambda || line_has(first_line, name, strcspn(name, "<("))))
+    if (!name || !(is_lambda || line_has(first_line, name, strcspn(name, "<(["))))
         return false;
     VECTOR_EACH (variable, &function->variables)
         if (!variable->is_artificial && !variable->is_parameter && variable->declared.line > start.line &&
@@ -47,14 +46,14 @@ static bool agrees(const struct function *function, const char *text)
     return true;
 }
 
-const char *function_source(const struct function *function)
+const char *function_source(const struct function *function, struct position declared)
 {
     struct unit *unit = function->unit;
-    const char *path = function->declared.file;
+    const char *path = declared.file;
     const char *text = path ? word_map_get_pointer(&unit->sources, (uintptr_t)path) : "";
     if (!text) {
         text = read_unless_newer(unit->module, path);
         arena_check(&unit->module->program->arena, word_map_set(&unit->sources, (uintptr_t)path, (uintptr_t)text));
     }
-    return *text && agrees(function, text) ? text : NULL;
+    return *text && agrees(function, declared, text) ? text : NULL;
 }

@@ -132,6 +132,15 @@ static bool print_pointer(struct printer *printer, struct object object)
     return true;
 }
 
+static bool print_atomic(struct printer *printer, struct object object)
+{
+    struct object value;
+    if (!find(object, "_M_i", "__a_value", &value) && !find(object, "_M_p", "__a_value", &value))
+        return false;
+    print_object(printer, value);
+    return true;
+}
+
 static const struct {
     const char *name;
     bool (*print)(struct printer *printer, struct object object);
@@ -140,12 +149,19 @@ static const struct {
     {"vector", print_vector},       {"array", print_array},
     {"optional", print_optional},   {"unique_ptr", print_pointer},
     {"shared_ptr", print_pointer},  {"coroutine_handle", print_pointer},
+    {"atomic", print_atomic},
 };
 
 bool print_standard_object(struct printer *printer, struct object object)
 {
+    if (!name_is_within(type_qualified_name(object.type), "std"))
+        return false;
     for (size_t i = 0; i < COUNT_OF(printers); i++)
-        if (name_matches(object.type->name, printers[i].name))
-            return name_is_within(type_qualified_name(object.type), "std") && printers[i].print(printer, object);
-    return false;
+        if (name_matches(object.type->name, printers[i].name) && printers[i].print(printer, object))
+            return true;
+    // The insides of a map or a mutex are long, and say nothing.
+    bool is_opaque = object.type->size > 2UL * WORD_SIZE && !name_matches(object.type->name, "pair");
+    if (is_opaque)
+        fputs("{...}", printer->out);
+    return is_opaque;
 }

@@ -215,8 +215,5 @@ static const char *qualify(struct module *module, Dwarf_Die *entry, int depth)
 
 const char *die_qualified_name(struct module *module, Dwarf_Die *die)
 {
-    char *name = arena_string(&module->program->arena, qualify(module, die, 0));
-    if (name)
-        name_tidy(name);
-    return name;
+    return name_tidy(&module->program->arena, qualify(module, die, 0));
 }

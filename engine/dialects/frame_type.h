@@ -19,9 +19,10 @@ struct frame_slot {
     uint32_t offset;
     int32_t addend; ///< the await used the word plus this
     uint8_t roles;
+    uint16_t reach; ///< the size of what it points at, or 0 where unknown
 };
 
-enum { FIRST_STATES = 128, MAX_SLOTS = 16, MAX_AWAITER_PARTS = 3 };
+enum { FIRST_STATES = 128, MAX_SLOTS = 20, MAX_AWAITER_PARTS = 3 };
 
 /// One suspension point.
 struct frame_state {
@@ -100,6 +101,12 @@ struct frame_type {
     /// The first of those again, to be read without a lock: by number, and then by being finished.
     struct frame_state *(*first_states)[2];
 };
+
+/// A generator between pulls goes on pointing at whoever pulled it last.
+static inline bool may_be_between_pulls(const struct frame_state *state)
+{
+    return state->type->can_yield && (state->kind != ASCOPE_SITE_AWAIT || !state->position.line);
+}
 
 /// Whether a function of the same module creates frames of the type.
 bool frame_type_is_created_by(const struct frame_type *type, struct range code);

@@ -28,7 +28,7 @@ static bool outline_task(const struct ascope_snapshot *snapshot, const struct as
     size_t start = rows->count;
     for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
         const struct ascope_frame *frame = &snapshot->frames[i];
-        struct outline_row row = {i, 0, 1, frame->marks, task->state};
+        struct outline_row row = {i, 0, 1, frame->marks, frame_task_state(snapshot, i)};
         if (frame->parent != ASCOPE_NONE) {
             const struct outline_row *above = &rows->items[start + frame->parent - task->frames.first];
             row.depth = above->depth + 1;

@@ -1,15 +1,19 @@
 /// The text report, and its dump view.
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/word_map.h"
 #include "export/text_writer.h"
 
 #include <inttypes.h>
+#include <libiberty/hashtab.h>
 
 enum {
     WIDEST_COLUMN = 56,
     MOST_LINES = 200, // of one stack, without --full
     LAST_LINES = 20,  // are kept of one that has more
 };
+
+typedef VECTOR(struct stack_node) group_list;
 
 /// Lists the frames to show from a leaf to its root. Returns the marks of all on the way.
 static uint16_t list_path(struct text_writer *writer, uint32_t leaf, bool keeps_library)
@@ -99,15 +103,18 @@ static void write_duration(const struct text_writer *writer, uint64_t nanosecond
     }
 }
 
-static void write_summary(struct text_writer *writer)
+static void write_summary(struct text_writer *writer, const group_list *groups)
 {
+    size_t group_count = 0;
+    VECTOR_EACH (group, groups)
+        group_count += stack_node_section(group) == SECTION_LIVE;
     const struct ascope_snapshot *snapshot = writer->snapshot;
     const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
     ascope_write_escaped(writer->out, snapshot->program);
     fprintf(writer->out, snapshot->is_live ? " (pid %d): " : " (core of pid %d): ", snapshot->pid);
     text_count(writer, totals->tasks, "task", "tasks");
     fputs(" in ", writer->out);
-    text_count(writer, totals->groups, "group", "groups");
+    text_count(writer, group_count, "group", "groups");
     const struct {
         size_t count;
         const char *label;
@@ -128,22 +135,46 @@ static void write_summary(struct text_writer *writer)
     fputc('\n', writer->out);
 }
 
-static void write_groups(struct text_writer *writer)
+/// Stacks that differ only in the library frames that fold away are one group to the reader.
+static void merge_groups(struct text_writer *writer, group_list *groups)
+{
+    CLEANUP(word_map_deinit) struct word_map by_look = {0};
+    VECTOR_EACH (entry, &writer->report->tree.groups) {
+        const struct stack_node *node = *entry;
+        uint64_t look = list_path(writer, node->frame, false) | node->has_siblings << 8;
+        const char *wait = report_wait_reason(writer->snapshot, node->frame);
+        look = look << 32 | (wait ? htab_hash_string(wait) : 0);
+        VECTOR_EACH (frame, &writer->path)
+            look = (look ^ look >> 29 ^ writer->snapshot->frames[*frame].site) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+        uint64_t known = word_map_get(&by_look, look);
+        if (known) {
+            groups->items[known - 1].leaves += node->leaves;
+        } else {
+            arena_check(&writer->arena, vector_push(groups, *node) && word_map_set(&by_look, look, groups->count));
+        }
+    }
+    // The order was by size, and only groups that have grown are out of it.
+    for (size_t i = 1; i < groups->count; i++) {
+        struct stack_node group = groups->items[i];
+        size_t place = i;
+        for (; place && stack_node_section(&groups->items[place - 1]) == stack_node_section(&group) &&
+               groups->items[place - 1].leaves < group.leaves; place--)
+            groups->items[place] = groups->items[place - 1];
+        groups->items[place] = group;
+    }
+}
+
+static void write_groups(struct text_writer *writer, const group_list *groups)
 {
     bool has_explained = false;
-    VECTOR_EACH (entry, &writer->report->tree.groups) {
-        const struct stack_node *group = *entry;
-        if (group->marks & ASCOPE_MARK_UNVERIFIED && !has_explained) {
+    VECTOR_EACH (group, groups) {
+        if (stack_node_section(group) == SECTION_UNVERIFIED && !has_explained) {
             fputs("\nUnverified: these may have been freed, which their allocator or pool does not show.\n", writer->out);
             has_explained = true;
         }
         fputc('\n', writer->out);
         text_style(writer, STYLE_HEADING);
-        if (group->leaves != group->leaf_tasks) {
-            text_count(writer, group->leaves, "branch", "branches");
-            fputs(" of ", writer->out);
-        }
-        text_count(writer, group->leaf_tasks, "task", "tasks");
+        text_count(writer, group->leaves, group->has_siblings ? "branch" : "task", group->has_siblings ? "branches" : "tasks");
         const char *state = group->state == ASCOPE_TASK_SUSPENDED ? NULL : report_state_name(group->state);
         write_stack(writer, group->frame, state, group->marks, false);
     }
@@ -166,7 +197,7 @@ static void write_task(struct text_writer *writer, const struct ascope_task *tas
             fprintf(writer->out, " on thread %d", snapshot->threads[task->thread].id);
         if (branches > 1)
             fprintf(writer->out, ", branch %zu of %zu", ++branch, branches);
-        write_stack(writer, i, report_state_name(task->state), snapshot->frames[first].marks, true);
+        write_stack(writer, i, report_state_name(frame_task_state(snapshot, i)), snapshot->frames[first].marks, true);
     }
 }
 
@@ -194,14 +225,16 @@ bool text_write_report(const struct report *report)
     }
     if (report->snapshot->crash.signal)
         write_crash(&writer);
-    write_summary(&writer);
+    AUTO_VECTOR group_list groups = {0};
+    merge_groups(&writer, &groups);
+    write_summary(&writer, &groups);
     if (options->view == ASCOPE_VIEW_TREE) {
         text_write_tree(&writer);
     } else if (options->each_task) {
         VECTOR_EACH (task, &report->tasks)
             write_task(&writer, *task);
     } else {
-        write_groups(&writer);
+        write_groups(&writer, &groups);
     }
     if (options->full && !options->filter.task)
         write_threads(&writer);

@@ -81,7 +81,7 @@ static void write_line(struct tree_printer *printer, const struct tree_line *lin
         fputs("  ", writer->out);
     }
     text_frame(writer, row->frame, 0, is_leaf);
-    const char *state = !level && row->state != ASCOPE_TASK_SUSPENDED ? report_state_name(row->state) : NULL;
+    const char *state = row->state != ASCOPE_TASK_SUSPENDED && snapshot->sites[snapshot->frames[row->frame].site].kind != ASCOPE_SITE_NATIVE ? report_state_name(row->state) : NULL;
     const char *wait = is_leaf && line->last_frame != ASCOPE_NONE ? report_wait_reason(snapshot, line->last_frame) : NULL;
     text_tags(writer, state, wait, level ? snapshot->frames[row->frame].marks : row->marks);
     fputc('\n', writer->out);

@@ -75,6 +75,12 @@ static const cyaml_schema_field_t profile_fields[] = {
 static const cyaml_schema_value_t profile_schema = {
     CYAML_VALUE_MAPPING(CYAML_FLAG_POINTER, struct profile, profile_fields)};
 
+static const cyaml_schema_field_t version_fields[] = {TEXT(struct profile, version, 0), CYAML_FIELD_END};
+static const cyaml_schema_value_t version_schema = {CYAML_VALUE_MAPPING(CYAML_FLAG_POINTER, struct profile, version_fields)};
+
+#define FORMAT_REMEDY "docs/profiles.md gives the format"
+#define UNKNOWN_KEY "Unexpected key: "
+
 /// libcyaml logs the cause, then a line for each level around the place, innermost first.
 struct complaint {
     char cause[256];
@@ -96,37 +102,93 @@ static void take_log(cyaml_log_t level, void *context, const char *format, va_li
 
 static const cyaml_config_t plain_config = {.mem_fn = cyaml_mem, .log_level = CYAML_LOG_ERROR};
 
-static struct ascope_error *add_profile(struct ascope_profiles *profiles, const char *name,
-                                        const char *text, size_t size)
+/// libcyaml gives the place of the last thing that it understood, so a key is sought from there.
+static void place_unknown_key(struct complaint *complaint, const char *text, size_t size)
+{
+    const char *key = complaint->cause + strlen(UNKNOWN_KEY);
+    const char *numbers = strstr(complaint->place, "(line: ");
+    unsigned long line = 1, first = numbers ? strtoul(numbers + strlen("(line: "), NULL, 10) : 1;
+    for (size_t at = 0, length = strlen(key); at + length < size; line += text[at++] == '\n') {
+        if (line >= first && !memcmp(text + at, key, length) && strchr("\"': ", text[at + length])) {
+            snprintf(complaint->place, sizeof complaint->place, " (line: %lu)", line);
+            return;
+        }
+    }
+    complaint->place[0] = 0;
+}
+
+static struct ascope_error *load(const char *name, const char *text, size_t size, const cyaml_schema_value_t *schema,
+                                 cyaml_cfg_flags_t flags, struct profile **profile)
 {
     struct complaint complaint = {0};
     cyaml_config_t config = plain_config;
     config.log_fn = take_log;
     config.log_ctx = &complaint;
+    config.log_level = CYAML_LOG_WARNING;
     // Aliases could make a small file expand without bound.
-    config.flags = CYAML_CFG_CASE_INSENSITIVE | CYAML_CFG_NO_ALIAS;
+    config.flags = flags | CYAML_CFG_CASE_INSENSITIVE | CYAML_CFG_NO_ALIAS;
+    *profile = NULL;
+    cyaml_err_t result = cyaml_load_data((const uint8_t *)text, size, &config, schema, (cyaml_data_t **)profile, NULL);
+    if (result == CYAML_OK && *profile && !text_contains(complaint.cause, "documents"))
+        return NULL;
+
+    cyaml_free(&plain_config, schema, *profile, 0);
+    if (result == CYAML_OK)
+        return error_format(ASCOPE_BAD_INPUT, FORMAT_REMEDY, "profile %s %s", name,
+                            *complaint.cause ? "has a second document after \"---\"" : "is empty");
+    if (text_starts_with(complaint.cause, UNKNOWN_KEY))
+        place_unknown_key(&complaint, text, size);
+    bool is_syntax = result == CYAML_ERR_LIBYAML_PARSER && *complaint.place;
+    return error_format(ASCOPE_BAD_INPUT, FORMAT_REMEDY, "profile %s: %s%s%s", name,
+                        *complaint.cause ? complaint.cause : cyaml_strerror(result), is_syntax ? ", after what is" : "",
+                        complaint.place);
+}
+
+/// The version is read on its own first, since a later one may have keys that this does not know.
+static struct ascope_error *check_version(const char *name, const char *text, size_t size)
+{
+    struct profile *profile;
+    struct ascope_error *err = load(name, text, size, &version_schema, CYAML_CFG_IGNORE_UNKNOWN_KEYS, &profile);
+    if (err) {
+        // Reading all of it says better what is wrong.
+        ascope_error_destroy(err);
+        return NULL;
+    }
+    if (strcmp(profile->version, "1") != 0)
+        err = error_format(ASCOPE_UNSUPPORTED, "write `version: 1`, or get a newer awaitscope",
+                           "profile %s has the unknown version %s", name, profile->version);
+    cyaml_free(&plain_config, &version_schema, profile, 0);
+    return err;
+}
+
+/// Names that would silently match nothing.
+static const char *find_bad_name(char *const *names, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (strpbrk(names[i], "<> *") || text_starts_with(names[i], ":") || text_ends_with(names[i], ":"))
+            return names[i];
+    return NULL;
+}
+
+static struct ascope_error *add_profile(struct ascope_profiles *profiles, const char *name, const char *text, size_t size)
+{
     if (!vector_reserve(&profiles->list, profiles->list.count + 1))
         return error_no_memory();
+    struct profile *profile;
+    struct ascope_error *err = check_version(name, text, size);
+    if (err || (err = load(name, text, size, &profile_schema, 0, &profile)))
+        return err;
 
-    const char *remedy = "docs/profiles.md gives the format";
-    struct profile *profile = NULL;
-    cyaml_err_t result = cyaml_load_data((const uint8_t *)text, size, &config, &profile_schema,
-                                         (cyaml_data_t **)&profile, NULL);
-    if (result != CYAML_OK)
-        return error_format(ASCOPE_BAD_INPUT, remedy, "profile %s: %s%s", name,
-                            *complaint.cause ? complaint.cause : cyaml_strerror(result),
-                            complaint.place);
-    if (!profile)
-        return error_format(ASCOPE_BAD_INPUT, remedy, "profile %s is empty", name);
-    if (strcmp(profile->version, "1") != 0) {
-        struct ascope_error *err =
-            error_format(ASCOPE_UNSUPPORTED, "write `version: 1`, or get a newer awaitscope",
-                         "profile %s has the unknown version %s", name, profile->version);
+    const char *bad = find_bad_name(profile->library_namespaces, profile->library_namespaces_count);
+    for (unsigned i = 0; !bad && i < profile->promises_count; i++)
+        bad = find_bad_name(profile->promises[i].types, profile->promises[i].types_count);
+    if (bad) {
+        err = error_format(ASCOPE_BAD_INPUT, "write it as in jobs::Job::promise_type: no template arguments, and no :: at either end",
+                           "profile %s: \"%s\" can match no name", name, bad);
         cyaml_free(&plain_config, &profile_schema, profile, 0);
         return err;
     }
-    memmove(profiles->list.items + 1, profiles->list.items,
-            profiles->list.count++ * sizeof(struct profile *));
+    memmove(profiles->list.items + 1, profiles->list.items, profiles->list.count++ * sizeof(struct profile *));
     profiles->list.items[0] = profile;
     return NULL;
 }

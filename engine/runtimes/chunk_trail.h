@@ -4,6 +4,7 @@
 #ifndef ENGINE_RUNTIMES_CHUNK_TRAIL_H
 #define ENGINE_RUNTIMES_CHUNK_TRAIL_H
 
+#include "base/parallel.h"
 #include "target/target.h"
 
 /// A chunk is a header of two words, and then the block. The first word is the size of the chunk
@@ -28,7 +29,7 @@ struct chunk_run {
     size_t first; ///< among the heads
 };
 
-struct chunk_trail {
+struct PER_JOB chunk_trail {
     VECTOR(struct chunk_run) runs; ///< by address
     VECTOR(uint32_t) heads;
     uint64_t next; ///< the chunk that the last run goes on with, or 0

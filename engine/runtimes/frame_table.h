@@ -28,21 +28,23 @@ struct found_frame {
     struct frame_state *state;
     uint64_t *words; ///< the value of each of the state's slots
     uint32_t parent;
-    uint8_t marks;      ///< of enum ascope_mark
-    uint8_t block : 3;  ///< an enum block_status
-    uint8_t link : 3;   ///< an enum link_kind
+    // One thread writes these while others read the rest, so they have a byte of their own.
+    uint8_t link : 3; ///< an enum link_kind
+    uint8_t marks : 4; ///< of enum ascope_mark
+    bool has_child : 1;
+    uint8_t : 0;
+    uint8_t block; ///< an enum block_status
     bool is_elided : 1;
     bool is_gone : 1;     ///< not a live frame after all, or not one that held still
     bool is_doubtful : 1; ///< live only if a frame or a thread around it says so
-    bool has_child : 1;
     bool is_running : 1;
-    bool has_moved : 1; ///< its state changed during the capture
+    bool has_moved : 1;   ///< its state changed during the capture
     bool has_changed : 1; ///< its state or a slot did
     bool is_watched : 1;
 };
 
 /// Turns bytes into frames, for one thread.
-struct frame_decoder {
+struct PER_JOB frame_decoder {
     struct catalog *catalog;
     struct arena words;
     VECTOR(uint8_t) overflow;

@@ -97,7 +97,7 @@ static void seek_run(struct walk *walk, uint64_t chunk)
 enum chunk_kind { CHUNK_BROKEN, CHUNK_IN_USE, CHUNK_FREE, CHUNK_TOP };
 
 /// Whether a chunk is in use is recorded in the next one, whose head replaces `head`.
-static inline enum chunk_kind step(struct walk *walk, uint64_t chunk, uint64_t *head, uint64_t *next)
+__attribute__((always_inline)) static inline enum chunk_kind step(struct walk *walk, uint64_t chunk, uint64_t *head, uint64_t *next)
 {
     uint64_t size = chunk_size(*head);
     uint64_t forbidden = CHUNK_FLAGS & ~PREVIOUS_IN_USE & ~(walk->heap.is_main ? 0 : IN_OTHER_ARENA);
@@ -107,12 +107,10 @@ static inline enum chunk_kind step(struct walk *walk, uint64_t chunk, uint64_t *
         return CHUNK_TOP;
     if (size < SMALLEST_CHUNK || *head & forbidden || *next < chunk)
         return CHUNK_BROKEN;
-    if (*next >= walk->heap.range.end || *next % PAGE_BYTES == 0) {
+    if (*next >= walk->heap.range.end) {
         if (is_top(walk, *next))
             return CHUNK_TOP;
-        if (*next >= walk->heap.range.end && !walk->target->motion)
-            return CHUNK_BROKEN;
-        if (*next >= walk->heap.range.end + ARENA_HEAP_SIZE)
+        if (!walk->target->motion || *next >= walk->heap.range.end + ARENA_HEAP_SIZE)
             return CHUNK_BROKEN;
     }
     if (walk->noted < walk->noted_end) {
@@ -127,7 +125,9 @@ static inline enum chunk_kind step(struct walk *walk, uint64_t chunk, uint64_t *
         walk->noted_end = walk->noted;
     if (*head & PREVIOUS_IN_USE)
         return CHUNK_IN_USE;
-    return *head && read_previous_size(walk, *next) == size ? CHUNK_FREE : CHUNK_BROKEN;
+    if (*head && read_previous_size(walk, *next) == size)
+        return CHUNK_FREE;
+    return is_top(walk, *next) ? CHUNK_TOP : CHUNK_BROKEN;
 }
 
 static bool starts_chain(struct walk *walk, uint64_t chunk)

@@ -18,7 +18,7 @@ struct sieve {
     uint64_t sizes[2];
 };
 
-struct scan_job {
+struct PER_JOB scan_job {
     const struct frame_table *table;
     struct frame_decoder *decoder;
     struct chunk_trail *trail;

@@ -30,16 +30,14 @@ static void warn_of_gaps(struct walker *walker)
     if (walker->target->is_truncated)
         program_warn(program, error_format(ASCOPE_BAD_INPUT, "take the core again, with room on the disk and `ulimit -c unlimited`",
                                            "%s is truncated, so tasks may be missing", walker->target->label));
-    const struct module *warned = NULL;
     VECTOR_EACH (entry, &walker->catalog.types) {
         const struct frame_type *type = *entry;
-        if (!type->is_described || type->has_debug_info || type->module == warned)
+        if (!type->is_described || type->has_debug_info)
             continue;
-        warned = type->module;
         program_warn(program, error_format(ASCOPE_NO_DEBUG_INFO,
                                            "build it with -g, or install its debug package; optimization can stay",
                                            "%s has no debug info for its coroutines, so lines and locals are unknown",
-                                           warned->path));
+                                           type->module->path));
     }
 }
 
@@ -57,7 +55,7 @@ static struct ascope_error *walk(struct walker *walker)
     report_stage(walker, "linking frames");
     walker_drop_freed(walker);
     frame_table_compact(&walker->table);
-    walker_link(walker, (struct frame_subset){NULL, walker->table.frames.count});
+    walker_link(walker, (struct frame_subset){.count = walker->table.frames.count});
     if (motion && !motion->has_rested(target))
         walker_keep_steady(walker);
     walker_find_running(walker);

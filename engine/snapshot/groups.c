@@ -6,7 +6,8 @@
 #include "target/gather.h"
 
 enum {
-    OBJECT_BYTES = 128, // searched for the parent's handle
+    OBJECT_BYTES = 96, // searched for the parent's handle, where the object's type is not known
+    LARGEST_OBJECT = 512,
     NEARBY = 64,        // an awaiter can start this far before a counter that is its member
     COUNT_DISTANCE = 32,
 };
@@ -15,8 +16,11 @@ struct meeting_point {
     uint64_t address;
     uint32_t visitors; ///< frames with no parent that point here
     uint32_t parent;
+    uint32_t size;
+    bool is_typed;
     uint32_t parents_root;
     bool is_in_parent;
+    bool is_awaited; ///< the parent's code was seen to use it
     bool counts_visitors;
 };
 
@@ -44,6 +48,16 @@ static bool is_inside(const struct found_frame *frame, uint64_t address)
     return frame && address - frame->address < frame->state->type->extent;
 }
 
+static bool is_in_some_frame(const struct walker *walker, uint64_t address, const struct found_frame *near)
+{
+    // The frames that come just before may be guests of the one that has it.
+    enum { GUESTS = 4 };
+    const struct found_frame *frame = frame_table_floor(&walker->table, address, near);
+    for (int i = 0; frame && i < GUESTS && frame > walker->table.frames.items && !is_inside(frame, address); i++)
+        frame--;
+    return is_inside(frame, address);
+}
+
 static void list_used_areas(struct grouping *grouping)
 {
     grouping->has_listed_areas = true;
@@ -60,8 +74,7 @@ static void list_used_areas(struct grouping *grouping)
 /// Most parameters point at things that nothing waits on, and those need not be read.
 static bool may_be_awaited(struct grouping *grouping, const struct found_frame *visitor, uint64_t address)
 {
-    const struct found_frame *host = frame_table_floor(&grouping->walker->table, address, visitor);
-    if (is_inside(host, address))
+    if (is_in_some_frame(grouping->walker, address, visitor))
         return true;
     if (!grouping->has_listed_areas)
         list_used_areas(grouping);
@@ -94,11 +107,12 @@ static void count_visits(struct grouping *grouping, const struct found_frame *fr
         if (!is_visit(grouping->walker, frame, slot))
             continue;
         uint64_t address = frame->words[slot];
+        uint16_t reach = frame->state->slots[slot].reach;
         uint64_t known = word_map_get(&grouping->point_at, address);
         if (known)
             grouping->points.items[known - 1].visitors++;
         else if (frame->state->slots[slot].roles & SLOT_UPWARD || may_be_awaited(grouping, frame, address))
-            walker_check(grouping->walker, vector_push(&grouping->points, {address, 1, ASCOPE_NONE}) &&
+            walker_check(grouping->walker, vector_push(&grouping->points, {address, 1, ASCOPE_NONE, reach ? MIN(reach, LARGEST_OBJECT) : OBJECT_BYTES, reach}) &&
                                                word_map_set(&grouping->point_at, address, grouping->points.count));
     }
 }
@@ -141,7 +155,7 @@ static bool has_count(const uint8_t *bytes, size_t size, size_t handle_at, uint3
 static struct range locate_point(void *context, size_t index)
 {
     const struct grouping *grouping = context;
-    return target_readable(grouping->walker->target, grouping->points.items[index].address, OBJECT_BYTES);
+    return target_readable(grouping->walker->target, grouping->points.items[index].address, grouping->points.items[index].size);
 }
 
 static void examine_point(void *context, size_t index, const uint8_t *bytes)
@@ -153,8 +167,13 @@ static void examine_point(void *context, size_t index, const uint8_t *bytes)
     for (size_t at = 0; bytes && at + WORD_SIZE <= size; at += WORD_SIZE) {
         const struct found_frame *parent = frame_table_find(&walker->table, load_word(bytes + at), NULL);
         // What the parent's own promise points at is common to all tasks: a scheduler, say.
-        if (!is_waiting_alone(parent) || !awaits_object(parent, point->address, point->address + at) ||
-            has_slot(parent, SLOT_UPWARD, point->address))
+        if (!is_waiting_alone(parent) || has_slot(parent, SLOT_UPWARD, point->address))
+            continue;
+        // A task object in some frame, which its promise points at, keeps only its awaiter's handle.
+        point->is_awaited = awaits_object(parent, point->address, point->address + at);
+        bool is_task_object = point->is_typed && point->visitors == 1 &&
+                              is_in_some_frame(walker, point->address, parent);
+        if (!point->is_awaited && !is_task_object)
             continue;
         const struct found_frame *root = parent;
         for (size_t depth = 0; root->link && depth < walker->table.frames.count; depth++)
@@ -170,8 +189,10 @@ static void examine_point(void *context, size_t index, const uint8_t *bytes)
 }
 
 static enum link_kind judge_visit(const struct walker *walker, const struct meeting_point *point,
-                                  const struct frame_slot *slot)
+                                  const struct frame_state *state, const struct frame_slot *slot)
 {
+    if (!point->is_awaited)
+        return may_be_between_pulls(state) ? LINK_NONE : LINK_LIKELY;
     if (slot->roles & SLOT_UPWARD) {
         bool is_global = program_module_at(&walker->program, point->address);
         if (point->is_in_parent || (point->visitors == 1 && !is_global))
@@ -190,18 +211,18 @@ static void join(struct grouping *grouping, struct found_frame *frame)
         const struct meeting_point *point = known ? &grouping->points.items[known - 1] : NULL;
         if (!point || point->parents_root == walker_index(walker, frame) || !is_visit(walker, frame, slot))
             continue;
-        enum link_kind kind = judge_visit(walker, point, &frame->state->slots[slot]);
+        enum link_kind kind = judge_visit(walker, point, frame->state, &frame->state->slots[slot]);
         if (kind)
             walker_set_parent(walker, frame, &walker->table.frames.items[point->parent], kind);
     }
 }
 
-void walker_link_groups(struct walker *walker, struct frame_subset subset)
+void walker_link_groups(struct walker *walker, struct frame_subset subset, struct frame_subset orphans)
 {
     struct grouping grouping = {walker, subset};
-    for (size_t i = 0; i < subset.count; i++)
-        if (may_join(subset_frame(walker, subset, i)))
-            count_visits(&grouping, subset_frame(walker, subset, i));
+    for (size_t i = 0; i < orphans.count; i++)
+        if (may_join(subset_frame(walker, orphans, i)))
+            count_visits(&grouping, subset_frame(walker, orphans, i));
     word_map_deinit(&grouping.used_areas);
     word_map_deinit(&grouping.point_at);
 
@@ -212,9 +233,9 @@ void walker_link_groups(struct walker *walker, struct frame_subset subset)
         if (point->parent != ASCOPE_NONE)
             walker_check(walker, word_map_set(&grouping.point_at, point->address, point - grouping.points.items + 1));
 
-    for (size_t i = 0; grouping.point_at.count && i < subset.count; i++)
-        if (may_join(subset_frame(walker, subset, i)))
-            join(&grouping, subset_frame(walker, subset, i));
+    for (size_t i = 0; grouping.point_at.count && i < orphans.count; i++)
+        if (may_join(subset_frame(walker, orphans, i)))
+            join(&grouping, subset_frame(walker, orphans, i));
     word_map_deinit(&grouping.point_at);
     free(grouping.points.items);
 }

@@ -28,15 +28,6 @@ void walker_set_parent(struct walker *walker, struct found_frame *frame, struct 
         parent->has_child = true;
 }
 
-static void confirm(struct walker *walker, struct found_frame *child, const struct frame_slot *slot,
-                    struct found_frame *parent)
-{
-    walker_set_parent(walker, child, parent, LINK_CERTAIN);
-    const struct frame_type *type = child->state->type;
-    if (!is_link_member(walker, type, slot))
-        walker_check(walker, word_map_set(&walker->link_members, link_member_key(type, slot), true));
-}
-
 /// The frame that one of a frame's slots leads up to, if it can be awaiting anything.
 static struct found_frame *candidate(const struct walker *walker, const struct found_frame *child,
                                      uint32_t slot)
@@ -69,21 +60,17 @@ static bool awaits_in_place(const struct found_frame *parent, const struct found
     return false;
 }
 
-/// A generator between pulls goes on pointing at whoever pulled it last.
-static bool may_be_between_pulls(const struct frame_state *state)
-{
-    return state->type->can_yield && (state->kind != ASCOPE_SITE_AWAIT || !state->position.line);
-}
-
 /// An optimized parent may keep no pointer to a child that it will not look at again. Its code
 /// still shows at what offset it left its handle.
 static bool handed_itself_to(const struct found_frame *parent, const struct found_frame *child, uint32_t slot)
 {
     const struct frame_slot *member = &child->state->slots[slot];
     int64_t offset = parent->state->handed_over_at;
-    return member->roles & SLOT_HANDLE && child->words[slot] == parent->address &&
+    int64_t in_promise = (int64_t)(member->offset - child->state->type->promise.start);
+    // Offset 0 is also where any queue puts a handle.
+    return offset > 0 && member->roles & SLOT_HANDLE && child->words[slot] == parent->address &&
            !(member->roles & SLOT_SELF_SET) && !may_be_between_pulls(child->state) &&
-           (offset == member->offset || offset == (int64_t)(member->offset - child->state->type->promise.start));
+           (offset == member->offset || offset == in_promise);
 }
 
 /// An awaiter that is somewhere else than in the parent's frame, as when a task in a vector is
@@ -94,14 +81,39 @@ struct awaiter_query {
     uint32_t slot;
 };
 
-struct linking {
+/// Several of these run at once, each on frames of its own, so none writes to a parent.
+struct PER_JOB linking {
     struct walker *walker;
+    struct frame_subset share;
     VECTOR(struct awaiter_query) queries;
+    struct word_map link_members;
+    bool failed;
 };
+
+static void confirm(struct linking *linking, struct found_frame *child, const struct frame_slot *slot,
+                    const struct found_frame *parent)
+{
+    child->parent = walker_index(linking->walker, parent);
+    child->link = LINK_CERTAIN;
+    uint64_t key = link_member_key(child->state->type, slot);
+    if (!word_map_get(&linking->link_members, key))
+        linking->failed |= !word_map_set(&linking->link_members, key, true);
+}
+
+static void finish_linking(struct linking *linking)
+{
+    struct walker *walker = linking->walker;
+    for (size_t i = 0; i < linking->link_members.capacity; i++)
+        if (linking->link_members.entries[i].value)
+            linking->failed |= !word_map_set(&walker->link_members, linking->link_members.entries[i].key, true);
+    walker_check(walker, !linking->failed);
+    word_map_deinit(&linking->link_members);
+    free(linking->queries.items);
+}
 
 static void link_directly(struct linking *linking, struct found_frame *child)
 {
-    struct walker *walker = linking->walker;
+    const struct walker *walker = linking->walker;
     size_t earlier_queries = linking->queries.count;
     for (uint32_t slot = 0; slot < child->state->slot_count; slot++) {
         struct found_frame *parent = candidate(walker, child, slot);
@@ -109,7 +121,7 @@ static void link_directly(struct linking *linking, struct found_frame *child)
             continue;
         if (child->state->slots[slot].roles & SLOT_PARENT || points_at(parent, SLOT_AWAITED, child) ||
             awaits_in_place(parent, child) || handed_itself_to(parent, child, slot)) {
-            confirm(walker, child, &child->state->slots[slot], parent);
+            confirm(linking, child, &child->state->slots[slot], parent);
             linking->queries.count = earlier_queries;
             return;
         }
@@ -117,7 +129,7 @@ static void link_directly(struct linking *linking, struct found_frame *child)
             uint64_t address = parent->words[i] + parent->state->slots[i].addend;
             if (parent->state->slots[i].roles & SLOT_AWAITED && target_extent_at(walker->target, address) &&
                 !frame_table_find(&walker->table, address, parent))
-                walker_check(walker, vector_push(&linking->queries, {address, walker_index(walker, child), slot}));
+                linking->failed |= !vector_push(&linking->queries, {address, walker_index(walker, child), slot});
         }
     }
 }
@@ -126,7 +138,17 @@ void walker_link_finishing(struct walker *walker, struct found_frame *frame)
 {
     struct linking linking = {walker};
     link_directly(&linking, frame);
-    free(linking.queries.items);
+    finish_linking(&linking);
+}
+
+void walker_link_starting(struct walker *walker, struct found_frame *root, struct found_frame *starter)
+{
+    bool is_related = points_at(starter, SLOT_AWAITED, root);
+    for (uint32_t i = 0; i < root->state->slot_count; i++)
+        is_related |= root->state->slots[i].roles & SLOT_UPWARD && root->words[i] != starter->address &&
+                      root->words[i] - starter->address < starter->state->type->extent;
+    if (is_related && !root->link && !walker_descends_from(walker, starter, root))
+        walker_set_parent(walker, root, starter, LINK_CERTAIN);
 }
 
 static struct range locate_awaiter(void *context, size_t index)
@@ -149,9 +171,12 @@ static void search_awaiter(void *context, size_t index, const uint8_t *bytes)
         if (frame_is_named_by(parent, load_word(bytes + at)) && !(child->state->slots[query->slot].roles & SLOT_HANDLE))
             return;
     }
-    for (size_t at = 0; bytes && at + WORD_SIZE <= range.end - range.start; at += WORD_SIZE)
-        if (frame_is_named_by(child, load_word(bytes + at)) && !child->link && !parent->has_child)
-            confirm(walker, child, &child->state->slots[query->slot], parent);
+    for (size_t at = 0; bytes && at + WORD_SIZE <= range.end - range.start; at += WORD_SIZE) {
+        if (frame_is_named_by(child, load_word(bytes + at)) && !child->link && !parent->has_child) {
+            confirm(linking, child, &child->state->slots[query->slot], parent);
+            parent->has_child = true;
+        }
+    }
 }
 
 /// Where a parent's await could not be made out, less has to do.
@@ -188,39 +213,58 @@ static void break_cycles(struct walker *walker, struct frame_subset subset)
     }
 }
 
-void walker_link(struct walker *walker, struct frame_subset subset)
+static void *link_share(void *argument)
 {
-    for (size_t i = 0; i < subset.count; i++) {
-        struct found_frame *frame = subset_frame(walker, subset, i);
-        walker_set_parent(walker, frame, NULL, LINK_NONE);
+    struct linking *linking = argument;
+    for (size_t i = 0; i < linking->share.count; i++) {
+        struct found_frame *frame = subset_frame(linking->walker, linking->share, i);
+        frame->parent = ASCOPE_NONE;
+        frame->link = LINK_NONE;
         frame->has_child = false;
         frame->marks &= ~ASCOPE_MARK_CYCLE;
+        if (frame_is_active(frame))
+            link_directly(linking, frame);
     }
-    struct linking linking = {walker};
-    for (size_t i = 0; i < subset.count; i++)
-        if (frame_is_active(subset_frame(walker, subset, i)))
-            link_directly(&linking, subset_frame(walker, subset, i));
-
-    vector_sort(&linking.queries, keyed_compare);
-    struct gather gather = {linking.queries.count, locate_awaiter, search_awaiter, &linking};
-    walker_check(walker, !target_gather(walker->target, &gather));
-    free(linking.queries.items);
-
-    for (size_t i = 0; i < subset.count; i++) {
-        struct found_frame *frame = subset_frame(walker, subset, i);
-        if (!frame->link && frame_is_active(frame))
-            link_by_likelihood(walker, frame);
-    }
-    walker_link_groups(walker, subset);
-    break_cycles(walker, subset);
+    return NULL;
 }
 
-static bool descends_from(const struct walker *walker, const struct found_frame *frame,
-                          const struct found_frame *root)
+void walker_link(struct walker *walker, struct frame_subset subset)
 {
-    while (frame && frame != root)
-        frame = walker_parent(walker, frame);
-    return frame;
+    struct linking jobs[MAX_JOBS];
+    size_t job_count = subset_job_count(subset);
+    for (size_t i = 0; i < job_count; i++)
+        jobs[i] = (struct linking){walker, subset_share(subset, i, job_count)};
+    parallel_run(link_share, jobs, sizeof *jobs, job_count);
+
+    // The frames that may still find a parent, and those that may be in a cycle: each cycle has a
+    // link that leads to a later frame.
+    AUTO_VECTOR index_vector orphans = {0}, climbers = {0};
+    bool fits = vector_reserve(&orphans, subset.count) && vector_reserve(&climbers, subset.count);
+    for (size_t i = 0; fits && i < subset.count; i++) {
+        struct found_frame *frame = subset_frame(walker, subset, i);
+        uint32_t index = walker_index(walker, frame);
+        if (frame->link)
+            walker->table.frames.items[frame->parent].has_child = true;
+        else if (frame_is_active(frame) && !frame->state->type->has_named_parent)
+            orphans.items[orphans.count++] = index;
+        if (frame->link && frame->parent > index)
+            climbers.items[climbers.count++] = index;
+    }
+    walker_check(walker, fits);
+    for (struct linking *job = jobs; job < jobs + job_count; job++) {
+        vector_sort(&job->queries, keyed_compare);
+        job->failed |= !!target_gather(walker->target, &(struct gather){job->queries.count, locate_awaiter, search_awaiter, job});
+        finish_linking(job);
+    }
+
+    VECTOR_EACH (index, &orphans)
+        if (!walker->table.frames.items[*index].link)
+            link_by_likelihood(walker, &walker->table.frames.items[*index]);
+    walker_link_groups(walker, subset, (struct frame_subset){orphans.items, 0, orphans.count});
+    VECTOR_EACH (index, &orphans)
+        if (walker->table.frames.items[*index].link)
+            climbers.items[climbers.count++] = *index;
+    break_cycles(walker, (struct frame_subset){climbers.items, 0, climbers.count});
 }
 
 void walker_mark_bad_links(struct walker *walker)
@@ -236,7 +280,7 @@ void walker_mark_bad_links(struct walker *walker)
                 root->marks |= ASCOPE_MARK_WILD_POINTER;
             // The root of nested generators may use the same member for the innermost one.
             else if (!state->type->can_yield && is_link_member(walker, state->type, slot) &&
-                     descends_from(walker, frame_table_find(&walker->table, root->words[i], root), root))
+                     walker_descends_from(walker, frame_table_find(&walker->table, root->words[i], root), root))
                 root->marks |= ASCOPE_MARK_CYCLE;
         }
     }

@@ -137,14 +137,6 @@ static struct sighting identify(struct walker *walker, const struct native_stack
     return (struct sighting){0};
 }
 
-static bool is_ancestor(const struct walker *walker, const struct found_frame *frame,
-                        const struct found_frame *descendant)
-{
-    while (descendant && descendant != frame)
-        descendant = walker_parent(walker, descendant);
-    return descendant;
-}
-
 static void activate(struct walker *walker, struct found_frame *frame, struct activation activation)
 {
     frame->is_running = true;
@@ -182,7 +174,13 @@ static void splice(struct walker *walker, uint32_t stack_index, const struct sig
             may_join = belongs_to_caller(inner, true);
         } else if (!frame && !sighting->has_suspended) {
             continue;
-        } else if (!frame || frame->is_running || (inner && (sighting->has_suspended || is_ancestor(walker, frame, inner)))) {
+        } else if (!frame || frame->is_running || (inner && (sighting->has_suspended || walker_descends_from(walker, inner, frame)))) {
+            if (frame && inner && sighting->has_suspended && !frame->is_running) {
+                struct found_frame *root = inner;
+                while (root->link)
+                    root = walker_parent(walker, root);
+                walker_link_starting(walker, root, frame);
+            }
             may_join = false;
         } else {
             activate(walker, frame, (struct activation){stack_index, call, first_call,

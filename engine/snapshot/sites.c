@@ -90,7 +90,7 @@ uint32_t builder_call_site(struct builder *builder, const struct native_stack *s
         .inlined = call->scope,
     };
     site.library = running ? running->is_library
-                           : (call->module && call->module->is_system) ||
+                           : (call->module && call->module->is_system) || (!call->debug && site.function[0] == '_') ||
                                  profiles_call_library(builder->walker->options->profiles, site.function, position.file);
     uint32_t interned = intern(builder, site);
     arena_check(builder->arena, word_map_set(&builder->site_by_call, key, interned + 1UL));

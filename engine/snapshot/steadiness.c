@@ -14,19 +14,15 @@ enum {
 #define ROUND_INTERVAL (100 * MICROSECOND)
 #define LONGEST_WATCH (250 * MILLISECOND)
 
-typedef VECTOR(uint32_t) index_vector;
-
 struct rereading {
     struct walker *walker;
     struct frame_decoder *decoder;
     struct frame_subset subset;
-    size_t first; ///< of this job's share of the subset
-    size_t count;
 };
 
 static struct found_frame *frame_at(const struct rereading *job, size_t index)
 {
-    return subset_frame(job->walker, job->subset, job->first + index);
+    return subset_frame(job->walker, job->subset, index);
 }
 
 static struct range locate_frame(void *context, size_t index)
@@ -65,21 +61,17 @@ static void compare_frame(void *context, size_t index, const uint8_t *bytes)
 static void *run_job(void *argument)
 {
     struct rereading *job = argument;
-    struct gather gather = {job->count, locate_frame, compare_frame, job};
+    struct gather gather = {job->subset.count, locate_frame, compare_frame, job};
     arena_check(&job->decoder->words, !target_gather(job->walker->target, &gather));
     return NULL;
 }
 
 static void reread(struct walker *walker, struct frame_subset subset)
 {
-    enum { TYPICAL_FRAME = 128 };
-    size_t count = parallel_job_count(subset.count * TYPICAL_FRAME);
+    size_t count = subset_job_count(subset);
     struct rereading jobs[MAX_JOBS];
-    for (size_t i = 0; i < count; i++) {
-        size_t first = subset.count * i / count;
-        jobs[i] = (struct rereading){walker, &walker->table.decoders[i], subset, first,
-                                     subset.count * (i + 1) / count - first};
-    }
+    for (size_t i = 0; i < count; i++)
+        jobs[i] = (struct rereading){walker, &walker->table.decoders[i], subset_share(subset, i, count)};
     parallel_run(run_job, jobs, sizeof *jobs, count);
 }
 
@@ -172,10 +164,10 @@ static void prune(struct walker *walker)
 
 void walker_keep_steady(struct walker *walker)
 {
-    reread(walker, (struct frame_subset){NULL, walker->table.frames.count});
+    reread(walker, (struct frame_subset){.count = walker->table.frames.count});
     AUTO_VECTOR index_vector indices = {0};
     choose_watched(walker, &indices);
-    struct frame_subset watched = {indices.items, indices.count};
+    struct frame_subset watched = {indices.items, 0, indices.count};
     AUTO_FREE struct history *histories = calloc(watched.count + 1, sizeof *histories);
     if (!walker_check(walker, histories) || !watched.count)
         return;

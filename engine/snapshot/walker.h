@@ -29,13 +29,29 @@ struct walker {
 
 /// Some of the table's frames, in order.
 struct frame_subset {
-    const uint32_t *indices; ///< NULL for all
+    const uint32_t *indices; ///< NULL for consecutive frames
+    size_t first;            ///< of the indices, or else of the frames
     size_t count;
 };
+
+typedef VECTOR(uint32_t) index_vector;
+
+static inline size_t subset_job_count(struct frame_subset subset)
+{
+    enum { TYPICAL_FRAME = 128 };
+    return parallel_job_count(subset.count * TYPICAL_FRAME);
+}
+
+static inline struct frame_subset subset_share(struct frame_subset subset, size_t job, size_t job_count)
+{
+    size_t first = subset.count * job / job_count;
+    return (struct frame_subset){subset.indices, subset.first + first, subset.count * (job + 1) / job_count - first};
+}
 
 static inline struct found_frame *subset_frame(const struct walker *walker, struct frame_subset subset,
                                                size_t position)
 {
+    position += subset.first;
     return &walker->table.frames.items[subset.indices ? subset.indices[position] : position];
 }
 
@@ -47,6 +63,15 @@ static inline struct found_frame *walker_parent(const struct walker *walker, con
 static inline uint32_t walker_index(const struct walker *walker, const struct found_frame *frame)
 {
     return frame - walker->table.frames.items;
+}
+
+/// Whether `frame`, which may be NULL, is `ancestor` or lies below it.
+static inline bool walker_descends_from(const struct walker *walker, const struct found_frame *frame,
+                                        const struct found_frame *ancestor)
+{
+    while (frame && frame != ancestor)
+        frame = walker_parent(walker, frame);
+    return frame;
 }
 
 static inline bool walker_check(struct walker *walker, bool allocated)
@@ -65,12 +90,14 @@ void walker_settle_doubts(struct walker *walker);
 void walker_link(struct walker *walker, struct frame_subset subset);
 /// Links a frame that has finished, but whose last code a thread is still running.
 void walker_link_finishing(struct walker *walker, struct found_frame *frame);
+/// Links a root to a frame that is starting it from await_suspend(), if either points at the other.
+void walker_link_starting(struct walker *walker, struct found_frame *root, struct found_frame *starter);
 void walker_mark_bad_links(struct walker *walker);
 void walker_set_parent(struct walker *walker, struct found_frame *frame, struct found_frame *parent,
                        enum link_kind kind);
 
 /// In groups.c: links frames to a parent that awaits them through a counter or a shared state.
-void walker_link_groups(struct walker *walker, struct frame_subset subset);
+void walker_link_groups(struct walker *walker, struct frame_subset subset, struct frame_subset orphans);
 
 /// In steadiness.c: reads a moving target again, and keeps only what holds still.
 void walker_keep_steady(struct walker *walker);

@@ -12,9 +12,8 @@ static void assert_symbol_names(const char *symbol, const char *expected)
 
 static void assert_tidied(const char *name, const char *expected)
 {
-    AUTO_FREE char *copy = strdup(name);
-    name_tidy(copy);
-    assert_string_equal(copy, expected);
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    assert_string_equal(name_tidy(&arena, name), expected);
 }
 
 static void assert_abbreviated(const char *name, size_t limit, const char *expected)
@@ -128,12 +127,12 @@ TEST(garbled_names_never_grow)
         char name[128] = "", *end = name;
         for (uint64_t count = dice_below(&dice, 12); count; count--)
             end = stpcpy(end, pieces[dice_below(&dice, sizeof pieces / sizeof *pieces)]);
-        AUTO_FREE char *tidied = strdup(name);
+        CLEANUP(arena_deinit) struct arena arena = {0};
         AUTO_FREE char *abbreviated = strdup(name);
-        name_abbreviate(tidied, 3, abbreviated);
-        name_tidy(tidied);
+        name_abbreviate(name, 3, abbreviated);
         assert_in_range(strlen(abbreviated), 0, strlen(name));
-        assert_in_range(strlen(tidied), 0, strlen(name));
+        // Only Clang's "$_0" grows, into "{lambda}".
+        assert_in_range(strlen(name_tidy(&arena, name)), 0, strlen(name) * (strchr(name, '$') ? 3 : 1));
     }
 }
 

@@ -118,9 +118,10 @@ static void describe_type(struct frame_type *type)
     coroutine_find_upward_slots(coroutine);
 }
 
-/// Traces all states at once: only together do they show which code they share.
-static void trace_states(struct coroutine *coroutine)
+void coroutine_trace_states(struct coroutine *coroutine)
 {
+    if (coroutine->has_traced)
+        return;
     coroutine->has_traced = true;
     if (!coroutine->resume.flow)
         return;
@@ -141,15 +142,16 @@ static void choose_clue(struct coroutine *coroutine, struct suspension *suspensi
     const struct clue *clue =
         coroutine->debug && !suspension->has_chosen ? coroutine->compiler->choose_clue(coroutine, suspension) : NULL;
     suspension->has_chosen = true;
-    if (clue)
+    if (clue) {
         suspension->chosen = *clue;
+        coroutine_snap_to_source(coroutine, suspension);
+    }
 }
 
 struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t number,
                                          const struct clue **clue)
 {
-    if (!coroutine->has_traced)
-        trace_states(coroutine);
+    coroutine_trace_states(coroutine);
     struct suspension *suspension =
         coroutine->resume.flow ? coroutine_suspension(coroutine, number) : NULL;
     if (suspension)
@@ -165,13 +167,25 @@ struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t n
     return suspension;
 }
 
+static bool is_yield(struct coroutine *coroutine, uint32_t number, const struct clue *clue)
+{
+    if (!coroutine->type.can_yield || !body_calls_at(clue->body, "yield_value", clue->position.line))
+        return false;
+    // In `co_yield co_await x` the yield is the later state.
+    const struct clue *next = NULL;
+    if (number < coroutine->last_state)
+        coroutine_study_state(coroutine, number + coroutine->compiler->state_step, &next);
+    return !next || next->position.line != clue->position.line ||
+           next->position.column == clue->position.column;
+}
+
 static void describe_await(struct coroutine *coroutine, struct frame_state *state)
 {
     const struct clue *clue;
     struct suspension *suspension = coroutine_study_state(coroutine, state->number, &clue);
     if (clue)
         state->position = clue->position;
-    else if (coroutine->end.line == coroutine->type.declared.line)
+    else if (coroutine->end.line && coroutine->end.line == coroutine->type.declared.line)
         state->position = coroutine->type.declared;
     else
         state->position.file = coroutine->type.declared.file;
@@ -182,7 +196,7 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
         state->awaiter = suspension->awaiter_name || !suspension->awaiter_type
                              ? suspension->awaiter_name
                              : type_qualified_name(suspension->awaiter_type);
-    if (clue && coroutine->type.can_yield && body_calls_at(clue->body, "yield_value", clue->position.line))
+    if ((suspension && suspension->is_yield) || (clue && is_yield(coroutine, state->number, clue)))
         state->kind = ASCOPE_SITE_YIELD;
     coroutine_fill_slots(coroutine, suspension, state);
 #ifdef TUNING
@@ -212,6 +226,7 @@ static void describe_state(struct frame_state *state)
         state->knows_awaited = true;
         coroutine_fill_slots(coroutine, NULL, state);
     } else {
+        state->position = coroutine->type.declared;
         coroutine_fill_slots(coroutine, NULL, state);
     }
 }
@@ -244,8 +259,7 @@ static bool will_use(const struct frame_state *state, struct range part)
 static bool locate_frame(struct frame_type *type, uint64_t code, struct frame_whereabouts *where)
 {
     struct coroutine *coroutine = (struct coroutine *)type;
-    if (!coroutine->has_traced)
-        trace_states(coroutine);
+    coroutine_trace_states(coroutine);
     struct flow *flow = coroutine->resume.flow;
     uint32_t index = flow ? flow_find(flow, code) : NO_INSTRUCTION;
     if (index == NO_INSTRUCTION)

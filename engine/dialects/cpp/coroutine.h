@@ -47,6 +47,7 @@ struct cpp_compiler {
     void (*study_code)(struct coroutine *coroutine);
     uint32_t first_state;
     uint32_t state_step;
+    bool stores_final_state; ///< always, and not only where something will read it
     /// Sets the kind, if the state is no ordinary await, or says that the frame is destroyed.
     void (*classify)(struct coroutine *coroutine, struct frame_state *state);
     /// Picks, among what the code suggests, the evidence for an await's line. NULL if in doubt.
@@ -104,6 +105,12 @@ void coroutine_find_ramp(struct coroutine *coroutine);
 
 /// In source_order.c: gives lines to the states that have none, once all have chosen their clues.
 void coroutine_order_by_source(struct coroutine *coroutine);
+
+/// Moves a line that is further down in an await's operand up to the keyword.
+void coroutine_snap_to_source(struct coroutine *coroutine, struct suspension *suspension);
+
+/// Traces all states, once: only together do they show which code they share.
+void coroutine_trace_states(struct coroutine *coroutine);
 
 /// The state's suspension, and the clue to its line; either may be NULL.
 struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t number,

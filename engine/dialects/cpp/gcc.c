@@ -35,7 +35,6 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
         return;
     struct frame_type *type = &coroutine->type;
     coroutine->frame = frame;
-    coroutine->end = type_position(frame);
     type->size = frame->size;
     type->state_offset = member.offset;
     type->state_size = member.type->size;
@@ -49,6 +48,10 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
     const struct variable *promise = function_find_variable(actor, "_Coro_promise");
     if (promise && promise->declared.line)
         type->declared = promise->declared;
+    // In a template, the frame's type can be put at the start instead of the closing brace.
+    struct position end = type_position(frame);
+    if (end.line > type->declared.line || (end.line == type->declared.line && end.column > type->declared.column))
+        coroutine->end = end;
 }
 
 static bool stores_at(const struct flow *flow, uint32_t offset)
@@ -77,8 +80,13 @@ static void study_code(struct coroutine *coroutine)
 
 static void classify(struct coroutine *coroutine, struct frame_state *state)
 {
-    (void)coroutine;
     state->is_destroyed = state->number & 1;
+    // One that has finished without a final suspension has freed itself. An exception that leaves
+    // the coroutine ends it with a state of 0.
+    if (state->kind == ASCOPE_SITE_DONE && !state->is_destroyed && state->number != BEFORE_START) {
+        coroutine_trace_states(coroutine);
+        state->is_destroyed = state->number < coroutine->last_state;
+    }
     if (state->kind != ASCOPE_SITE_DONE &&
         (state->number == BEFORE_START || state->number == INITIAL_SUSPEND))
         state->kind = ASCOPE_SITE_START;
@@ -116,7 +124,7 @@ static bool find_home(const struct coroutine *coroutine, const struct variable *
 
 static bool is_awaiter(const char *name)
 {
-    return text_starts_with(name, "Aw") && isdigit((unsigned char)name[2]);
+    return (text_starts_with(name, "Aw") || text_starts_with(name, "Yd")) && isdigit((unsigned char)name[2]);
 }
 
 static bool uses_member(const struct suspension *suspension, const struct member *member)
@@ -184,10 +192,8 @@ static const struct clue *choose_clue(struct coroutine *coroutine, struct suspen
 {
     static const unsigned ranks[] = {1 << CLUE_SUSPEND, 1 << CLUE_STORE | 1 << CLUE_CONSTANT, 1 << CLUE_READY,
                                      1 << CLUE_BLOCK,   1 << CLUE_STATEMENT,                  1 << CLUE_RESUME, 0};
-    const struct clue *clue = suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0});
-    if (clue)
-        return clue;
-    add_block_clues(coroutine, suspension);
+    if (!suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0}))
+        add_block_clues(coroutine, suspension);
     suspension_add_statement_clues(coroutine, suspension);
     return suspension_best_clue(coroutine, suspension, ranks);
 }
@@ -224,6 +230,7 @@ static void find_awaiter(struct coroutine *coroutine, struct suspension *suspens
     if (suspension->awaiter_type != class)
         suspension->awaiter_name = NULL;
     suspension->awaiter_type = class;
+    suspension->is_yield = text_starts_with(awaiter.name, "Yd");
     suspension->knows_awaited = true;
     if (is_elsewhere)
         arena_check(coroutine_arena(coroutine),
@@ -239,6 +246,7 @@ const struct cpp_compiler gcc_compiler = {
     .study_code = study_code,
     .first_state = INITIAL_SUSPEND,
     .state_step = 2,
+    .stores_final_state = true,
     .classify = classify,
     .choose_clue = choose_clue,
     .find_awaiter = find_awaiter,

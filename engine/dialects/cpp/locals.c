@@ -286,7 +286,7 @@ static bool is_in_scope(const struct clue *clue,
                         const struct variable *variable)
 {
     if (!clue || variable->is_artificial || variable->declared.line > clue->position.line ||
-        (variable->declared.line == clue->position.line &&
+        (variable->declared.line == clue->position.line && clue->position.column &&
          variable->declared.column > clue->position.column))
         return false;
     const struct function *function = clue->body->debug;

@@ -1,15 +1,17 @@
 /// Which words of a frame the walker needs, in order to link it to others.
+#include "base/error.h"
 #include "base/text.h"
 #include "debuginfo/names.h"
 #include "dialects/cpp/coroutine.h"
 #include "profiles/profiles.h"
 
 enum {
-    MOST_UPWARD = 8,
+    MOST_UPWARD = 12,
     MOST_AWAITED = 6,
     MOST_HELD = 5,
     UNTYPED_WORDS = 4, // looked at where a promise's or an awaiter's type is not known
-    DEEPEST_MEMBER = 12,
+    LARGEST_STORAGE = 32,
+    DEEPEST_MEMBER = 32,
 };
 
 /// Likelier links first. Integers count because atomic state words often hold a handle.
@@ -42,17 +44,25 @@ static void add_ranked(struct slot_list *list, const struct type *type, uint64_t
         if (rank == RANK_HANDLE)
             add_slot(list, (struct frame_slot){offset, 0, roles});
     } else if (type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE) {
-        if (rank == RANK_POINTER && !type_target(type)->is_text)
-            add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE});
+        const struct type *target = type_target(type);
+        if (rank == RANK_POINTER && (target->kind == TYPE_UNKNOWN || target->kind >= TYPE_POINTER))
+            add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE, MIN(target->size, UINT16_MAX)});
     } else if (type->kind == TYPE_INTEGER) {
         if (rank == RANK_INTEGER && !type->is_signed)
             add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE});
+    } else if (type->kind == TYPE_ARRAY) {
+        // Variants and type-erased handlers keep their contents in raw bytes.
+        bool is_storage = type->target->size == 1 && !type->target->is_text && type->size <= LARGEST_STORAGE;
+        for (uint64_t at = 0; is_storage && rank == RANK_INTEGER && at + WORD_SIZE <= type->size; at += WORD_SIZE)
+            add_slot(list, (struct frame_slot){offset + at, 0, roles & ~SLOT_HANDLE});
     } else if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) {
         // A union's handle may not be the member that is in use.
         uint8_t inner = type->kind == TYPE_UNION ? roles & ~SLOT_HANDLE : roles;
         struct member_list members = type_members(type);
-        VECTOR_EACH (member, &members)
-            add_ranked(list, member->type, offset + member->offset, inner, rank, depth + 1);
+        // Last first: bases tend to hold executors and allocators, and there may not be room for all.
+        for (size_t i = members.count; i--;)
+            if (!text_starts_with(members.items[i].name, "_vptr"))
+                add_ranked(list, members.items[i].type, offset + members.items[i].offset, inner, rank, depth + 1);
     }
 }
 
@@ -89,6 +99,10 @@ void coroutine_find_upward_slots(struct coroutine *coroutine)
     struct slot_list list = {coroutine->upward, 0, MOST_UPWARD};
     struct member parent;
     type->has_named_parent = name && type_find_member(coroutine->promise, name, &parent);
+    if (name && !type->has_named_parent && !coroutine->promise->is_incomplete)
+        program_warn(type->module->program,
+                     error_format(ASCOPE_BAD_INPUT, "correct the profile's `parent`; frames were linked by shape instead",
+                                  "%s has no member %s", type_qualified_name(coroutine->promise), name));
     if (type->has_named_parent)
         add_pointers(&list, parent.type, type->promise.start + parent.offset,
                      SLOT_UPWARD | SLOT_PARENT | SLOT_HANDLE, type->extent);

@@ -31,7 +31,7 @@ static const char *skip_quoted(const char *at)
 {
     char quote = *at++;
     for (; *at && *at != quote && *at != '\n'; at++)
-        at += at[0] == '\\' && at[1];
+        at += at[0] == '\\' && at[1] ? 1 + (at[1] == '\r' && at[2] == '\n') : 0;
     return at + (*at == quote);
 }
 
@@ -58,7 +58,8 @@ static struct token next_token(struct lexer *lexer)
     } else if (is_word_character(*start)) {
         while (is_word_character(*end) || (isdigit((unsigned char)*start) && *end == '\''))
             end++;
-        end = *end == '"' && end[-1] == 'R' ? skip_raw_string(end) : end;
+        bool is_raw = *end == '"' && end[-1] == 'R' && start + strspn(start, "uUL8") == end - 1;
+        end = is_raw ? skip_raw_string(end) : end;
     }
     lexer->is_in_directive = *start == '#' || (lexer->is_in_directive && *start != '\n');
     for (const char *at = start; at < end; at++)

@@ -5,16 +5,25 @@
 #include "dialects/cpp/coroutine.h"
 #include "dialects/cpp/source_awaits.h"
 
-static bool is_final(const struct suspension *suspension)
+static bool clears_resume_pointer(const struct flow *flow, uint32_t first, uint32_t end)
 {
+    for (uint32_t i = first; i < end; i++) {
+        const struct operand *stored = &flow->instructions.items[i].operands[1];
+        if (flow_stores_to(flow, i, 0) && stored->kind == OPERAND_NUMBER && !stored->number)
+            return true;
+    }
+    return false;
+}
+
+static bool is_final(const struct coroutine *coroutine, const struct suspension *suspension)
+{
+    const struct flow *resume = coroutine->resume.flow;
+    if (coroutine->compiler->stores_final_state && coroutine->type.outlives_its_end)
+        return suspension->number == coroutine->last_state && clears_resume_pointer(resume, 0, resume->instructions.count);
     VECTOR_EACH (store, &suspension->stores) {
-        const struct flow *flow = store->body->flow;
-        const struct block *block = &flow->blocks.items[store->lead_in.blocks[0]];
-        for (uint32_t i = block->first; i < block->end; i++) {
-            const struct operand *stored = &flow->instructions.items[i].operands[1];
-            if (flow_stores_to(flow, i, 0) && stored->kind == OPERAND_NUMBER && !stored->number)
-                return true;
-        }
+        const struct block *block = &store->body->flow->blocks.items[store->lead_in.blocks[0]];
+        if (clears_resume_pointer(store->body->flow, block->first, block->end))
+            return true;
     }
     return false;
 }
@@ -63,7 +72,7 @@ static bool list_awaits(struct coroutine *coroutine, suspension_list *awaits)
     for (uint32_t number = compiler->first_state + (coroutine->starts_in_ramp ? 0 : compiler->state_step);
          number <= coroutine->last_state; number += compiler->state_step) {
         struct suspension *suspension = coroutine_suspension(coroutine, number);
-        if (!suspension || is_final(suspension))
+        if (!suspension || is_final(coroutine, suspension))
             break;
         if (!vector_push(awaits, suspension))
             return false;
@@ -71,13 +80,35 @@ static bool list_awaits(struct coroutine *coroutine, suspension_list *awaits)
     return true;
 }
 
+static bool list_source_awaits(struct coroutine *coroutine, line_list *lines)
+{
+    const char *text = function_source(coroutine->debug, coroutine->type.declared);
+    return text && arena_check(coroutine_arena(coroutine), source_list_awaits(text, coroutine->type.declared.line, lines));
+}
+
+void coroutine_snap_to_source(struct coroutine *coroutine, struct suspension *suspension)
+{
+    // Only a statement that starts further up can have such an operand.
+    uint32_t line = suspension->chosen.position.line, start = line;
+    VECTOR_EACH (clue, &suspension->clues)
+        if ((clue->kind == CLUE_STATEMENT || clue->kind == CLUE_STORE) && clue_is_exclusive(clue, suspension) &&
+            coroutine_contains(coroutine, clue->position))
+            start = MIN(start, clue->position.line);
+    AUTO_VECTOR line_list lines = {0};
+    if (start == line || !list_source_awaits(coroutine, &lines))
+        return;
+    uint32_t keyword = 0;
+    VECTOR_EACH (own, &lines)
+        keyword = *own >= start && *own <= line ? *own : keyword;
+    if (keyword && keyword != line)
+        suspension->chosen.position = (struct position){suspension->chosen.position.file, keyword};
+}
+
 void coroutine_order_by_source(struct coroutine *coroutine)
 {
-    const char *text = function_source(coroutine->debug);
     AUTO_VECTOR line_list lines = {0};
     AUTO_VECTOR suspension_list awaits = {0};
-    if (!text || !arena_check(coroutine_arena(coroutine), source_list_awaits(text, coroutine->type.declared.line, &lines) &&
-                                                              list_awaits(coroutine, &awaits)))
+    if (!list_source_awaits(coroutine, &lines) || !arena_check(coroutine_arena(coroutine), list_awaits(coroutine, &awaits)))
         return;
 
     // The known lines must bear the order out. `places` gives each one's await in the source.

@@ -84,6 +84,7 @@ struct suspension {
     uint32_t hand_over_count;           ///< how many places it stored the frame's address in
     int32_t handed_over_at;             ///< as in struct frame_state
     bool knows_awaited;
+    bool is_yield; ///< by the frame's type; the calls on its line may show it too
 };
 
 typedef VECTOR(struct suspension *) suspension_list;

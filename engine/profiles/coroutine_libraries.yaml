@@ -1,0 +1,6 @@
+# Libraries that are often built from a checkout, where their paths do not give them away.
+# Their frames link by shape.
+version: 1
+name: coroutine libraries
+
+library_namespaces: [boost, cppcoro, async_simple, folly, seastar, stdexec, unifex]

@@ -16,7 +16,8 @@ static bool site_matches(const struct ascope_site *site, const char *text)
 }
 
 /// Keeps the tasks that have the text in some frame, or else those that have it in none.
-static bool narrow(const struct ascope_snapshot *snapshot, task_list *tasks, const char *text, bool wanted)
+static bool narrow(const struct ascope_snapshot *snapshot, task_list *tasks, const char *text,
+                   bool wanted)
 {
     AUTO_FREE bool *matches = calloc(snapshot->site_count + 1, sizeof *matches);
     if (!matches)
@@ -35,8 +36,8 @@ static bool narrow(const struct ascope_snapshot *snapshot, task_list *tasks, con
     return true;
 }
 
-struct ascope_error *select_tasks(const struct ascope_snapshot *snapshot, const struct ascope_filter *filter,
-                                  task_list *tasks)
+struct ascope_error *select_tasks(const struct ascope_snapshot *snapshot,
+                                  const struct ascope_filter *filter, task_list *tasks)
 {
     bool fits = vector_reserve(tasks, snapshot->task_count);
     for (size_t i = 0; fits && i < snapshot->task_count; i++)

@@ -10,6 +10,7 @@ typedef VECTOR(const struct ascope_task *) task_list;
 
 /// Fails if the filter names a task that is not there.
 ASCOPE_MUST_CHECK struct ascope_error *select_tasks(const struct ascope_snapshot *snapshot,
-                                                    const struct ascope_filter *filter, task_list *tasks);
+                                                    const struct ascope_filter *filter,
+                                                    task_list *tasks);
 
 #endif

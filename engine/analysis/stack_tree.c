@@ -8,25 +8,26 @@
 struct merger {
     struct stack_tree *tree;
     const struct ascope_snapshot *snapshot;
-    struct word_map children;   ///< from a parent, a site and marks to a node, plus one
+    struct word_map children;    ///< from a parent, a site and marks to a node, plus one
     VECTOR(uint32_t) task_nodes; ///< for each frame of the task at hand
 };
 
-static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index)
+static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index,
+                          enum ascope_task_state state)
 {
     const struct ascope_frame *frame = &merger->snapshot->frames[index];
-    uint64_t key = (uint64_t)parent << 32 | frame->site << 4 | frame->marks;
+    uint64_t key = (uint64_t)parent << 32 | frame->site << 6 | frame->marks << 2 | state;
     uint64_t known = word_map_get(&merger->children, key);
     if (known)
         return known - 1;
     struct stack_tree *tree = merger->tree;
-    struct stack_node node = {index, parent, .marks = frame->marks,
-                              .state = frame_task_state(merger->snapshot, index)};
+    struct stack_node node = {index, parent, .marks = frame->marks, .state = state};
     if (parent != ASCOPE_NONE) {
         node.depth = tree->nodes.items[parent].depth + 1;
         node.marks |= tree->nodes.items[parent].marks;
     }
-    return vector_push(&tree->nodes, node) && word_map_set(&merger->children, key, tree->nodes.count)
+    return vector_push(&tree->nodes, node) &&
+                   word_map_set(&merger->children, key, tree->nodes.count)
                ? tree->nodes.count - 1
                : ASCOPE_NONE;
 }
@@ -39,8 +40,10 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task)
     if (!vector_reserve(&merger->task_nodes, task->frames.count))
         return false;
     for (uint32_t i = 0; i < task->frames.count; i++) {
-        uint32_t parent = i ? merger->task_nodes.items[snapshot->frames[first + i].parent - first] : ASCOPE_NONE;
-        uint32_t index = merger->task_nodes.items[i] = find_node(merger, parent, first + i);
+        uint32_t parent =
+            i ? merger->task_nodes.items[snapshot->frames[first + i].parent - first] : ASCOPE_NONE;
+        uint32_t index = merger->task_nodes.items[i] =
+            find_node(merger, parent, first + i, branch_state(snapshot, task, first + i));
         if (index == ASCOPE_NONE)
             return false;
         struct stack_node *node = &tree->nodes.items[index];
@@ -76,7 +79,8 @@ static int compare_nodes(const void *left, const void *right, void *context)
         return a->parent + 1 < b->parent + 1 ? -1 : 1;
     if (stack_node_section(a) != stack_node_section(b))
         return stack_node_section(a) < stack_node_section(b) ? -1 : 1;
-    uint32_t sizes[] = {ordering->is_by_leaves ? a->leaves : a->count, ordering->is_by_leaves ? b->leaves : b->count};
+    uint32_t sizes[] = {ordering->is_by_leaves ? a->leaves : a->count,
+                        ordering->is_by_leaves ? b->leaves : b->count};
     if (sizes[0] != sizes[1])
         return sizes[0] > sizes[1] ? -1 : 1;
 
@@ -98,11 +102,12 @@ static int compare_nodes(const void *left, const void *right, void *context)
 static void sort_nodes(node_list *list, struct ordering ordering)
 {
     if (list->count)
-        qsort_r(list->items, list->count, sizeof(const struct stack_node *), compare_nodes, &ordering);
+        qsort_r(list->items, list->count, sizeof(const struct stack_node *), compare_nodes,
+                &ordering);
 }
 
-struct ascope_error *stack_tree_init(struct stack_tree *tree, const struct ascope_snapshot *snapshot,
-                                     const task_list *tasks)
+struct ascope_error *stack_tree_init(struct stack_tree *tree,
+                                     const struct ascope_snapshot *snapshot, const task_list *tasks)
 {
     *tree = (struct stack_tree){0};
     struct merger merger = {tree, snapshot};
@@ -124,7 +129,8 @@ void stack_tree_deinit(struct stack_tree *tree)
     free(tree->groups.items);
 }
 
-bool stack_tree_list(const struct stack_tree *tree, const struct ascope_snapshot *snapshot, node_list *list)
+bool stack_tree_list(const struct stack_tree *tree, const struct ascope_snapshot *snapshot,
+                     node_list *list)
 {
     // Sorted by parent, each node comes after its own; its place follows from the subtrees' sizes.
     size_t count = tree->nodes.count;

@@ -8,10 +8,10 @@ struct stack_node {
     uint32_t frame; ///< one of those that it stands for
     uint32_t parent;
     uint32_t depth;
-    uint32_t count;      ///< of frames
-    uint32_t leaves;     ///< frames that await no other
-    uint16_t marks; ///< its own and those of all above it
-    bool has_siblings; ///< some of its leaves are in tasks with other branches
+    uint32_t count;               ///< of frames
+    uint32_t leaves;              ///< frames that await no other
+    uint16_t marks;               ///< its own and those of all above it
+    bool has_siblings;            ///< some of its leaves are in tasks with other branches
     enum ascope_task_state state; ///< of a branch that ends here
 };
 
@@ -37,24 +37,29 @@ struct stack_tree {
 
 /// Deinitialize the tree even if this fails.
 ASCOPE_MUST_CHECK struct ascope_error *stack_tree_init(struct stack_tree *tree,
-                                                       const struct ascope_snapshot *snapshot, const task_list *tasks);
+                                                       const struct ascope_snapshot *snapshot,
+                                                       const task_list *tasks);
 
 void stack_tree_deinit(struct stack_tree *tree);
 
 /// Lists the nodes in pre-order, siblings in the order of groups. False if out of memory.
-bool stack_tree_list(const struct stack_tree *tree, const struct ascope_snapshot *snapshot, node_list *list);
+bool stack_tree_list(const struct stack_tree *tree, const struct ascope_snapshot *snapshot,
+                     node_list *list);
 
-/// The state of a branch that ends in a frame. Only one branch of a running task runs.
-static inline enum ascope_task_state frame_task_state(const struct ascope_snapshot *snapshot, uint32_t frame)
+/// The state of a task's branch that ends in a frame. Only one branch of a running task runs.
+static inline enum ascope_task_state branch_state(const struct ascope_snapshot *snapshot,
+                                                  const struct ascope_task *task, uint32_t frame)
 {
+    if (task->state != ASCOPE_TASK_RUNNING)
+        return task->state;
     enum ascope_site_kind kind = snapshot->sites[snapshot->frames[frame].site].kind;
-    return kind == ASCOPE_SITE_DONE                                    ? ASCOPE_TASK_FINISHED
-           : kind == ASCOPE_SITE_RUNNING || kind == ASCOPE_SITE_NATIVE ? ASCOPE_TASK_RUNNING
-                                                                       : ASCOPE_TASK_SUSPENDED;
+    return kind == ASCOPE_SITE_RUNNING || kind == ASCOPE_SITE_NATIVE ? ASCOPE_TASK_RUNNING
+                                                                     : ASCOPE_TASK_SUSPENDED;
 }
 
 /// Whether a frame of a tree has no child.
-static inline bool frame_is_leaf(const struct ascope_snapshot *snapshot, struct ascope_frame_tree tree, uint32_t frame)
+static inline bool frame_is_leaf(const struct ascope_snapshot *snapshot,
+                                 struct ascope_frame_tree tree, uint32_t frame)
 {
     return frame + 1 == tree.first + tree.count || snapshot->frames[frame + 1].parent != frame;
 }

@@ -1,4 +1,5 @@
-/// Large blocks of our own memory. Faulting them in 4 KB at a time would cost more than filling them.
+/// Large blocks of our own memory. Faulting them in 4 KB at a time would cost more than filling
+/// them.
 #ifndef ENGINE_BASE_PAGES_H
 #define ENGINE_BASE_PAGES_H
 
@@ -9,7 +10,8 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
-/// Asks for huge pages if a block from malloc() has room for any. Returns the block, or NULL for NULL.
+/// Asks for huge pages if a block from malloc() has room for any. Returns the block, or NULL for
+/// NULL.
 static inline void *prefer_huge_pages(void *block, size_t size)
 {
     // Advice on less than the whole mapping would split it, and realloc() could not move it then.

@@ -25,8 +25,8 @@
 
 /// Makes room for `wanted` items in all. False if out of memory.
 #define vector_reserve(vector, wanted)                                                             \
-    ((wanted) <= (vector)->capacity ||                                                             \
-     vector_grow(&(vector)->items, &(vector)->capacity, (wanted), sizeof(typeof(*(vector)->items))))
+    ((wanted) <= (vector)->capacity || vector_grow(&(vector)->items, &(vector)->capacity,          \
+                                                   (wanted), sizeof(typeof(*(vector)->items))))
 
 /// Appends an item. False if out of memory.
 #define vector_push(vector, ...)                                                                   \
@@ -42,7 +42,8 @@
 /// hot loops the stall of copying a struct that was just written field by field.
 #define vector_append(vector)                                                                      \
     (vector_reserve(vector, (vector)->count + 1)                                                   \
-         ? (typeof((vector)->items))memset(&(vector)->items[(vector)->count++], 0, sizeof *(vector)->items) \
+         ? (typeof((vector)->items))memset(&(vector)->items[(vector)->count++], 0,                 \
+                                           sizeof *(vector)->items)                                \
          : NULL)
 
 #define vector_last(vector) (&(vector)->items[(vector)->count - 1])

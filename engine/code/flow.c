@@ -69,9 +69,18 @@ const char *flow_callee(const struct flow *flow, uint32_t index, uint64_t *addre
 static bool never_returns(const struct flow *flow, uint32_t index)
 {
     static const char *const names[] = {
-        "_Unwind_Resume", "__cxa_throw",      "__cxa_rethrow", "__cxa_throw_bad_array_new_length",
-        "abort",          "__stack_chk_fail", "__assert_fail", "__clang_call_terminate",
-        "exit",           "_ZSt9terminatev",  "_exit",         "__cxa_call_terminate",
+        "_Unwind_Resume",
+        "__cxa_throw",
+        "__cxa_rethrow",
+        "__cxa_throw_bad_array_new_length",
+        "abort",
+        "__stack_chk_fail",
+        "__assert_fail",
+        "__clang_call_terminate",
+        "exit",
+        "_ZSt9terminatev",
+        "_exit",
+        "__cxa_call_terminate",
         NULL,
     };
     static const char *const parts[] = {"__throw_", "St17rethrow_exception", "15throw_exception",
@@ -215,8 +224,9 @@ static void add_table_edges(struct builder *builder, struct block *block, struct
         const uint8_t *bytes = module_bytes(flow->module, place, table.width);
         if (!bytes || (i && word_map_get(&builder->referenced, place)))
             return;
-        uint64_t address = table.width == 8 ? load_word(bytes)
-                                            : (uint64_t)table.number + sign_extend(load_unsigned(bytes, 4), 32);
+        uint64_t address = table.width == 8
+                               ? load_word(bytes)
+                               : (uint64_t)table.number + sign_extend(load_unsigned(bytes, 4), 32);
         uint32_t target = find_start(flow, address);
         // Clang sends cases that cannot occur to the end of the function.
         if (target == NO_INSTRUCTION && flow_find(flow, address - 1) == NO_INSTRUCTION)
@@ -230,7 +240,8 @@ static void enter_handler(struct builder *builder, uint32_t call, const struct m
     struct flow *flow = builder->flow;
     uint64_t address = flow->instructions.items[call].address;
     const struct landing_pad *pad = vector_floor(&flow->landing_pads, address);
-    uint32_t index = pad && address < pad->calls.end ? find_start(flow, pad->address) : NO_INSTRUCTION;
+    uint32_t index =
+        pad && address < pad->calls.end ? find_start(flow, pad->address) : NO_INSTRUCTION;
     if (index == NO_INSTRUCTION)
         return;
     struct block *handler = &flow->blocks.items[flow->uses[index].block];
@@ -338,7 +349,8 @@ struct flow *flow_create(struct module *module, const struct range *parts, size_
     flow->initial = *initial;
     for (const struct range *part = parts; part < parts + part_count; part++) {
         size_t size = part->end - part->start;
-        const uint8_t *bytes = size <= LARGEST_FUNCTION ? module_bytes(module, part->start, size) : NULL;
+        const uint8_t *bytes =
+            size <= LARGEST_FUNCTION ? module_bytes(module, part->start, size) : NULL;
         if (bytes)
             arena_check(arena, x86_decode(bytes, *part, &flow->instructions) &&
                                    module_landing_pads(module, part->start, &flow->landing_pads));
@@ -385,9 +397,9 @@ uint32_t flow_dispatch(struct flow *flow, struct range field, uint32_t number,
         machine_seed(&running, (int32_t)field.start, field.end - field.start, seed);
     *machine = running;
     uint32_t start = flow->entry;
-    for (uint32_t index = start, steps = 0;
-         index != NO_INSTRUCTION && steps < LONGEST_DISPATCH && !flow_stores_to(flow, index, field.start) &&
-         flow->instructions.items[index].operation != OP_CALL;
+    for (uint32_t index = start, steps = 0; index != NO_INSTRUCTION && steps < LONGEST_DISPATCH &&
+                                            !flow_stores_to(flow, index, field.start) &&
+                                            flow->instructions.items[index].operation != OP_CALL;
          steps++) {
         struct effect effect = flow_step(flow, &running, index);
         index = flow_next(flow, index, &effect);
@@ -440,7 +452,8 @@ static enum search_step look_for_use(const struct flow *flow, uint32_t index, co
     const struct range *part = goal;
     const struct frame_use *use = &flow->uses[index];
     if (flow_passes_on(flow, index, *part) ||
-        (use->load >= 0 && range_overlaps(*part, (struct range){use->load, use->load + use->load_size})))
+        (use->load >= 0 &&
+         range_overlaps(*part, (struct range){use->load, use->load + use->load_size})))
         return SEARCH_FOUND;
     return flow_stores_to(flow, index, part->start) ? SEARCH_TURN_BACK : SEARCH_GO_ON;
 }

@@ -120,7 +120,8 @@ static struct value fresh(const struct step *step, unsigned lane, uint8_t width)
         if (machine->registers[i].kind == VALUE_OPAQUE && machine->registers[i].origin == origin)
             machine->registers[i] = unknown;
     for (uint32_t i = machine->cell_count; i--;)
-        if (machine->cells[i].value.kind == VALUE_OPAQUE && machine->cells[i].value.origin == origin)
+        if (machine->cells[i].value.kind == VALUE_OPAQUE &&
+            machine->cells[i].value.origin == origin)
             remove_cell(machine, i);
     return (struct value){.kind = VALUE_OPAQUE, .width = width, .origin = origin};
 }
@@ -145,7 +146,8 @@ static struct value address_of(const struct step *step, const struct operand *op
 {
     const struct value *registers = step->machine->registers;
     struct value base = operand->base == NO_REGISTER ? value_number(0) : registers[operand->base];
-    struct value index = operand->index == NO_REGISTER ? value_number(0) : registers[operand->index];
+    struct value index =
+        operand->index == NO_REGISTER ? value_number(0) : registers[operand->index];
     if (index.kind == VALUE_NUMBER)
         index.number = (int64_t)((uint64_t)index.number * MAX(operand->scale, 1));
     else if (operand->scale > 1)
@@ -172,7 +174,8 @@ static struct value load(struct step *step, const struct operand *operand, unsig
     uint8_t size = MIN(operand->size, 8);
     // A pointer is named when it is used, so that a later copy of it in the frame is recognized.
     struct value *registers = step->machine->registers;
-    if (operand->size == 8 && operand->base < FIRST_LANE && registers[operand->base].kind == VALUE_UNKNOWN)
+    if (operand->size == 8 && operand->base < FIRST_LANE &&
+        registers[operand->base].kind == VALUE_UNKNOWN)
         registers[operand->base] = fresh(step, 1, 8);
     uint64_t fixed;
     struct value address = value_add(address_of(step, operand, &fixed), lane * 8L);
@@ -180,8 +183,9 @@ static struct value load(struct step *step, const struct operand *operand, unsig
         step->effect.load_address = address;
         step->effect.load_size = operand->size;
     }
-    const uint8_t *constant =
-        is_tracked(address) ? NULL : constant_bytes(step->context->module, fixed + lane * 8UL, size);
+    const uint8_t *constant = is_tracked(address)
+                                  ? NULL
+                                  : constant_bytes(step->context->module, fixed + lane * 8UL, size);
     if (constant && address.kind == VALUE_NUMBER) {
         struct value value = value_number((int64_t)load_unsigned(constant, size));
         value.is_seeded = address.is_seeded;
@@ -237,7 +241,8 @@ static void store(struct step *step, struct value address, uint8_t size, struct 
     step->effect.stored[lane] = value;
     if (!is_tracked(address))
         return;
-    remember(step->machine, address, value.kind == VALUE_UNKNOWN && !lane ? size : MIN(size, 8), value);
+    remember(step->machine, address, value.kind == VALUE_UNKNOWN && !lane ? size : MIN(size, 8),
+             value);
     if (address.kind == VALUE_STACK)
         note_stack_store(step->context, address.number, value);
 }
@@ -338,18 +343,23 @@ static struct value calculate(struct step *step, const struct operand *operands)
     if (operation == OP_ADD)
         return add_values(left, right);
     if (operation == OP_SUBTRACT && right.kind == VALUE_NUMBER)
-        return value_add(left, (int64_t)-(uint64_t)right.number);
-    // After a function aligns its stack, the slots are still apart from each other and from the old.
-    return operation == OP_AND && left.kind == VALUE_STACK ? value_add(left, -STACK_REALIGNMENT) : unknown;
+        return value_add(left, (int64_t) - (uint64_t)right.number);
+    // After a function aligns its stack, the slots are still apart from each other and from the
+    // old.
+    return operation == OP_AND && left.kind == VALUE_STACK ? value_add(left, -STACK_REALIGNMENT)
+                                                           : unknown;
 }
 
 static bool holds(const struct flags *flags, unsigned condition)
 {
     bool is_less = flags->sign != flags->overflow;
     const bool outcomes[] = {
-        [IF_OVERFLOW] = flags->overflow, [IF_BELOW] = flags->carry,
-        [IF_EQUAL] = flags->zero,        [IF_BELOW_OR_EQUAL] = flags->carry || flags->zero,
-        [IF_NEGATIVE] = flags->sign,     [IF_LESS] = is_less,
+        [IF_OVERFLOW] = flags->overflow,
+        [IF_BELOW] = flags->carry,
+        [IF_EQUAL] = flags->zero,
+        [IF_BELOW_OR_EQUAL] = flags->carry || flags->zero,
+        [IF_NEGATIVE] = flags->sign,
+        [IF_LESS] = is_less,
         [IF_LESS_OR_EQUAL] = is_less || flags->zero,
     };
     return outcomes[condition & ~1U] != (condition & 1);
@@ -374,13 +384,17 @@ static struct value choose(struct step *step)
     struct flags flags = own->are_known && own->are_seeded ? *own : step->context->assumed;
     struct value result = value_number(holds(&flags, instruction->condition));
     if (instruction->operation != OP_SET) {
-        struct value first = read_operand(step, &operands[0], 0), second = read_operand(step, &operands[1], 0);
+        struct value first = read_operand(step, &operands[0], 0),
+                     second = read_operand(step, &operands[1], 0);
         if (instruction->operation == OP_SELECT) {
             result = result.number ? second : first;
         } else {
-            bool is_with_itself = operands[1].kind == OPERAND_REGISTER && operands[0].base == operands[1].base;
+            bool is_with_itself =
+                operands[1].kind == OPERAND_REGISTER && operands[0].base == operands[1].base;
             bool are_numbers = first.kind == VALUE_NUMBER && second.kind == VALUE_NUMBER;
-            result = is_with_itself ? value_number(0) : are_numbers ? value_add(first, -second.number) : unknown;
+            result = is_with_itself ? value_number(0)
+                     : are_numbers  ? value_add(first, -second.number)
+                                    : unknown;
             result = value_add(result, -(int64_t)flags.carry);
             own->are_known = false;
         }
@@ -510,8 +524,10 @@ bool machine_merge(struct machine *machine, const struct machine *other)
     for (uint32_t i = machine->cell_count; i--;) {
         struct cell *cell = &machine->cells[i];
         struct value theirs = unknown;
-        for (const struct cell *twin = other->cells; twin < other->cells + other->cell_count; twin++)
-            if (twin->base == cell->base && twin->offset == cell->offset && twin->size == cell->size)
+        for (const struct cell *twin = other->cells; twin < other->cells + other->cell_count;
+             twin++)
+            if (twin->base == cell->base && twin->offset == cell->offset &&
+                twin->size == cell->size)
                 theirs = twin->value;
         changed |= merge_value(&cell->value, theirs);
         if (cell->value.kind == VALUE_UNKNOWN)

@@ -99,7 +99,8 @@ bool machine_merge(struct machine *machine, const struct machine *other);
 
 static inline struct value value_number(int64_t number)
 {
-    return (struct value){.kind = VALUE_NUMBER, .width = 8, .origin = NO_INSTRUCTION, .number = number};
+    return (struct value){
+        .kind = VALUE_NUMBER, .width = 8, .origin = NO_INSTRUCTION, .number = number};
 }
 
 static inline struct value value_in_frame(int64_t offset)

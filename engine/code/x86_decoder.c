@@ -143,16 +143,16 @@ static void describe_other(csh handle, const cs_insn *insn, struct instruction *
     const struct operand *first = &out->operands[0];
     if (first->kind == OPERAND_REGISTER && first->base != NO_REGISTER)
         out->clobbers |= (first->base < FIRST_LANE ? UINT64_C(1) : UINT64_C(3)) << first->base;
-    out->writes_memory = first->kind == OPERAND_MEMORY &&
-                         (out->operands[1].kind || insn->detail->x86.operands[0].access & CS_AC_WRITE);
+    out->writes_memory =
+        first->kind == OPERAND_MEMORY &&
+        (out->operands[1].kind || insn->detail->x86.operands[0].access & CS_AC_WRITE);
 }
 
 static struct instruction translate(csh handle, const cs_insn *insn)
 {
     const cs_x86 *x86 = &insn->detail->x86;
-    struct instruction out = {.address = insn->address,
-                              .length = insn->size,
-                              .operation = translate_operation(insn->id)};
+    struct instruction out = {
+        .address = insn->address, .length = insn->size, .operation = translate_operation(insn->id)};
     bool is_awkward = false;
     for (size_t i = 0; i < MIN(x86->op_count, COUNT_OF(out.operands)); i++) {
         out.operands[i] = translate_operand(insn, &x86->operands[i]);

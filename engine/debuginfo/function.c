@@ -98,7 +98,8 @@ static const struct function *load_function(struct unit *unit, Dwarf_Die *die)
     arena_adopt(arena, &function->labels);
     if (arena->failed)
         return NULL;
-    arena_check(arena, word_map_set(&program->functions, (uintptr_t)die->addr, (uintptr_t)function));
+    arena_check(arena,
+                word_map_set(&program->functions, (uintptr_t)die->addr, (uintptr_t)function));
     return function;
 }
 
@@ -158,12 +159,14 @@ static struct position row_position(const struct function *function, Dwarf_Line 
     int line, column;
     if (!row || dwarf_lineno(row, &line) || dwarf_linecol(row, &column))
         return (struct position){0};
-    return (struct position){unit_path(function->unit, dwarf_linesrc(row, NULL, NULL)), line, column};
+    return (struct position){unit_path(function->unit, dwarf_linesrc(row, NULL, NULL)), line,
+                             column};
 }
 
 static struct position line_table_position(const struct function *function, uint64_t address)
 {
-    return row_position(function, dwarf_getsrc_die(&function->unit->line_root, address - function->module->dwarf_bias));
+    return row_position(function, dwarf_getsrc_die(&function->unit->line_root,
+                                                   address - function->module->dwarf_bias));
 }
 
 static uint64_t row_address(Dwarf_Lines *rows, size_t index)
@@ -173,7 +176,8 @@ static uint64_t row_address(Dwarf_Lines *rows, size_t index)
     return address;
 }
 
-size_t function_rows_at(const struct function *function, uint64_t address, struct line_row *found, size_t capacity)
+size_t function_rows_at(const struct function *function, uint64_t address, struct line_row *found,
+                        size_t capacity)
 {
     Dwarf_Lines *rows;
     size_t end, after = 0, count = 0;

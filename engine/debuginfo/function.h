@@ -63,7 +63,8 @@ bool scope_contains(const struct function *function, uint32_t scope, uint64_t ad
 /// The innermost scope at an address.
 uint32_t function_scope_at(const struct function *function, uint64_t address);
 
-/// The function that a scope's code was written in: the nearest inlined scope at or around it, or 0.
+/// The function that a scope's code was written in: the nearest inlined scope at or around it, or
+/// 0.
 uint32_t scope_owner(const struct function *function, uint32_t scope);
 
 /// Where `owner`'s own source is at an address inside it: for inlined code, the call. If `call` is
@@ -77,7 +78,8 @@ struct line_row {
 };
 
 /// The rows of the line table that start exactly at an address, the last one first.
-size_t function_rows_at(const struct function *function, uint64_t address, struct line_row *found, size_t capacity);
+size_t function_rows_at(const struct function *function, uint64_t address, struct line_row *found,
+                        size_t capacity);
 
 /// For a function or an inlined scope. The names may be NULL.
 const char *scope_name(const struct function *function, uint32_t scope);

@@ -12,7 +12,8 @@ struct cursor {
 
 static uint64_t read_fixed(struct cursor *cursor, size_t size)
 {
-    const uint8_t *bytes = cursor->failed ? NULL : module_bytes(cursor->module, cursor->address, size);
+    const uint8_t *bytes =
+        cursor->failed ? NULL : module_bytes(cursor->module, cursor->address, size);
     cursor->failed = !bytes;
     cursor->address += size;
     return bytes ? load_unsigned(bytes, size) : 0;

@@ -11,7 +11,8 @@ struct landing_pad {
 
 typedef VECTOR(struct landing_pad) landing_pad_list;
 
-/// Appends those of the function, or the cold part, that starts at an address. False if out of memory.
+/// Appends those of the function, or the cold part, that starts at an address. False if out of
+/// memory.
 bool module_landing_pads(const struct module *module, uint64_t start, landing_pad_list *pads);
 
 #endif

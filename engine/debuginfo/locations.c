@@ -100,7 +100,8 @@ bool variable_next_location(const struct function *function, const struct variab
     Dwarf_Addr start, end;
     Dwarf_Op *ops;
     size_t count;
-    cursor->offset = dwarf_getlocations(&attribute, cursor->offset, &cursor->base, &start, &end, &ops, &count);
+    cursor->offset =
+        dwarf_getlocations(&attribute, cursor->offset, &cursor->base, &start, &end, &ops, &count);
     if (cursor->offset <= 0)
         return false;
     location->is_permanent = end == UINT64_MAX;

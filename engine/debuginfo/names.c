@@ -45,8 +45,8 @@ static const char *skip_qualifiers(const char *at)
 /// The length of what is to be left out at `at`.
 static size_t noise_length(const char *name, const char *at)
 {
-    static const char *const namespaces[] = {"(anonymous namespace)::", "__cxx11::", "__n4861::",
-                                             "__1::"};
+    static const char *const namespaces[] = {
+        "(anonymous namespace)::", "__cxx11::", "__n4861::", "__1::"};
     bool starts_word = at == name || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
     for (size_t i = 0; starts_word && i < sizeof namespaces / sizeof *namespaces; i++)
         if (*at == *namespaces[i] && text_starts_with(at, namespaces[i]))

@@ -12,12 +12,12 @@
 
 /// A system's libraries have their debug files under their build ids. The standard search would go
 /// on to load the debuginfod client and ask a server about each, which takes longer than a dump.
-static int find_debug_file(Dwfl_Module *dwfl, void **user, const char *name, Dwarf_Addr base, const char *path,
-                           const char *link, GElf_Word checksum, char **found)
+static int find_debug_file(Dwfl_Module *dwfl, void **user, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word checksum, char **found)
 {
     const struct module *module = *user;
-    return (module->is_system ? dwfl_build_id_find_debuginfo
-                              : dwfl_standard_find_debuginfo)(dwfl, user, name, base, path, link, checksum, found);
+    return (module->is_system ? dwfl_build_id_find_debuginfo : dwfl_standard_find_debuginfo)(
+        dwfl, user, name, base, path, link, checksum, found);
 }
 
 static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
@@ -68,9 +68,8 @@ static bool read_segments(struct module *module, uint64_t start)
         uint64_t address = module->bias + segment.p_vaddr;
         uint64_t stored = MIN(segment.p_filesz, file_size - segment.p_offset);
         module->range.end = MAX(module->range.end, address + segment.p_memsz);
-        if (!vector_push(&module->segments, {{address, address + stored},
-                                             segment.p_offset,
-                                             segment.p_flags & PF_W}))
+        if (!vector_push(&module->segments,
+                         {{address, address + stored}, segment.p_offset, segment.p_flags & PF_W}))
             return false;
     }
     return true;
@@ -79,8 +78,8 @@ static bool read_segments(struct module *module, uint64_t start)
 static struct module *add_module(struct program *program, const char *path, Elf *elf,
                                  uint64_t start)
 {
-    static const char *const system_directories[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/",
-                                                     "[vdso]", NULL};
+    static const char *const system_directories[] = {"/lib/",       "/lib64/", "/usr/lib/",
+                                                     "/usr/lib64/", "[vdso]",  NULL};
     struct module *module = arena_allocate(&program->arena, sizeof *module);
     if (!module || !arena_check(&program->arena, vector_push(&program->modules, module))) {
         elf_end(elf);
@@ -134,7 +133,8 @@ static struct ascope_error *load_file(struct program *program, const struct mapp
     struct stat status;
     module->modified = fstat(file, &status) ? 0 : status.st_mtime;
     elf_cntl(elf, ELF_C_FDDONE);
-    module->dwfl = dwfl_report_elf(program->dwfl, module->path, module->path, file, module->bias, true);
+    module->dwfl =
+        dwfl_report_elf(program->dwfl, module->path, module->path, file, module->bias, true);
     if (module->dwfl) {
         file = -1;
         void **user;
@@ -222,8 +222,9 @@ void program_warn(struct program *program, struct ascope_error *warning)
     VECTOR_EACH (earlier, &program->warnings)
         is_new &= !text_equals(earlier->cause, warning->cause);
     if (is_new)
-        arena_check(arena, vector_push(&program->warnings, {warning->code, arena_string(arena, warning->cause),
-                                                            arena_string(arena, warning->remedy)}));
+        arena_check(arena, vector_push(&program->warnings,
+                                       {warning->code, arena_string(arena, warning->cause),
+                                        arena_string(arena, warning->remedy)}));
     ascope_error_destroy(warning);
 }
 

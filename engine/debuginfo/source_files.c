@@ -11,7 +11,8 @@ static const char *read_unless_newer(struct module *module, const char *path)
 {
     AUTO_CLOSE int file = open_regular_file(path);
     struct stat status;
-    if (file < 0 || fstat(file, &status) || status.st_size > LARGEST_SOURCE || status.st_mtime > module->modified)
+    if (file < 0 || fstat(file, &status) || status.st_size > LARGEST_SOURCE ||
+        status.st_mtime > module->modified)
         return "";
     char *text = arena_allocate(&module->program->arena, status.st_size + 1);
     return text && read(file, text, status.st_size) == status.st_size ? text : "";
@@ -39,9 +40,11 @@ static bool agrees(const struct function *function, struct position start, const
     if (!name || !(is_lambda || line_has(first_line, name, strcspn(name, "<(["))))
         return false;
     VECTOR_EACH (variable, &function->variables)
-        if (!variable->is_artificial && !variable->is_parameter && variable->declared.line > start.line &&
+        if (!variable->is_artificial && !variable->is_parameter &&
+            variable->declared.line > start.line &&
             text_equals(variable->declared.file, start.file) &&
-            !line_has(skip_lines(first_line, variable->declared.line - start.line), variable->name, strlen(variable->name)))
+            !line_has(skip_lines(first_line, variable->declared.line - start.line), variable->name,
+                      strlen(variable->name)))
             return false;
     return true;
 }
@@ -53,7 +56,8 @@ const char *function_source(const struct function *function, struct position dec
     const char *text = path ? word_map_get_pointer(&unit->sources, (uintptr_t)path) : "";
     if (!text) {
         text = read_unless_newer(unit->module, path);
-        arena_check(&unit->module->program->arena, word_map_set(&unit->sources, (uintptr_t)path, (uintptr_t)text));
+        arena_check(&unit->module->program->arena,
+                    word_map_set(&unit->sources, (uintptr_t)path, (uintptr_t)text));
     }
     return *text && agrees(function, declared, text) ? text : NULL;
 }

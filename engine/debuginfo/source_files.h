@@ -5,8 +5,8 @@
 #include "debuginfo/function.h"
 
 /// The text of the file that a function is in, or NULL unless it passes for the one that was
-/// compiled: it is no newer than the program, and has the function's name and those of its variables
-/// on the lines where DWARF declares them. C++ line tables have no checksums to go by.
+/// compiled: it is no newer than the program, and has the function's name and those of its
+/// variables on the lines where DWARF declares them. C++ line tables have no checksums to go by.
 const char *function_source(const struct function *function, struct position declared);
 
 #endif

@@ -6,10 +6,12 @@
 #include <inttypes.h>
 
 /// Finds a member under either library's name for it, looking into members as well as bases.
-static bool find_part(struct object whole, const char *const names[2], struct object *part, int depth)
+static bool find_part(struct object whole, const char *const names[2], struct object *part,
+                      int depth)
 {
     struct member found;
-    if (type_find_member(whole.type, names[0], &found) || type_find_member(whole.type, names[1], &found)) {
+    if (type_find_member(whole.type, names[0], &found) ||
+        type_find_member(whole.type, names[1], &found)) {
         *part = object_part(whole, found.type, found.offset);
         return true;
     }
@@ -21,7 +23,8 @@ static bool find_part(struct object whole, const char *const names[2], struct ob
     return false;
 }
 
-static bool find(struct object whole, const char *gnu_name, const char *llvm_name, struct object *part)
+static bool find(struct object whole, const char *gnu_name, const char *llvm_name,
+                 struct object *part)
 {
     return find_part(whole, (const char *const[]){gnu_name, llvm_name}, part, 4);
 }
@@ -81,8 +84,8 @@ static bool print_string_view(struct printer *printer, struct object object)
 static bool print_vector(struct printer *printer, struct object object)
 {
     struct object begin, end;
-    if (!find(object, "_M_start", "__begin_", &begin) || !find(object, "_M_finish", "__end_", &end) ||
-        begin.type->kind != TYPE_POINTER)
+    if (!find(object, "_M_start", "__begin_", &begin) ||
+        !find(object, "_M_finish", "__end_", &end) || begin.type->kind != TYPE_POINTER)
         return false;
     const struct type *element = type_target(begin.type);
     uint64_t start, finish;
@@ -110,7 +113,8 @@ static bool print_optional(struct printer *printer, struct object object)
 {
     struct object engaged, value;
     uint64_t is_engaged;
-    if (!find(object, "_M_engaged", "__engaged_", &engaged) || !find(object, "_M_value", "__val_", &value))
+    if (!find(object, "_M_engaged", "__engaged_", &engaged) ||
+        !find(object, "_M_value", "__val_", &value))
         return false;
     if (!printer_fetch(printer, engaged, 0, 1, &is_engaged))
         return true;
@@ -160,7 +164,8 @@ bool print_standard_object(struct printer *printer, struct object object)
         if (name_matches(object.type->name, printers[i].name) && printers[i].print(printer, object))
             return true;
     // The insides of a map or a mutex are long, and say nothing.
-    bool is_opaque = object.type->size > 2UL * WORD_SIZE && !name_matches(object.type->name, "pair");
+    bool is_opaque =
+        object.type->size > 2UL * WORD_SIZE && !name_matches(object.type->name, "pair");
     if (is_opaque)
         fputs("{...}", printer->out);
     return is_opaque;

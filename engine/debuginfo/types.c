@@ -8,7 +8,7 @@ enum { DEEPEST_TYPE = 32 };
 
 static const struct type unknown_type = {.has_read_members = true, .target = &unknown_type};
 
-static const struct type *load_type(struct module *module, Dwarf_Die *die, int depth);
+static const struct type *load_type(struct module *module, Dwarf_Die *named, int depth);
 
 static const struct type *load_type_of(struct module *module, Dwarf_Die *owner, int depth)
 {
@@ -67,7 +67,10 @@ static uint64_t declared_string_size(const struct type *type)
     if (!text_starts_with(type->name, "basic_string<char,"))
         return 0;
     const char *scope = type_enclosing_name(type);
-    return text_equals(scope, "__cxx11") ? 32 : text_equals(scope, "__1") ? 24 : text_equals(scope, "std") ? 8 : 0;
+    return text_equals(scope, "__cxx11") ? 32
+           : text_equals(scope, "__1")   ? 24
+           : text_equals(scope, "std")   ? 8
+                                         : 0;
 }
 
 static const struct type *load_type(struct module *module, Dwarf_Die *named, int depth)
@@ -219,8 +222,7 @@ static bool find_method(const struct type *type, const char *name, const struct 
         return false;
     Dwarf_Die die = entry_to_die(type->entry);
     EACH_CHILD (child, &die) {
-        if (dwarf_tag(&child) == DW_TAG_subprogram &&
-            name_matches(dwarf_diename(&child), name)) {
+        if (dwarf_tag(&child) == DW_TAG_subprogram && name_matches(dwarf_diename(&child), name)) {
             if (result)
                 *result = load_type_of(type->module, &child, 0);
             return true;

@@ -69,7 +69,8 @@ static void list_units(struct module *module)
     Dwarf *dwarf = module->dwfl ? dwfl_module_getdwarf(module->dwfl, &module->dwarf_bias) : NULL;
     Dwarf_Die root, split;
     uint8_t type;
-    for (Dwarf_CU *cu = NULL; dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, &split);) {
+    for (Dwarf_CU *cu = NULL;
+         dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, &split);) {
         struct unit *unit =
             module_unit_of(module, type == DW_UT_skeleton && split.addr ? &split : &root);
         if (!unit)
@@ -123,8 +124,9 @@ static void index_children(struct unit *unit, Dwarf_Die *parent, uint32_t contai
         if (!is_named_scope && tag != DW_TAG_lexical_block && tag != DW_TAG_enumeration_type)
             continue;
         uint32_t index = unit->containers.count;
-        if (arena_check(&unit->module->program->arena,
-                        vector_push(&unit->containers, {(uintptr_t)child.addr, container, child})) &&
+        if (arena_check(
+                &unit->module->program->arena,
+                vector_push(&unit->containers, {(uintptr_t)child.addr, container, child})) &&
             depth < DEEPEST_ENTRY)
             index_children(unit, &child, index, depth + 1);
     }

@@ -25,7 +25,7 @@ struct unit {
         Dwarf_Die die;
     })
     containers;
-    struct word_map paths; ///< from libdw's file names to whole, clean ones
+    struct word_map paths;   ///< from libdw's file names to whole, clean ones
     struct word_map sources; ///< from those to the text, or to "" where it is not to be had
 };
 

@@ -75,7 +75,8 @@ static enum unwind_result step_from_nowhere(const struct evaluation *evaluation,
 {
     uint64_t top = frame->registers.values[RSP];
     uint64_t return_address;
-    if (frame->code != frame->registers.values[RIP] || !read_word(evaluation, top, &return_address) ||
+    if (frame->code != frame->registers.values[RIP] ||
+        !read_word(evaluation, top, &return_address) ||
         !program_module_at(evaluation->program, return_address))
         return UNWIND_FAILED;
     *caller = (struct native_frame){frame->registers, return_address - 1};
@@ -94,7 +95,7 @@ enum unwind_result unwind_step(struct program *program, const struct thread *thr
     AUTO_FREE Dwarf_Frame *rules = find_rules(module, frame->code);
     Dwarf_Op *ops;
     size_t count;
-    bool is_value, is_signal;
+    bool is_value = false, is_signal = false;
     uint64_t call_frame;
     if (!rules || dwarf_frame_info(rules, NULL, NULL, &is_signal) != RIP ||
         dwarf_frame_cfa(rules, &ops, &count) || !count ||

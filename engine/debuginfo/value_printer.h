@@ -19,7 +19,8 @@ struct object {
     uint64_t offset;
 };
 
-static inline struct object object_part(struct object whole, const struct type *type, uint64_t offset)
+static inline struct object object_part(struct object whole, const struct type *type,
+                                        uint64_t offset)
 {
     return (struct object){type, whole.base, whole.place, whole.offset + offset};
 }

@@ -35,7 +35,8 @@ bool value_reader_read(struct value_reader *reader, uint64_t address, void *buff
     struct cache_line *line = &reader->lines[address / LINE_BYTES % LINE_COUNT];
     if (line->address != address - offset) {
         line->address = address - offset;
-        line->is_readable = target_read(reader->program->target, line->address, line->bytes, LINE_BYTES);
+        line->is_readable =
+            target_read(reader->program->target, line->address, line->bytes, LINE_BYTES);
     }
     if (!line->is_readable || offset + size > LINE_BYTES)
         return program_read(reader->program, address, buffer, size);
@@ -52,7 +53,8 @@ static const char *read_object(struct printer *printer, struct object object, ui
     if (object.place) {
         const struct value_piece *piece = object.place->pieces;
         const struct value_piece *end = piece + object.place->piece_count;
-        while (piece < end && (offset < piece->start || offset + size > (uint64_t)piece->start + piece->size))
+        while (piece < end &&
+               (offset < piece->start || offset + size > (uint64_t)piece->start + piece->size))
             piece++;
         if (piece == end || (piece->is_constant && offset - piece->start + size > WORD_SIZE))
             return "<optimized out>";
@@ -69,14 +71,16 @@ bool printer_fetch(struct printer *printer, struct object object, uint64_t offse
                    uint64_t *number)
 {
     *number = 0;
-    const char *failure = size && size <= WORD_SIZE ? read_object(printer, object, offset, number, size)
-                                                    : "<unsupported type>";
+    const char *failure = size && size <= WORD_SIZE
+                              ? read_object(printer, object, offset, number, size)
+                              : "<unsupported type>";
     if (failure)
         fputs(failure, printer->out);
     return !failure;
 }
 
-static void print_number(struct printer *printer, const struct type *type, uint64_t number, unsigned bits)
+static void print_number(struct printer *printer, const struct type *type, uint64_t number,
+                         unsigned bits)
 {
     if (type->kind == TYPE_ENUM) {
         struct member_list enumerators = type_members(type);
@@ -128,17 +132,23 @@ static void print_float(struct printer *printer, struct object object)
         long double extended;
     } raw = {0};
     size_t size = object.type->size;
-    bool is_known = size == sizeof raw.single || size == sizeof raw.twice || text_equals(object.type->name, "long double");
-    const char *failure = is_known && size <= sizeof raw ? read_object(printer, object, 0, &raw, size) : "<unsupported type>";
+    bool is_known = size == sizeof raw.single || size == sizeof raw.twice ||
+                    text_equals(object.type->name, "long double");
+    const char *failure = is_known && size <= sizeof raw
+                              ? read_object(printer, object, 0, &raw, size)
+                              : "<unsupported type>";
     if (failure) {
         fputs(failure, printer->out);
         return;
     }
-    long double number = size == sizeof raw.single ? raw.single : size == sizeof raw.twice ? raw.twice : raw.extended;
+    long double number = size == sizeof raw.single  ? raw.single
+                         : size == sizeof raw.twice ? raw.twice
+                                                    : raw.extended;
     char text[48];
     for (int digits = size == sizeof raw.single ? 6 : 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*Lg", digits, number);
-        if (size == sizeof raw.single ? strtof(text, NULL) == raw.single : strtod(text, NULL) == (double)number)
+        if (size == sizeof raw.single ? strtof(text, NULL) == raw.single
+                                      : strtod(text, NULL) == (double)number)
             break;
     }
     fputs(text, printer->out);
@@ -150,7 +160,8 @@ void print_text(struct printer *printer, struct object first, uint64_t length, b
     size_t size = MIN(length, sizeof text);
     const char *failure = size ? read_object(printer, first, 0, text, size) : NULL;
     // A C string may end before the memory does.
-    for (size_t i = 0; failure && ends_at_zero && i < size && !read_object(printer, first, i, &text[i], 1); i++)
+    for (size_t i = 0;
+         failure && ends_at_zero && i < size && !read_object(printer, first, i, &text[i], 1); i++)
         failure = text[i] ? failure : NULL;
     if (failure) {
         fputs(failure, printer->out);
@@ -183,8 +194,10 @@ static void print_member(struct printer *printer, struct object whole, const str
     uint64_t number;
     if (!member->bit_size)
         print_object(printer, part);
-    else if (printer_fetch(printer, part, 0, howmany(member->bit_offset + member->bit_size, 8), &number))
-        print_number(printer, member->type, low_bits(number >> member->bit_offset, member->bit_size), member->bit_size);
+    else if (printer_fetch(printer, part, 0, howmany(member->bit_offset + member->bit_size, 8),
+                           &number))
+        print_number(printer, member->type,
+                     low_bits(number >> member->bit_offset, member->bit_size), member->bit_size);
 }
 
 /// The members of bases and of anonymous unions are listed as the object's own.
@@ -196,7 +209,8 @@ static bool print_members(struct printer *printer, struct object object, bool *i
             continue;
         if (!member->name) {
             if (depth < 4 * DEEPEST_NESTING &&
-                !print_members(printer, object_part(object, member->type, member->offset), is_first, depth + 1))
+                !print_members(printer, object_part(object, member->type, member->offset), is_first,
+                               depth + 1))
                 return false;
             continue;
         }
@@ -288,7 +302,8 @@ void value_write(struct value_reader *reader, const struct type *type, uint64_t 
                  const struct value_place *place, FILE *out)
 {
     if (place->piece_count)
-        print_object(&(struct printer){reader, out, MOST_SCALARS}, (struct object){type, base, place});
+        print_object(&(struct printer){reader, out, MOST_SCALARS},
+                     (struct object){type, base, place});
     else
         fputs("<optimized out>", out);
 }

@@ -64,9 +64,11 @@ void catalog_describe(struct catalog *catalog, struct frame_type *type)
     pthread_mutex_lock(&catalog->lock);
     if (!type->is_described) {
         type->dialect->describe_type(type);
-        type->first_states = arena_allocate(&catalog->program->arena, FIRST_STATES * sizeof *type->first_states);
-        type->is_library = profiles_call_library(catalog->profiles, type->function,
-                                                 type->declared.file) || type->module->is_system;
+        type->first_states =
+            arena_allocate(&catalog->program->arena, FIRST_STATES * sizeof *type->first_states);
+        type->is_library =
+            profiles_call_library(catalog->profiles, type->function, type->declared.file) ||
+            type->module->is_system;
         __atomic_store_n(&type->is_described, true, __ATOMIC_RELEASE);
     }
     pthread_mutex_unlock(&catalog->lock);
@@ -76,7 +78,9 @@ struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *ty
                                   bool is_finished)
 {
     struct arena *arena = &catalog->program->arena;
-    struct frame_state **quick = type->first_states && number < FIRST_STATES ? &type->first_states[number][is_finished] : NULL;
+    struct frame_state **quick = type->first_states && number < FIRST_STATES
+                                     ? &type->first_states[number][is_finished]
+                                     : NULL;
     struct frame_state *state = quick ? __atomic_load_n(quick, __ATOMIC_ACQUIRE) : NULL;
     if (state)
         return state;

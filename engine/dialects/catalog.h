@@ -27,7 +27,8 @@ struct catalog {
 };
 
 /// Deinitialize the catalog even if this fails.
-ASCOPE_MUST_CHECK struct ascope_error *catalog_init(struct catalog *catalog, struct program *program,
+ASCOPE_MUST_CHECK struct ascope_error *catalog_init(struct catalog *catalog,
+                                                    struct program *program,
                                                     const struct ascope_profiles *profiles);
 
 void catalog_deinit(struct catalog *catalog);

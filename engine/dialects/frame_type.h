@@ -10,7 +10,8 @@ enum slot_role {
     SLOT_PARENT = 1 << 2,  ///< an upward one that a profile names as the link
     SLOT_AWAITED = 1 << 3, ///< used by the await at which the frame stands
     SLOT_HELD = 1 << 4,    ///< any other that the coroutine will still read
-    /// An upward one that the coroutine sets itself, as when it joins a list. A parent sets its link.
+    /// An upward one that the coroutine sets itself, as when it joins a list. A parent sets its
+    /// link.
     SLOT_SELF_SET = 1 << 5,
 };
 
@@ -60,7 +61,7 @@ typedef VECTOR(struct frame_local) frame_locals;
 
 /// Where a running coroutine keeps its frame's address at one instruction.
 struct frame_whereabouts {
-    uint32_t registers;  ///< a bit for each that holds it
+    uint32_t registers; ///< a bit for each that holds it
     bool is_on_stack;
     int32_t stack_offset; ///< from the stack pointer at the function's entry
     /// It has recorded its next state, so it is suspended though its code is still on a stack.
@@ -95,6 +96,7 @@ struct frame_type {
     bool can_yield;
     bool outlives_its_end; ///< it may suspend when it finishes, instead of destroying itself
     bool marks_its_end;    ///< a frame that is gone never looks suspended, whatever frees it
+    bool marks_its_owner;  ///< nor does it look finished: one that does is still owned
     enum frame_release release;
 
     struct word_map states;

@@ -50,17 +50,19 @@ static json_t *json_from_number(uint32_t number, uint32_t unknown)
 static const char *site_members(struct json_writer *writer, uint32_t index)
 {
     static const char *const kinds[] = {
-        [ASCOPE_SITE_AWAIT] = "await", [ASCOPE_SITE_YIELD] = "yield",     [ASCOPE_SITE_START] = "start",
-        [ASCOPE_SITE_DONE] = "done",   [ASCOPE_SITE_RUNNING] = "running", [ASCOPE_SITE_NATIVE] = "native",
+        [ASCOPE_SITE_AWAIT] = "await",     [ASCOPE_SITE_YIELD] = "yield",
+        [ASCOPE_SITE_START] = "start",     [ASCOPE_SITE_DONE] = "done",
+        [ASCOPE_SITE_RUNNING] = "running", [ASCOPE_SITE_NATIVE] = "native",
     };
     if (writer->sites[index])
         return writer->sites[index];
     const struct ascope_site *site = &writer->snapshot->sites[index];
-    json_t *object = json_pack("{so so so sb ss so sb so}", "function", json_from_text(site->function), "file",
-                               json_from_text(site->file), "line", json_from_number(site->line, 0), "library",
-                               site->library, "kind", kinds[site->kind], "state",
-                               json_from_number(site->state, ASCOPE_NONE), "inlined", site->inlined, "awaits",
-                               json_from_text(site->awaits));
+    json_t *object =
+        json_pack("{so so so sb ss so sb so}", "function", json_from_text(site->function), "file",
+                  json_from_text(site->file), "line", json_from_number(site->line, 0), "library",
+                  site->library, "kind", kinds[site->kind], "state",
+                  json_from_number(site->state, ASCOPE_NONE), "inlined", site->inlined, "awaits",
+                  json_from_text(site->awaits));
     writer->sites[index] = json_dumps(object, ENCODING | JSON_EMBED);
     json_decref(object);
     writer->failed |= !writer->sites[index];
@@ -153,7 +155,8 @@ static void write_crash(struct json_writer *writer)
 static void write_milliseconds(struct json_writer *writer, uint64_t nanoseconds)
 {
     uint64_t microseconds = (nanoseconds + MICROSECOND - 1) / MICROSECOND;
-    fprintf(writer->out, microseconds ? "%" PRIu64 ".%03" PRIu64 : "0", microseconds / 1000, microseconds % 1000);
+    fprintf(writer->out, microseconds ? "%" PRIu64 ".%03" PRIu64 : "0", microseconds / 1000,
+            microseconds % 1000);
 }
 
 static void write_head(struct json_writer *writer)
@@ -171,7 +174,8 @@ static void write_head(struct json_writer *writer)
     write_milliseconds(writer, snapshot->read_ns);
     const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
     fprintf(writer->out,
-            "},\n\"totals\": {\"tasks\": %zu, \"frames\": %zu, \"finished\": %zu, \"unverified\": %zu},\n\"crash\": ",
+            "},\n\"totals\": {\"tasks\": %zu, \"frames\": %zu, \"finished\": %zu, \"unverified\": "
+            "%zu},\n\"crash\": ",
             totals->tasks, totals->frames, totals->finished, totals->unverified);
     write_crash(writer);
 }
@@ -184,8 +188,9 @@ static void write_groups(struct json_writer *writer, const char *name, bool fini
         const struct stack_node *group = *entry;
         if ((group->state == ASCOPE_TASK_FINISHED) != finished)
             continue;
-        fprintf(writer->out, "%s{\"count\": %" PRIu32 ", \"unverified\": %s, \"state\": \"%s\", ", separator,
-                group->leaves, boolean(group->marks & ASCOPE_MARK_UNVERIFIED), report_state_name(group->state));
+        fprintf(writer->out, "%s{\"count\": %" PRIu32 ", \"unverified\": %s, \"state\": \"%s\", ",
+                separator, group->leaves, boolean(group->marks & ASCOPE_MARK_UNVERIFIED),
+                report_state_name(group->state));
         write_stack(writer, group->frame, false);
         fputc('}', writer->out);
         separator = ",\n";
@@ -196,8 +201,10 @@ static void write_groups(struct json_writer *writer, const char *name, bool fini
 static void write_task(struct json_writer *writer, const struct ascope_task *task)
 {
     const struct ascope_snapshot *snapshot = writer->snapshot;
-    fprintf(writer->out, "{\"id\": \"0x%" PRIx64 "\", \"state\": \"%s\", \"unverified\": %s, \"thread\": ", task->id,
-            report_state_name(task->state), boolean(snapshot->frames[task->frames.first].marks & ASCOPE_MARK_UNVERIFIED));
+    fprintf(writer->out,
+            "{\"id\": \"0x%" PRIx64 "\", \"state\": \"%s\", \"unverified\": %s, \"thread\": ",
+            task->id, report_state_name(task->state),
+            boolean(snapshot->frames[task->frames.first].marks & ASCOPE_MARK_UNVERIFIED));
     if (task->thread == ASCOPE_NONE)
         fputs("null", writer->out);
     else
@@ -245,9 +252,11 @@ static void write_nodes(struct json_writer *writer)
     writer->failed |= !report_outline(writer->report, &nodes);
     fputs(",\n\"nodes\": [", writer->out);
     VECTOR_EACH (node, &nodes) {
-        fprintf(writer->out, "%s{\"depth\": %" PRIu32 ", \"count\": %" PRIu32 ", \"state\": \"%s\", \"unverified\": %s, \"frame\": ",
-                node == nodes.items ? "\n" : ",\n", node->depth, node->count, report_state_name(node->state),
-                boolean(node->marks & ASCOPE_MARK_UNVERIFIED));
+        fprintf(writer->out,
+                "%s{\"depth\": %" PRIu32 ", \"count\": %" PRIu32
+                ", \"state\": \"%s\", \"unverified\": %s, \"frame\": ",
+                node == nodes.items ? "\n" : ",\n", node->depth, node->count,
+                report_state_name(node->state), boolean(node->marks & ASCOPE_MARK_UNVERIFIED));
         write_frame(writer, node->frame, writer->report->options->each_task);
         fputc('}', writer->out);
     }

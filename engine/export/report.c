@@ -20,17 +20,20 @@ struct ascope_error *ascope_format_find(const char *name, const struct ascope_fo
             return NULL;
         }
     }
-    return error_format(ASCOPE_BAD_INPUT, "use --format text or --format json", "there is no format \"%s\"", name);
+    return error_format(ASCOPE_BAD_INPUT, "use --format text or --format json",
+                        "there is no format \"%s\"", name);
 }
 
-static bool outline_task(const struct ascope_snapshot *snapshot, const struct ascope_task *task, outline *rows)
+static bool outline_task(const struct ascope_snapshot *snapshot, const struct ascope_task *task,
+                         outline *rows)
 {
     size_t start = rows->count;
     for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
         const struct ascope_frame *frame = &snapshot->frames[i];
-        struct outline_row row = {i, 0, 1, frame->marks, frame_task_state(snapshot, i)};
+        struct outline_row row = {i, 0, 1, frame->marks, branch_state(snapshot, task, i)};
         if (frame->parent != ASCOPE_NONE) {
-            const struct outline_row *above = &rows->items[start + frame->parent - task->frames.first];
+            const struct outline_row *above =
+                &rows->items[start + frame->parent - task->frames.first];
             row.depth = above->depth + 1;
             row.marks |= above->marks;
         }
@@ -51,7 +54,8 @@ bool report_outline(const struct report *report, outline *rows)
     AUTO_VECTOR node_list nodes = {0};
     fits = stack_tree_list(&report->tree, report->snapshot, &nodes);
     VECTOR_EACH (node, &nodes)
-        fits = fits && vector_push(rows, {(*node)->frame, (*node)->depth, (*node)->count, (*node)->marks, (*node)->state});
+        fits = fits && vector_push(rows, {(*node)->frame, (*node)->depth, (*node)->count,
+                                          (*node)->marks, (*node)->state});
     return fits;
 }
 
@@ -93,7 +97,8 @@ static size_t longest_stack(const struct report *report)
     return frames <= allowed ? SIZE_MAX : MAX(SHORTEST_LIMIT, allowed / stacks);
 }
 
-struct ascope_error *ascope_report(const struct ascope_snapshot *snapshot, const struct ascope_format *format,
+struct ascope_error *ascope_report(const struct ascope_snapshot *snapshot,
+                                   const struct ascope_format *format,
                                    const struct ascope_report_options *options, FILE *out)
 {
     struct report report = {.snapshot = snapshot, .options = options, .out = out};

@@ -24,7 +24,8 @@ static uint16_t list_path(struct text_writer *writer, uint32_t leaf, bool keeps_
     writer->path.count = 0;
     for (size_t count = 0; at != ASCOPE_NONE && count < writer->report->longest_stack; count++) {
         // The innermost native frame is what a thread is blocked in, or what crashed.
-        bool is_top = at == leaf && snapshot->sites[snapshot->frames[at].site].kind == ASCOPE_SITE_NATIVE;
+        bool is_top =
+            at == leaf && snapshot->sites[snapshot->frames[at].site].kind == ASCOPE_SITE_NATIVE;
         if (keeps_library || is_top || text_shows(writer, at))
             arena_check(&writer->arena, vector_push(&writer->path, at));
         marks |= snapshot->frames[at].marks;
@@ -68,11 +69,13 @@ static void write_path(struct text_writer *writer, bool has_locals)
 }
 
 /// Ends a heading that has been started, and writes the stack below it.
-static void write_stack(struct text_writer *writer, uint32_t leaf, const char *state, uint16_t marks, bool has_locals)
+static void write_stack(struct text_writer *writer, uint32_t leaf, const char *state,
+                        uint16_t marks, bool has_locals)
 {
     marks |= leaf == ASCOPE_NONE ? ASCOPE_MARK_INCOMPLETE : 0;
     marks |= list_path(writer, leaf, false);
-    text_tags(writer, state, leaf == ASCOPE_NONE ? NULL : report_wait_reason(writer->snapshot, leaf), marks);
+    text_tags(writer, state,
+              leaf == ASCOPE_NONE ? NULL : report_wait_reason(writer->snapshot, leaf), marks);
     text_style(writer, STYLE_PLAIN);
     fputc('\n', writer->out);
     write_path(writer, has_locals);
@@ -141,24 +144,30 @@ static void merge_groups(struct text_writer *writer, group_list *groups)
     CLEANUP(word_map_deinit) struct word_map by_look = {0};
     VECTOR_EACH (entry, &writer->report->tree.groups) {
         const struct stack_node *node = *entry;
-        uint64_t look = list_path(writer, node->frame, false) | node->has_siblings << 8;
+        uint64_t look =
+            list_path(writer, node->frame, false) | node->has_siblings << 8 | node->state << 9;
         const char *wait = report_wait_reason(writer->snapshot, node->frame);
         look = look << 32 | (wait ? htab_hash_string(wait) : 0);
         VECTOR_EACH (frame, &writer->path)
-            look = (look ^ look >> 29 ^ writer->snapshot->frames[*frame].site) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+            look = (look ^ look >> 29 ^ writer->snapshot->frames[*frame].site) *
+                       UINT64_C(0x9e3779b97f4a7c15) +
+                   1;
         uint64_t known = word_map_get(&by_look, look);
         if (known) {
             groups->items[known - 1].leaves += node->leaves;
         } else {
-            arena_check(&writer->arena, vector_push(groups, *node) && word_map_set(&by_look, look, groups->count));
+            arena_check(&writer->arena,
+                        vector_push(groups, *node) && word_map_set(&by_look, look, groups->count));
         }
     }
     // The order was by size, and only groups that have grown are out of it.
     for (size_t i = 1; i < groups->count; i++) {
         struct stack_node group = groups->items[i];
         size_t place = i;
-        for (; place && stack_node_section(&groups->items[place - 1]) == stack_node_section(&group) &&
-               groups->items[place - 1].leaves < group.leaves; place--)
+        for (;
+             place && stack_node_section(&groups->items[place - 1]) == stack_node_section(&group) &&
+             groups->items[place - 1].leaves < group.leaves;
+             place--)
             groups->items[place] = groups->items[place - 1];
         groups->items[place] = group;
     }
@@ -169,13 +178,17 @@ static void write_groups(struct text_writer *writer, const group_list *groups)
     bool has_explained = false;
     VECTOR_EACH (group, groups) {
         if (stack_node_section(group) == SECTION_UNVERIFIED && !has_explained) {
-            fputs("\nUnverified: these may have been freed, which their allocator or pool does not show.\n", writer->out);
+            fputs("\nUnverified: these may have been freed, which their allocator or pool does not "
+                  "show.\n",
+                  writer->out);
             has_explained = true;
         }
         fputc('\n', writer->out);
         text_style(writer, STYLE_HEADING);
-        text_count(writer, group->leaves, group->has_siblings ? "branch" : "task", group->has_siblings ? "branches" : "tasks");
-        const char *state = group->state == ASCOPE_TASK_SUSPENDED ? NULL : report_state_name(group->state);
+        text_count(writer, group->leaves, group->has_siblings ? "branch" : "task",
+                   group->has_siblings ? "branches" : "tasks");
+        const char *state =
+            group->state == ASCOPE_TASK_SUSPENDED ? NULL : report_state_name(group->state);
         write_stack(writer, group->frame, state, group->marks, false);
     }
 }
@@ -197,14 +210,16 @@ static void write_task(struct text_writer *writer, const struct ascope_task *tas
             fprintf(writer->out, " on thread %d", snapshot->threads[task->thread].id);
         if (branches > 1)
             fprintf(writer->out, ", branch %zu of %zu", ++branch, branches);
-        write_stack(writer, i, report_state_name(frame_task_state(snapshot, i)), snapshot->frames[first].marks, true);
+        write_stack(writer, i, report_state_name(branch_state(snapshot, task, i)),
+                    snapshot->frames[first].marks, true);
     }
 }
 
 static void write_threads(struct text_writer *writer)
 {
     const struct ascope_snapshot *snapshot = writer->snapshot;
-    for (const struct ascope_thread *thread = snapshot->threads; thread < snapshot->threads + snapshot->thread_count; thread++) {
+    for (const struct ascope_thread *thread = snapshot->threads;
+         thread < snapshot->threads + snapshot->thread_count; thread++) {
         fputc('\n', writer->out);
         text_style(writer, STYLE_HEADING);
         fprintf(writer->out, "thread %d", thread->id);
@@ -218,7 +233,8 @@ bool text_write_report(const struct report *report)
 {
     const struct ascope_report_options *options = report->options;
     struct text_writer writer = {report, report->snapshot, report->out};
-    writer.sites = arena_allocate(&writer.arena, report->snapshot->site_count * sizeof *writer.sites);
+    writer.sites =
+        arena_allocate(&writer.arena, report->snapshot->site_count * sizeof *writer.sites);
     if (!writer.sites) {
         arena_deinit(&writer.arena);
         return false;

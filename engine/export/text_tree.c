@@ -66,7 +66,8 @@ static int write_stem(const struct tree_printer *printer, uint32_t level)
     return level ? 3 * (int)(level - 1) : 0;
 }
 
-static void write_line(struct tree_printer *printer, const struct tree_line *line, uint32_t level, bool is_leaf)
+static void write_line(struct tree_printer *printer, const struct tree_line *line, uint32_t level,
+                       bool is_leaf)
 {
     struct text_writer *writer = printer->writer;
     const struct ascope_snapshot *snapshot = writer->snapshot;
@@ -81,8 +82,14 @@ static void write_line(struct tree_printer *printer, const struct tree_line *lin
         fputs("  ", writer->out);
     }
     text_frame(writer, row->frame, 0, is_leaf);
-    const char *state = row->state != ASCOPE_TASK_SUSPENDED && snapshot->sites[snapshot->frames[row->frame].site].kind != ASCOPE_SITE_NATIVE ? report_state_name(row->state) : NULL;
-    const char *wait = is_leaf && line->last_frame != ASCOPE_NONE ? report_wait_reason(snapshot, line->last_frame) : NULL;
+    const char *state =
+        row->state != ASCOPE_TASK_SUSPENDED &&
+                snapshot->sites[snapshot->frames[row->frame].site].kind != ASCOPE_SITE_NATIVE
+            ? report_state_name(row->state)
+            : NULL;
+    const char *wait = is_leaf && line->last_frame != ASCOPE_NONE
+                           ? report_wait_reason(snapshot, line->last_frame)
+                           : NULL;
     text_tags(writer, state, wait, level ? snapshot->frames[row->frame].marks : row->marks);
     fputc('\n', writer->out);
     if (writer->report->options->each_task)
@@ -90,8 +97,8 @@ static void write_line(struct tree_printer *printer, const struct tree_line *lin
 }
 
 /// The recursion that starts at a line, among those that each have exactly one child.
-static struct repetition find_recursion(struct text_writer *writer, const tree_lines *lines, size_t first,
-                                        size_t *chain_start)
+static struct repetition find_recursion(struct text_writer *writer, const tree_lines *lines,
+                                        size_t first, size_t *chain_start)
 {
     if (first >= *chain_start + writer->path.count) {
         *chain_start = first;
@@ -103,9 +110,9 @@ static struct repetition find_recursion(struct text_writer *writer, const tree_l
             arena_check(&writer->arena, vector_push(&writer->path, line->row->frame));
     }
     size_t skipped = first - *chain_start;
-    return skipped < writer->path.count
-               ? text_find_repetition(writer, writer->path.items + skipped, writer->path.count - skipped)
-               : (struct repetition){0};
+    return skipped < writer->path.count ? text_find_repetition(writer, writer->path.items + skipped,
+                                                               writer->path.count - skipped)
+                                        : (struct repetition){0};
 }
 
 static void write_lines(struct text_writer *writer, const tree_lines *lines)
@@ -122,8 +129,10 @@ static void write_lines(struct text_writer *writer, const tree_lines *lines)
         uint32_t level = 0;
         for (size_t end = i + MAX(repetition.period, 1); i < end; i++) {
             const struct tree_line *line = &lines->items[i];
-            level = levels[line->depth] = line->depth ? MIN(levels[line->depth - 1] + 1, DEEPEST_INDENT) : 0;
-            write_line(&printer, line, level, i + 1 == lines->count || line[1].depth <= line->depth);
+            level = levels[line->depth] =
+                line->depth ? MIN(levels[line->depth - 1] + 1, DEEPEST_INDENT) : 0;
+            write_line(&printer, line, level,
+                       i + 1 == lines->count || line[1].depth <= line->depth);
         }
         if (repetition.repeats) {
             write_stem(&printer, level + 1);
@@ -144,12 +153,14 @@ void text_write_tree(struct text_writer *writer)
         for (end = first + 1; end < rows.count && rows.items[end].depth;)
             end++;
         lines.count = 0;
-        if (!arena_check(&writer->arena, list_lines(writer, &rows.items[first], &rows.items[end], &lines)))
+        if (!arena_check(&writer->arena,
+                         list_lines(writer, &rows.items[first], &rows.items[end], &lines)))
             return;
         fputc('\n', writer->out);
         if (writer->report->options->each_task) {
             text_style(writer, STYLE_HEADING);
-            fprintf(writer->out, "task 0x%" PRIx64, writer->snapshot->frames[rows.items[first].frame].address);
+            fprintf(writer->out, "task 0x%" PRIx64,
+                    writer->snapshot->frames[rows.items[first].frame].address);
             text_style(writer, STYLE_PLAIN);
             fputc('\n', writer->out);
         }

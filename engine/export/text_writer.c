@@ -15,14 +15,15 @@ enum {
 void text_style(const struct text_writer *writer, enum style style)
 {
     static const char *const codes[] = {
-        [STYLE_PLAIN] = "\33[m",  [STYLE_HEADING] = "\33[1m", [STYLE_FUNCTION] = "\33[36m",
+        [STYLE_PLAIN] = "\33[m",  [STYLE_HEADING] = "\33[1m",  [STYLE_FUNCTION] = "\33[36m",
         [STYLE_QUIET] = "\33[2m", [STYLE_ALERT] = "\33[1;31m",
     };
     if (writer->report->options->colour)
         fputs(codes[style], writer->out);
 }
 
-void text_count(const struct text_writer *writer, uint64_t count, const char *singular, const char *plural)
+void text_count(const struct text_writer *writer, uint64_t count, const char *singular,
+                const char *plural)
 {
     // printf() groups digits only by the locale, and a report is to be the same everywhere.
     uint64_t unit = 1;
@@ -35,7 +36,8 @@ void text_count(const struct text_writer *writer, uint64_t count, const char *si
         fprintf(writer->out, " %s", count == 1 ? singular : plural);
 }
 
-void text_tags(const struct text_writer *writer, const char *state, const char *wait, uint16_t marks)
+void text_tags(const struct text_writer *writer, const char *state, const char *wait,
+               uint16_t marks)
 {
     const char *tags[] = {
         state,
@@ -64,7 +66,8 @@ static const char *escape(struct text_writer *writer, const char *text)
     if (memory)
         ascope_write_escaped(memory, text);
     bool is_whole = memory && !fclose(memory) && escaped;
-    return arena_keep(&writer->arena, escaped) && arena_check(&writer->arena, is_whole) ? escaped : "";
+    return arena_keep(&writer->arena, escaped) && arena_check(&writer->arena, is_whole) ? escaped
+                                                                                        : "";
 }
 
 static const char *shorten(struct text_writer *writer, const char *name)
@@ -79,8 +82,10 @@ static const char *describe_place(struct text_writer *writer, const struct ascop
 {
     const char *place = "";
     if (site->line && site->file)
-        place = arena_format(&writer->arena, "%s:%" PRIu32,
-                             escape(writer, writer->report->options->full ? site->file : basename(site->file)), site->line);
+        place = arena_format(
+            &writer->arena, "%s:%" PRIu32,
+            escape(writer, writer->report->options->full ? site->file : basename(site->file)),
+            site->line);
     else if (site->kind < ASCOPE_SITE_DONE && site->state != ASCOPE_NONE)
         place = arena_format(&writer->arena, "line unknown (state %" PRIu32 ")", site->state);
     else if (site->kind != ASCOPE_SITE_DONE && site->kind != ASCOPE_SITE_NATIVE)
@@ -147,7 +152,8 @@ bool text_shows(const struct text_writer *writer, uint32_t frame)
     return writer->report->options->full || !snapshot->sites[snapshot->frames[frame].site].library;
 }
 
-struct repetition text_find_repetition(const struct text_writer *writer, const uint32_t *frames, size_t count)
+struct repetition text_find_repetition(const struct text_writer *writer, const uint32_t *frames,
+                                       size_t count)
 {
     const struct ascope_frame *all = writer->snapshot->frames;
     struct repetition best = {0};

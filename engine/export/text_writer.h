@@ -27,18 +27,20 @@ enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_FUNCTION, STYLE_QUIET, STYLE_ALER
 void text_style(const struct text_writer *writer, enum style style);
 
 /// Writes "1 task" or "10,003 tasks". `plural` may be NULL for a bare number.
-void text_count(const struct text_writer *writer, uint64_t count, const char *singular, const char *plural);
+void text_count(const struct text_writer *writer, uint64_t count, const char *singular,
+                const char *plural);
 
 /// Writes " [running, socket read]" and the like, if there is anything to say.
-void text_tags(const struct text_writer *writer, const char *state, const char *wait, uint16_t marks);
+void text_tags(const struct text_writer *writer, const char *state, const char *wait,
+               uint16_t marks);
 
-const struct site_text *text_site(struct text_writer *writer, uint32_t site);
+const struct site_text *text_site(struct text_writer *writer, uint32_t index);
 
 /// Writes a frame from its function on, which is padded to `width`. A leaf says what it awaits.
 void text_frame(struct text_writer *writer, uint32_t frame, int width, bool is_leaf);
 
 /// Writes a frame's locals, a line each, if the report has them.
-void text_locals(const struct text_writer *writer, uint32_t frame, int indent);
+void text_locals(const struct text_writer *writer, uint32_t index, int indent);
 
 /// Whether a frame is shown when library frames fold away.
 bool text_shows(const struct text_writer *writer, uint32_t frame);
@@ -49,7 +51,8 @@ struct repetition {
 };
 
 /// The recursion, if any, that some frames start with.
-struct repetition text_find_repetition(const struct text_writer *writer, const uint32_t *frames, size_t count);
+struct repetition text_find_repetition(const struct text_writer *writer, const uint32_t *frames,
+                                       size_t count);
 
 /// Writes the rest of the line that stands for the repeats.
 void text_repetition(const struct text_writer *writer, struct repetition repetition);

@@ -75,8 +75,10 @@ static const cyaml_schema_field_t profile_fields[] = {
 static const cyaml_schema_value_t profile_schema = {
     CYAML_VALUE_MAPPING(CYAML_FLAG_POINTER, struct profile, profile_fields)};
 
-static const cyaml_schema_field_t version_fields[] = {TEXT(struct profile, version, 0), CYAML_FIELD_END};
-static const cyaml_schema_value_t version_schema = {CYAML_VALUE_MAPPING(CYAML_FLAG_POINTER, struct profile, version_fields)};
+static const cyaml_schema_field_t version_fields[] = {TEXT(struct profile, version, 0),
+                                                      CYAML_FIELD_END};
+static const cyaml_schema_value_t version_schema = {
+    CYAML_VALUE_MAPPING(CYAML_FLAG_POINTER, struct profile, version_fields)};
 
 #define FORMAT_REMEDY "docs/profiles.md gives the format"
 #define UNKNOWN_KEY "Unexpected key: "
@@ -109,7 +111,8 @@ static void place_unknown_key(struct complaint *complaint, const char *text, siz
     const char *numbers = strstr(complaint->place, "(line: ");
     unsigned long line = 1, first = numbers ? strtoul(numbers + strlen("(line: "), NULL, 10) : 1;
     for (size_t at = 0, length = strlen(key); at + length < size; line += text[at++] == '\n') {
-        if (line >= first && !memcmp(text + at, key, length) && strchr("\"': ", text[at + length])) {
+        if (line >= first && !memcmp(text + at, key, length) &&
+            strchr("\"': ", text[at + length])) {
             snprintf(complaint->place, sizeof complaint->place, " (line: %lu)", line);
             return;
         }
@@ -117,8 +120,9 @@ static void place_unknown_key(struct complaint *complaint, const char *text, siz
     complaint->place[0] = 0;
 }
 
-static struct ascope_error *load(const char *name, const char *text, size_t size, const cyaml_schema_value_t *schema,
-                                 cyaml_cfg_flags_t flags, struct profile **profile)
+static struct ascope_error *load(const char *name, const char *text, size_t size,
+                                 const cyaml_schema_value_t *schema, cyaml_cfg_flags_t flags,
+                                 struct profile **profile)
 {
     struct complaint complaint = {0};
     cyaml_config_t config = plain_config;
@@ -128,7 +132,8 @@ static struct ascope_error *load(const char *name, const char *text, size_t size
     // Aliases could make a small file expand without bound.
     config.flags = flags | CYAML_CFG_CASE_INSENSITIVE | CYAML_CFG_NO_ALIAS;
     *profile = NULL;
-    cyaml_err_t result = cyaml_load_data((const uint8_t *)text, size, &config, schema, (cyaml_data_t **)profile, NULL);
+    cyaml_err_t result = cyaml_load_data((const uint8_t *)text, size, &config, schema,
+                                         (cyaml_data_t **)profile, NULL);
     if (result == CYAML_OK && *profile && !text_contains(complaint.cause, "documents"))
         return NULL;
 
@@ -140,15 +145,16 @@ static struct ascope_error *load(const char *name, const char *text, size_t size
         place_unknown_key(&complaint, text, size);
     bool is_syntax = result == CYAML_ERR_LIBYAML_PARSER && *complaint.place;
     return error_format(ASCOPE_BAD_INPUT, FORMAT_REMEDY, "profile %s: %s%s%s", name,
-                        *complaint.cause ? complaint.cause : cyaml_strerror(result), is_syntax ? ", after what is" : "",
-                        complaint.place);
+                        *complaint.cause ? complaint.cause : cyaml_strerror(result),
+                        is_syntax ? ", after what is" : "", complaint.place);
 }
 
 /// The version is read on its own first, since a later one may have keys that this does not know.
 static struct ascope_error *check_version(const char *name, const char *text, size_t size)
 {
     struct profile *profile;
-    struct ascope_error *err = load(name, text, size, &version_schema, CYAML_CFG_IGNORE_UNKNOWN_KEYS, &profile);
+    struct ascope_error *err =
+        load(name, text, size, &version_schema, CYAML_CFG_IGNORE_UNKNOWN_KEYS, &profile);
     if (err) {
         // Reading all of it says better what is wrong.
         ascope_error_destroy(err);
@@ -165,12 +171,14 @@ static struct ascope_error *check_version(const char *name, const char *text, si
 static const char *find_bad_name(char *const *names, unsigned count)
 {
     for (unsigned i = 0; i < count; i++)
-        if (strpbrk(names[i], "<> *") || text_starts_with(names[i], ":") || text_ends_with(names[i], ":"))
+        if (strpbrk(names[i], "<> *") || text_starts_with(names[i], ":") ||
+            text_ends_with(names[i], ":"))
             return names[i];
     return NULL;
 }
 
-static struct ascope_error *add_profile(struct ascope_profiles *profiles, const char *name, const char *text, size_t size)
+static struct ascope_error *add_profile(struct ascope_profiles *profiles, const char *name,
+                                        const char *text, size_t size)
 {
     if (!vector_reserve(&profiles->list, profiles->list.count + 1))
         return error_no_memory();
@@ -183,12 +191,15 @@ static struct ascope_error *add_profile(struct ascope_profiles *profiles, const 
     for (unsigned i = 0; !bad && i < profile->promises_count; i++)
         bad = find_bad_name(profile->promises[i].types, profile->promises[i].types_count);
     if (bad) {
-        err = error_format(ASCOPE_BAD_INPUT, "write it as in jobs::Job::promise_type: no template arguments, and no :: at either end",
+        err = error_format(ASCOPE_BAD_INPUT,
+                           "write it as in jobs::Job::promise_type: no template arguments, and no "
+                           ":: at either end",
                            "profile %s: \"%s\" can match no name", name, bad);
         cyaml_free(&plain_config, &profile_schema, profile, 0);
         return err;
     }
-    memmove(profiles->list.items + 1, profiles->list.items, profiles->list.count++ * sizeof(struct profile *));
+    memmove(profiles->list.items + 1, profiles->list.items,
+            profiles->list.count++ * sizeof(struct profile *));
     profiles->list.items[0] = profile;
     return NULL;
 }

@@ -7,8 +7,8 @@ void chunk_trail_deinit(struct chunk_trail *trail)
     *trail = (struct chunk_trail){0};
 }
 
-void chunk_trail_follow(struct chunk_trail *trail, const struct read_request *read, size_t own, uint64_t frame,
-                        size_t limit)
+void chunk_trail_follow(struct chunk_trail *trail, const struct read_request *read, size_t own,
+                        uint64_t frame, size_t limit)
 {
     uint64_t chunk = trail->next;
     size_t count = trail->heads.count;

@@ -39,7 +39,7 @@ void chunk_trail_deinit(struct chunk_trail *trail);
 
 /// Follows the trail through the first `own` bytes of a read, to at most `limit` heads in all. If
 /// it is lost it starts again before `frame`, unless that is 0. Running out of memory just ends it.
-void chunk_trail_follow(struct chunk_trail *trail, const struct read_request *read, size_t own, uint64_t frame,
-                        size_t limit);
+void chunk_trail_follow(struct chunk_trail *trail, const struct read_request *read, size_t own,
+                        uint64_t frame, size_t limit);
 
 #endif

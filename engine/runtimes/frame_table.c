@@ -36,7 +36,8 @@ void frame_table_compact(struct frame_table *table)
         if (frame->is_gone)
             continue;
         if (kept % MILESTONE_STEP == 0 &&
-            !arena_check(&table->catalog->program->arena, vector_push(&table->milestones, frame->address)))
+            !arena_check(&table->catalog->program->arena,
+                         vector_push(&table->milestones, frame->address)))
             break;
         if (frame != &table->frames.items[kept])
             table->frames.items[kept] = *frame;
@@ -75,7 +76,8 @@ struct found_frame *frame_table_find(const struct frame_table *table, uint64_t a
 static const uint8_t *read_more(struct frame_decoder *decoder, uint64_t address, size_t size)
 {
     return arena_check(&decoder->words, vector_reserve(&decoder->overflow, size)) &&
-                   target_read(decoder->catalog->program->target, address, decoder->overflow.items, size)
+                   target_read(decoder->catalog->program->target, address, decoder->overflow.items,
+                               size)
                ? decoder->overflow.items
                : NULL;
 }
@@ -90,8 +92,9 @@ struct frame_state *frame_decode(struct frame_decoder *decoder, const struct sig
     size_t needed = type->state_offset + type->state_size;
     if (needed > size && !(bytes = read_more(decoder, address, size = needed)))
         return NULL;
-    struct frame_state *state = catalog_state(
-        decoder->catalog, type, load_unsigned(bytes + type->state_offset, type->state_size), is_finished);
+    struct frame_state *state =
+        catalog_state(decoder->catalog, type,
+                      load_unsigned(bytes + type->state_offset, type->state_size), is_finished);
     if (!state || state->is_destroyed ||
         (state->span > size && !(bytes = read_more(decoder, address, state->span))))
         return NULL;

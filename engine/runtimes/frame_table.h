@@ -29,7 +29,7 @@ struct found_frame {
     uint64_t *words; ///< the value of each of the state's slots
     uint32_t parent;
     // One thread writes these while others read the rest, so they have a byte of their own.
-    uint8_t link : 3; ///< an enum link_kind
+    uint8_t link : 3;  ///< an enum link_kind
     uint8_t marks : 4; ///< of enum ascope_mark
     bool has_child : 1;
     uint8_t : 0;
@@ -53,10 +53,10 @@ struct PER_JOB frame_decoder {
 typedef VECTOR(struct found_frame) frame_list;
 
 struct frame_table {
-    struct catalog *catalog;
-    frame_list frames; ///< by address
     struct frame_decoder decoders[MAX_JOBS];
     struct chunk_trail trails[MAX_JOBS]; ///< from the scan, until the heap has been walked
+    struct catalog *catalog;
+    frame_list frames;           ///< by address
     VECTOR(uint64_t) milestones; ///< some frames' addresses, to search in a small array first
 };
 

@@ -27,7 +27,8 @@ struct walk {
     struct heap heap;
     struct range window;
     uint8_t *buffer;
-    /// The heads of the trail's run that the walk is on, from that of the chunk after the last read.
+    /// The heads of the trail's run that the walk is on, from that of the chunk after the last
+    /// read.
     const uint32_t *noted;
     const uint32_t *noted_end;
     uint64_t next_run; ///< no run starts before this
@@ -46,7 +47,8 @@ static uint64_t fill_window(struct walk *walk, uint64_t chunk)
     size_t size = chunk - walk->window.end > WINDOW_BYTES / 16 ? PAGE_BYTES / 4 : WINDOW_BYTES;
     const struct extent *extent = target_extent_at(walk->target, chunk);
     size = extent ? MIN(size, extent->range.end - chunk) : CHUNK_HEADER_SIZE;
-    bool is_read = size >= CHUNK_HEADER_SIZE && (extent ? target_read : read_fresh)(walk->target, chunk, walk->buffer, size);
+    bool is_read = size >= CHUNK_HEADER_SIZE &&
+                   (extent ? target_read : read_fresh)(walk->target, chunk, walk->buffer, size);
     walk->window = (struct range){chunk, is_read ? chunk + (size & -CHUNK_HEADER_SIZE) : chunk};
     return is_read ? load_word(walk->buffer + WORD_SIZE) : 0;
 }
@@ -97,13 +99,16 @@ static void seek_run(struct walk *walk, uint64_t chunk)
 enum chunk_kind { CHUNK_BROKEN, CHUNK_IN_USE, CHUNK_FREE, CHUNK_TOP };
 
 /// Whether a chunk is in use is recorded in the next one, whose head replaces `head`.
-__attribute__((always_inline)) static inline enum chunk_kind step(struct walk *walk, uint64_t chunk, uint64_t *head, uint64_t *next)
+__attribute__((always_inline)) static inline enum chunk_kind step(struct walk *walk, uint64_t chunk,
+                                                                  uint64_t *head, uint64_t *next)
 {
     uint64_t size = chunk_size(*head);
-    uint64_t forbidden = CHUNK_FLAGS & ~PREVIOUS_IN_USE & ~(walk->heap.is_main ? 0 : IN_OTHER_ARENA);
+    uint64_t forbidden =
+        CHUNK_FLAGS & ~PREVIOUS_IN_USE & ~(walk->heap.is_main ? 0 : IN_OTHER_ARENA);
     *next = chunk + size;
     // A heap that its arena has outgrown ends in two headers with no blocks.
-    if (!walk->heap.is_main && size < SMALLEST_CHUNK && walk->heap.range.end - chunk <= 2UL * SMALLEST_CHUNK)
+    if (!walk->heap.is_main && size < SMALLEST_CHUNK &&
+        walk->heap.range.end - chunk <= 2UL * SMALLEST_CHUNK)
         return CHUNK_TOP;
     if (size < SMALLEST_CHUNK || *head & forbidden || *next < chunk)
         return CHUNK_BROKEN;
@@ -182,7 +187,8 @@ static struct found_frame *walk_from(struct walk *walk, uint64_t chunk, struct f
         if (kind == CHUNK_BROKEN)
             return trusted;
         for (; frame < end && (kind == CHUNK_TOP || frame->address < next + WORD_SIZE); frame++) {
-            bool is_own = frame->address == chunk + CHUNK_HEADER_SIZE && fits_chunk(frame->state->type, next - chunk);
+            bool is_own = frame->address == chunk + CHUNK_HEADER_SIZE &&
+                          fits_chunk(frame->state->type, next - chunk);
             frame->block = kind != CHUNK_IN_USE ? BLOCK_FREE : is_own ? BLOCK_OWN : BLOCK_INSIDE;
         }
         if (kind == CHUNK_TOP)
@@ -209,7 +215,8 @@ static void classify_heap(struct walk *walk, struct heap heap)
 
     // A walk that a running target broke, by changing chunks under it, is made again.
     struct found_frame *unvouched = first;
-    for (int attempt = 0; unvouched <= last && attempt < (walk->target->motion ? MOST_ATTEMPTS : 1); attempt++) {
+    for (int attempt = 0; unvouched <= last && attempt < (walk->target->motion ? MOST_ATTEMPTS : 1);
+         attempt++) {
         if (attempt)
             clock_sleep(attempt * 200 * MICROSECOND);
         walk->window = (struct range){0};
@@ -279,7 +286,8 @@ static void judge_header(void *context, size_t index, const uint8_t *bytes)
     if ((head & CHUNK_FLAGS) == IS_MAPPED && frame->address % PAGE_BYTES == CHUNK_HEADER_SIZE &&
         size % PAGE_BYTES == 0 && size > frame->state->type->extent)
         frame->block = BLOCK_OWN;
-    else if (!(head & CHUNK_FLAGS & ~PREVIOUS_IN_USE) && size < ARENA_HEAP_SIZE && fits_chunk(frame->state->type, size))
+    else if (!(head & CHUNK_FLAGS & ~PREVIOUS_IN_USE) && size < ARENA_HEAP_SIZE &&
+             fits_chunk(frame->state->type, size))
         frame->block = BLOCK_UNKNOWN;
 }
 
@@ -316,12 +324,16 @@ bool glibc_classify_frames(struct frame_table *table)
         classify_heap(&walk, main_heap = heap);
     AUTO_VECTOR struct strays strays = {0};
     uint64_t tried = 0;
-    for (struct found_frame *frame = table->frames.items; frame && frame <= vector_last(&table->frames); frame++) {
+    for (struct found_frame *frame = table->frames.items;
+         frame && frame <= vector_last(&table->frames); frame++) {
         uint64_t start = frame->address & -(uint64_t)ARENA_HEAP_SIZE;
-        if (!range_contains(main_heap.range, frame->address) && start != tried && find_arena_heap(walk.target, tried = start, &heap))
+        if (!range_contains(main_heap.range, frame->address) && start != tried &&
+            find_arena_heap(walk.target, tried = start, &heap))
             classify_heap(&walk, heap);
-        if (range_contains(main_heap.range, frame->address) || range_contains(walk.heap.range, frame->address)) {
-            uint64_t end = range_contains(main_heap.range, frame->address) ? main_heap.range.end : walk.heap.range.end;
+        if (range_contains(main_heap.range, frame->address) ||
+            range_contains(walk.heap.range, frame->address)) {
+            uint64_t end = range_contains(main_heap.range, frame->address) ? main_heap.range.end
+                                                                           : walk.heap.range.end;
             frame = vector_floor(&table->frames, end - 1);
             continue;
         }

@@ -33,7 +33,8 @@ static bool make_sieve(const struct catalog *catalog, struct sieve *sieve)
 {
     AUTO_VECTOR VECTOR(uint64_t) keys = {0};
     for (size_t i = 0; i < catalog->signatures.capacity; i++)
-        if (catalog->signatures.entries[i].value && !vector_push(&keys, catalog->signatures.entries[i].key))
+        if (catalog->signatures.entries[i].value &&
+            !vector_push(&keys, catalog->signatures.entries[i].key))
             return false;
     if (!keys.count)
         return false;
@@ -64,9 +65,9 @@ static void take_frame(struct scan_job *job, uint64_t address, const uint64_t *w
 {
     const struct signature *signature = catalog_match(job->table->catalog, words[0], words[1]);
     uint64_t slots[MAX_SLOTS];
-    struct frame_state *state =
-        signature ? frame_decode(job->decoder, signature, address, (const uint8_t *)words, size, slots)
-                  : NULL;
+    struct frame_state *state = signature ? frame_decode(job->decoder, signature, address,
+                                                         (const uint8_t *)words, size, slots)
+                                          : NULL;
     if (!state)
         return;
     struct arena *arena = &job->decoder->words;
@@ -93,7 +94,8 @@ static void scan_read(struct scan_job *job, const struct read_request *read, siz
         for (uint32_t passed = sift(&job->sieve, words + first + 1); passed; passed &= passed - 1) {
             size_t i = first + __builtin_ctz(passed);
             if (i < count)
-                take_frame(job, read->address + i * WORD_SIZE, words + i, read->size - i * WORD_SIZE);
+                take_frame(job, read->address + i * WORD_SIZE, words + i,
+                           read->size - i * WORD_SIZE);
         }
     }
     uint64_t first_frame = job->frames.count > earlier ? job->frames.items[earlier].address : 0;
@@ -143,7 +145,8 @@ static void add_to_batch(struct scan_job *job, struct batch *batch, uint64_t add
 static uint64_t scanned_size(const struct extent *extent)
 {
     bool is_aligned = extent->range.start % WORD_SIZE == 0;
-    return extent->writable && is_aligned ? (extent->range.end - extent->range.start) & -WORD_SIZE : 0;
+    return extent->writable && is_aligned ? (extent->range.end - extent->range.start) & -WORD_SIZE
+                                          : 0;
 }
 
 static void *run_job(void *argument)
@@ -164,8 +167,8 @@ static void *run_job(void *argument)
     VECTOR_EACH (extent, &target->extents) {
         uint64_t end = offset + scanned_size(extent);
         uint64_t own_end = MIN(end, job->share.end);
-        bool is_continued = extent != vector_last(&target->extents) &&
-                            extent[1].range.start == extent->range.end;
+        bool is_continued =
+            extent != vector_last(&target->extents) && extent[1].range.start == extent->range.end;
         for (uint64_t at = MAX(offset, job->share.start); at < own_end; at += BATCH_BYTES) {
             size_t own = MIN(own_end - at, BATCH_BYTES);
             add_to_batch(job, &batch, extent->range.start + (at - offset), own,
@@ -194,8 +197,13 @@ struct ascope_error *scan_for_frames(struct frame_table *table,
     uint64_t share = roundup(bytes / count + 1, PAGE_BYTES);
     struct scan_job jobs[MAX_JOBS] = {0};
     for (size_t i = 0; i < count; i++)
-        jobs[i] = (struct scan_job){table, &table->decoders[i], &table->trails[i], i ? NULL : options, sieve,
-                                    {share * i, share * (i + 1)}, bytes};
+        jobs[i] = (struct scan_job){table,
+                                    &table->decoders[i],
+                                    &table->trails[i],
+                                    i ? NULL : options,
+                                    sieve,
+                                    {share * i, share * (i + 1)},
+                                    bytes};
     parallel_run(run_job, jobs, sizeof *jobs, count);
 
     table->frames = jobs[0].frames;
@@ -204,7 +212,8 @@ struct ascope_error *scan_for_frames(struct frame_table *table,
         const frame_list *more = &jobs[i].frames;
         fits = fits && vector_reserve(&table->frames, table->frames.count + more->count);
         if (fits && more->count) {
-            memcpy(table->frames.items + table->frames.count, more->items, more->count * sizeof *more->items);
+            memcpy(table->frames.items + table->frames.count, more->items,
+                   more->count * sizeof *more->items);
             table->frames.count += more->count;
         }
         free(more->items);

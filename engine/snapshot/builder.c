@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "base/pages.h"
 
-static inline uint32_t add_frame(struct builder *builder, uint64_t address, uint32_t site, uint32_t parent, uint16_t marks)
+static inline uint32_t add_frame(struct builder *builder, uint64_t address, uint32_t site,
+                                 uint32_t parent, uint16_t marks)
 {
     struct ascope_frame *frame = vector_append(&builder->frames);
     if (!arena_check(builder->arena, frame))
@@ -21,26 +22,30 @@ static uint32_t add_calls(struct builder *builder, const struct native_stack *st
 {
     for (uint32_t call = end; call-- > first;) {
         const struct native_frame *native = &stack->frames.items[stack->calls.items[call].frame];
-        parent = add_frame(builder, native->registers.values[RIP], builder_call_site(builder, stack, call, NULL), parent, 0);
+        parent = add_frame(builder, native->registers.values[RIP],
+                           builder_call_site(builder, stack, call, NULL), parent, 0);
     }
     return parent;
 }
 
-static const struct activation *activation_of(const struct walker *walker, const struct found_frame *frame)
+static const struct activation *activation_of(const struct walker *walker,
+                                              const struct found_frame *frame)
 {
-    uint64_t known = frame->is_running ? word_map_get(&walker->activation_of, walker_index(walker, frame)) : 0;
+    uint64_t known =
+        frame->is_running ? word_map_get(&walker->activation_of, walker_index(walker, frame)) : 0;
     return known ? &walker->activations.items[known - 1] : NULL;
 }
 
-static uint32_t add_own_calls(struct builder *builder, const struct activation *activation, uint32_t frame)
+static uint32_t add_own_calls(struct builder *builder, const struct activation *activation,
+                              uint32_t frame)
 {
-    return add_calls(builder, &builder->walker->stacks.items[activation->stack], activation->first_call,
-                     activation->call, frame);
+    return add_calls(builder, &builder->walker->stacks.items[activation->stack],
+                     activation->first_call, activation->call, frame);
 }
 
 /// Adds a coroutine's frame, with the native frames between it and its parent or above it.
-static uint32_t add_found(struct builder *builder, struct ascope_task *task, const struct found_frame *found,
-                          uint32_t parent)
+static uint32_t add_found(struct builder *builder, struct ascope_task *task,
+                          const struct found_frame *found, uint32_t parent)
 {
     const struct walker *walker = builder->walker;
     // A frame that a live one awaits is alive, so only a root can be unverified.
@@ -48,18 +53,23 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task, con
     const struct activation *activation = activation_of(walker, found);
     if (!activation) {
         uint32_t site = found->state->site;
-        return add_frame(builder, found->address, site != ASCOPE_NONE ? site : builder_state_site(builder, found->state), parent, marks);
+        return add_frame(builder, found->address,
+                         site != ASCOPE_NONE ? site : builder_state_site(builder, found->state),
+                         parent, marks);
     }
 
-    const struct activation *outer = found->link == LINK_NATIVE ? activation_of(walker, walker_parent(walker, found)) : NULL;
+    const struct activation *outer =
+        found->link == LINK_NATIVE ? activation_of(walker, walker_parent(walker, found)) : NULL;
     if (outer)
         parent = add_own_calls(builder, outer, parent);
-    uint32_t site = builder_call_site(builder, &walker->stacks.items[activation->stack], activation->call, found->state->type);
+    uint32_t site = builder_call_site(builder, &walker->stacks.items[activation->stack],
+                                      activation->call, found->state->type);
     uint32_t index = add_frame(builder, found->address, site, parent, marks);
     task->state = ASCOPE_TASK_RUNNING;
     task->thread = activation->stack;
     builder->frames.items[task->frames.first].marks &= ~ASCOPE_MARK_UNVERIFIED;
-    uint32_t top = activation->inner == ASCOPE_NONE ? add_own_calls(builder, activation, index) : ASCOPE_NONE;
+    uint32_t top =
+        activation->inner == ASCOPE_NONE ? add_own_calls(builder, activation, index) : ASCOPE_NONE;
     if (top != ASCOPE_NONE && !activation->first_call) {
         builder->threads.items[activation->stack].task = task - builder->tasks.items;
         builder->threads.items[activation->stack].top = top;
@@ -68,7 +78,7 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task, con
 }
 
 struct family {
-    uint32_t first_child; ///< plus one; once the frame has been added, its index in the snapshot
+    uint32_t first_child;  ///< plus one; once the frame has been added, its index in the snapshot
     uint32_t next_sibling; ///< plus one
 };
 
@@ -101,8 +111,9 @@ static void add_tasks(struct builder *builder)
     const frame_list *found = &builder->walker->table.frames;
     AUTO_FREE struct family *families = allocate_array(found->count, sizeof *families);
     enum { ROOM_FOR_CALLS = 1024 };
-    if (!arena_check(builder->arena, families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS) &&
-                                         vector_reserve(&builder->tasks, found->count)))
+    if (!arena_check(builder->arena,
+                     families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS) &&
+                         vector_reserve(&builder->tasks, found->count)))
         return;
     for (uint32_t i = found->count; i--;) {
         const struct found_frame *frame = &found->items[i];
@@ -116,7 +127,8 @@ static void add_tasks(struct builder *builder)
             add_task(builder, families, i);
 }
 
-static void add_native_stack(struct builder *builder, struct native_stack *stack, struct ascope_thread *thread)
+static void add_native_stack(struct builder *builder, struct native_stack *stack,
+                             struct ascope_thread *thread)
 {
     native_stack_list_calls(stack, &builder->walker->program);
     thread->frames.first = builder->frames.count;
@@ -134,7 +146,9 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
     const struct ascope_target *target = walker->target;
     struct arena *arena = builder->arena;
     VECTOR_EACH (stack, &walker->stacks)
-        if (!arena_check(arena, vector_push(&builder->threads, {.id = stack->thread->id, .task = ASCOPE_NONE, .top = ASCOPE_NONE})))
+        if (!arena_check(arena, vector_push(&builder->threads, {.id = stack->thread->id,
+                                                                .task = ASCOPE_NONE,
+                                                                .top = ASCOPE_NONE})))
             return;
     add_tasks(builder);
     for (size_t i = 0; i < walker->stacks.count; i++)
@@ -144,7 +158,8 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         builder_add_locals(builder);
 
     size_t warning_count = walker->program.warnings.count;
-    struct ascope_error *warnings = arena_copy(arena, walker->program.warnings.items, warning_count * sizeof *warnings);
+    struct ascope_error *warnings =
+        arena_copy(arena, walker->program.warnings.items, warning_count * sizeof *warnings);
     for (size_t i = 0; warnings && i < warning_count; i++) {
         warnings[i].cause = arena_string(arena, warnings[i].cause);
         warnings[i].remedy = arena_string(arena, warnings[i].remedy);
@@ -179,8 +194,8 @@ struct ascope_error *snapshot_build(struct walker *walker, struct ascope_snapsho
     fill(&builder, &stored->snapshot);
     word_map_deinit(&builder.site_by_hash);
     word_map_deinit(&builder.site_by_call);
-    void *arrays[] = {builder.sites.items, builder.frames.items, builder.locals.items, builder.tasks.items,
-                      builder.threads.items};
+    void *arrays[] = {builder.sites.items, builder.frames.items, builder.locals.items,
+                      builder.tasks.items, builder.threads.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         arena_keep(&stored->arena, arrays[i]);
 

@@ -29,8 +29,8 @@ ASCOPE_MUST_CHECK struct ascope_error *snapshot_build(struct walker *walker,
 
 /// In sites.c. `running` is the coroutine whose own call it is, or NULL.
 uint32_t builder_state_site(struct builder *builder, struct frame_state *state);
-uint32_t builder_call_site(struct builder *builder, const struct native_stack *stack, uint32_t call,
-                           const struct frame_type *running);
+uint32_t builder_call_site(struct builder *builder, const struct native_stack *stack,
+                           uint32_t index, const struct frame_type *running);
 
 /// In locals.c: reads the locals of the frames that have been added.
 void builder_add_locals(struct builder *builder);

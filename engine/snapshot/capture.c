@@ -28,16 +28,21 @@ static void warn_of_gaps(struct walker *walker)
 {
     struct program *program = &walker->program;
     if (walker->target->is_truncated)
-        program_warn(program, error_format(ASCOPE_BAD_INPUT, "take the core again, with room on the disk and `ulimit -c unlimited`",
-                                           "%s is truncated, so tasks may be missing", walker->target->label));
+        program_warn(
+            program,
+            error_format(ASCOPE_BAD_INPUT,
+                         "take the core again, with room on the disk and `ulimit -c unlimited`",
+                         "%s is truncated, so tasks may be missing", walker->target->label));
     VECTOR_EACH (entry, &walker->catalog.types) {
         const struct frame_type *type = *entry;
         if (!type->is_described || type->has_debug_info)
             continue;
-        program_warn(program, error_format(ASCOPE_NO_DEBUG_INFO,
-                                           "build it with -g, or install its debug package; optimization can stay",
-                                           "%s has no debug info for its coroutines, so lines and locals are unknown",
-                                           type->module->path));
+        program_warn(
+            program,
+            error_format(ASCOPE_NO_DEBUG_INFO,
+                         "build it with -g, or install its debug package; optimization can stay",
+                         "%s has no debug info for its coroutines, so lines and locals are unknown",
+                         type->module->path));
     }
 }
 
@@ -81,7 +86,8 @@ static void walker_deinit(struct walker *walker)
     program_deinit(&walker->program);
 }
 
-struct ascope_error *ascope_capture(struct ascope_target *target, const struct ascope_capture_options *options,
+struct ascope_error *ascope_capture(struct ascope_target *target,
+                                    const struct ascope_capture_options *options,
                                     struct ascope_snapshot **snapshot)
 {
     uint64_t start = clock_now();

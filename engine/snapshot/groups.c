@@ -8,7 +8,7 @@
 enum {
     OBJECT_BYTES = 96, // searched for the parent's handle, where the object's type is not known
     LARGEST_OBJECT = 512,
-    NEARBY = 64,        // an awaiter can start this far before a counter that is its member
+    NEARBY = 64, // an awaiter can start this far before a counter that is its member
     COUNT_DISTANCE = 32,
 };
 
@@ -28,14 +28,15 @@ struct grouping {
     struct walker *walker;
     struct frame_subset subset;
     VECTOR(struct meeting_point) points;
-    struct word_map point_at;  ///< from an address to an index, plus one
+    struct word_map point_at;   ///< from an address to an index, plus one
     struct word_map used_areas; ///< where frames with no child wait, in units of NEARBY
     bool has_listed_areas;
 };
 
 static bool is_waiting_alone(const struct found_frame *frame)
 {
-    return frame && frame_is_active(frame) && !frame->has_child && frame->state->kind != ASCOPE_SITE_START;
+    return frame && frame_is_active(frame) && !frame->has_child &&
+           frame->state->kind != ASCOPE_SITE_START;
 }
 
 static bool may_join(const struct found_frame *frame)
@@ -48,12 +49,15 @@ static bool is_inside(const struct found_frame *frame, uint64_t address)
     return frame && address - frame->address < frame->state->type->extent;
 }
 
-static bool is_in_some_frame(const struct walker *walker, uint64_t address, const struct found_frame *near)
+static bool is_in_some_frame(const struct walker *walker, uint64_t address,
+                             const struct found_frame *near)
 {
     // The frames that come just before may be guests of the one that has it.
     enum { GUESTS = 4 };
     const struct found_frame *frame = frame_table_floor(&walker->table, address, near);
-    for (int i = 0; frame && i < GUESTS && frame > walker->table.frames.items && !is_inside(frame, address); i++)
+    for (int i = 0;
+         frame && i < GUESTS && frame > walker->table.frames.items && !is_inside(frame, address);
+         i++)
         frame--;
     return is_inside(frame, address);
 }
@@ -65,14 +69,16 @@ static void list_used_areas(struct grouping *grouping)
         const struct found_frame *frame = subset_frame(grouping->walker, grouping->subset, i);
         for (uint32_t j = 0; is_waiting_alone(frame) && j < frame->state->slot_count; j++) {
             uint64_t area = (frame->words[j] + frame->state->slots[j].addend) / NEARBY;
-            if (frame->state->slots[j].roles & SLOT_AWAITED && !word_map_get(&grouping->used_areas, area))
+            if (frame->state->slots[j].roles & SLOT_AWAITED &&
+                !word_map_get(&grouping->used_areas, area))
                 walker_check(grouping->walker, word_map_set(&grouping->used_areas, area, true));
         }
     }
 }
 
 /// Most parameters point at things that nothing waits on, and those need not be read.
-static bool may_be_awaited(struct grouping *grouping, const struct found_frame *visitor, uint64_t address)
+static bool may_be_awaited(struct grouping *grouping, const struct found_frame *visitor,
+                           uint64_t address)
 {
     if (is_in_some_frame(grouping->walker, address, visitor))
         return true;
@@ -111,9 +117,13 @@ static void count_visits(struct grouping *grouping, const struct found_frame *fr
         uint64_t known = word_map_get(&grouping->point_at, address);
         if (known)
             grouping->points.items[known - 1].visitors++;
-        else if (frame->state->slots[slot].roles & SLOT_UPWARD || may_be_awaited(grouping, frame, address))
-            walker_check(grouping->walker, vector_push(&grouping->points, {address, 1, ASCOPE_NONE, reach ? MIN(reach, LARGEST_OBJECT) : OBJECT_BYTES, reach}) &&
-                                               word_map_set(&grouping->point_at, address, grouping->points.count));
+        else if (frame->state->slots[slot].roles & SLOT_UPWARD ||
+                 may_be_awaited(grouping, frame, address))
+            walker_check(grouping->walker,
+                         vector_push(&grouping->points,
+                                     {address, 1, ASCOPE_NONE,
+                                      reach ? MIN(reach, LARGEST_OBJECT) : OBJECT_BYTES, reach}) &&
+                             word_map_set(&grouping->point_at, address, grouping->points.count));
     }
 }
 
@@ -123,7 +133,8 @@ static bool awaits_object(const struct found_frame *parent, uint64_t object, uin
     const struct frame_state *state = parent->state;
     struct range near = {object - NEARBY, handle + WORD_SIZE};
     for (uint32_t i = 0; i < state->slot_count; i++)
-        if (state->slots[i].roles & SLOT_AWAITED && range_contains(near, parent->words[i] + state->slots[i].addend))
+        if (state->slots[i].roles & SLOT_AWAITED &&
+            range_contains(near, parent->words[i] + state->slots[i].addend))
             return true;
     for (uint32_t i = 0; i < state->awaiter_part_count; i++) {
         struct range part = {parent->address + state->awaiter_parts[i].start,
@@ -131,7 +142,8 @@ static bool awaits_object(const struct found_frame *parent, uint64_t object, uin
         if (range_overlaps(part, (struct range){object, near.end}))
             return true;
     }
-    return state->handed_over_at == (int64_t)(handle - object) || (!state->knows_awaited && is_inside(parent, object));
+    return state->handed_over_at == (int64_t)(handle - object) ||
+           (!state->knows_awaited && is_inside(parent, object));
 }
 
 static bool has_slot(const struct found_frame *frame, uint8_t roles, uint64_t value)
@@ -146,7 +158,8 @@ static bool has_slot(const struct found_frame *frame, uint8_t roles, uint64_t va
 static bool has_count(const uint8_t *bytes, size_t size, size_t handle_at, uint32_t children)
 {
     size_t end = MIN(size, handle_at + WORD_SIZE + COUNT_DISTANCE);
-    for (size_t at = handle_at - MIN(handle_at, COUNT_DISTANCE); at + sizeof(uint32_t) <= end; at += sizeof(uint32_t))
+    for (size_t at = handle_at - MIN(handle_at, COUNT_DISTANCE); at + sizeof(uint32_t) <= end;
+         at += sizeof(uint32_t))
         if (children && load_unsigned(bytes + at, sizeof(uint32_t)) - children <= 1)
             return true;
     return false;
@@ -155,7 +168,8 @@ static bool has_count(const uint8_t *bytes, size_t size, size_t handle_at, uint3
 static struct range locate_point(void *context, size_t index)
 {
     const struct grouping *grouping = context;
-    return target_readable(grouping->walker->target, grouping->points.items[index].address, grouping->points.items[index].size);
+    return target_readable(grouping->walker->target, grouping->points.items[index].address,
+                           grouping->points.items[index].size);
 }
 
 static void examine_point(void *context, size_t index, const uint8_t *bytes)
@@ -165,11 +179,13 @@ static void examine_point(void *context, size_t index, const uint8_t *bytes)
     struct meeting_point *point = &grouping->points.items[index];
     size_t size = locate_point(context, index).end - point->address;
     for (size_t at = 0; bytes && at + WORD_SIZE <= size; at += WORD_SIZE) {
-        const struct found_frame *parent = frame_table_find(&walker->table, load_word(bytes + at), NULL);
+        const struct found_frame *parent =
+            frame_table_find(&walker->table, load_word(bytes + at), NULL);
         // What the parent's own promise points at is common to all tasks: a scheduler, say.
         if (!is_waiting_alone(parent) || has_slot(parent, SLOT_UPWARD, point->address))
             continue;
-        // A task object in some frame, which its promise points at, keeps only its awaiter's handle.
+        // A task object in some frame, which its promise points at, keeps only its awaiter's
+        // handle.
         point->is_awaited = awaits_object(parent, point->address, point->address + at);
         bool is_task_object = point->is_typed && point->visitors == 1 &&
                               is_in_some_frame(walker, point->address, parent);
@@ -179,7 +195,8 @@ static void examine_point(void *context, size_t index, const uint8_t *bytes)
         for (size_t depth = 0; root->link && depth < walker->table.frames.count; depth++)
             root = walker_parent(walker, root);
         for (uint32_t slot = 0; slot < root->state->slot_count; slot++)
-            point->visitors -= root->words[slot] == point->address && may_join(root) && is_visit(walker, root, slot);
+            point->visitors -= root->words[slot] == point->address && may_join(root) &&
+                               is_visit(walker, root, slot);
         point->parent = walker_index(walker, parent);
         point->parents_root = walker_index(walker, root);
         point->is_in_parent = is_inside(parent, point->address);
@@ -200,7 +217,8 @@ static enum link_kind judge_visit(const struct walker *walker, const struct meet
         return point->counts_visitors ? LINK_COUNTED : LINK_NONE;
     }
     // A lock with one holder has a 1 in it too.
-    return point->counts_visitors && (point->is_in_parent || point->visitors > 1) ? LINK_COUNTED : LINK_NONE;
+    return point->counts_visitors && (point->is_in_parent || point->visitors > 1) ? LINK_COUNTED
+                                                                                  : LINK_NONE;
 }
 
 static void join(struct grouping *grouping, struct found_frame *frame)
@@ -209,7 +227,8 @@ static void join(struct grouping *grouping, struct found_frame *frame)
     for (uint32_t slot = 0; slot < frame->state->slot_count && !frame->link; slot++) {
         uint64_t known = word_map_get(&grouping->point_at, frame->words[slot]);
         const struct meeting_point *point = known ? &grouping->points.items[known - 1] : NULL;
-        if (!point || point->parents_root == walker_index(walker, frame) || !is_visit(walker, frame, slot))
+        if (!point || point->parents_root == walker_index(walker, frame) ||
+            !is_visit(walker, frame, slot))
             continue;
         enum link_kind kind = judge_visit(walker, point, frame->state, &frame->state->slots[slot]);
         if (kind)
@@ -217,7 +236,8 @@ static void join(struct grouping *grouping, struct found_frame *frame)
     }
 }
 
-void walker_link_groups(struct walker *walker, struct frame_subset subset, struct frame_subset orphans)
+void walker_link_groups(struct walker *walker, struct frame_subset subset,
+                        struct frame_subset orphans)
 {
     struct grouping grouping = {walker, subset};
     for (size_t i = 0; i < orphans.count; i++)
@@ -231,7 +251,8 @@ void walker_link_groups(struct walker *walker, struct frame_subset subset, struc
     walker_check(walker, !target_gather(walker->target, &gather));
     VECTOR_EACH (point, &grouping.points)
         if (point->parent != ASCOPE_NONE)
-            walker_check(walker, word_map_set(&grouping.point_at, point->address, point - grouping.points.items + 1));
+            walker_check(walker, word_map_set(&grouping.point_at, point->address,
+                                              point - grouping.points.items + 1));
 
     for (size_t i = 0; grouping.point_at.count && i < orphans.count; i++)
         if (may_join(subset_frame(walker, orphans, i)))

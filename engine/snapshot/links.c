@@ -16,7 +16,8 @@ static uint64_t link_member_key(const struct frame_type *type, const struct fram
 static bool is_link_member(const struct walker *walker, const struct frame_type *type,
                            const struct frame_slot *slot)
 {
-    return slot->roles & SLOT_PARENT || word_map_get(&walker->link_members, link_member_key(type, slot));
+    return slot->roles & SLOT_PARENT ||
+           word_map_get(&walker->link_members, link_member_key(type, slot));
 }
 
 void walker_set_parent(struct walker *walker, struct found_frame *frame, struct found_frame *parent,
@@ -35,17 +36,20 @@ static struct found_frame *candidate(const struct walker *walker, const struct f
     struct found_frame *parent = child->state->slots[slot].roles & SLOT_UPWARD
                                      ? frame_table_find(&walker->table, child->words[slot], child)
                                      : NULL;
-    return parent && parent != child && frame_is_active(parent) && parent->state->kind != ASCOPE_SITE_START
+    return parent && parent != child && frame_is_active(parent) &&
+                   parent->state->kind != ASCOPE_SITE_START
                ? parent
                : NULL;
 }
 
-static bool points_at(const struct found_frame *parent, enum slot_role role, const struct found_frame *child)
+static bool points_at(const struct found_frame *parent, enum slot_role role,
+                      const struct found_frame *child)
 {
     const struct frame_state *state = parent->state;
     for (uint32_t i = 0; i < state->slot_count; i++)
-        if (state->slots[i].roles & role && (frame_is_named_by(child, parent->words[i]) ||
-                                             frame_is_named_by(child, parent->words[i] + state->slots[i].addend)))
+        if (state->slots[i].roles & role &&
+            (frame_is_named_by(child, parent->words[i]) ||
+             frame_is_named_by(child, parent->words[i] + state->slots[i].addend)))
             return true;
     return false;
 }
@@ -54,15 +58,18 @@ static bool awaits_in_place(const struct found_frame *parent, const struct found
 {
     struct range promise = child->state->type->promise;
     uint64_t offset = child->address - parent->address;
-    for (uint32_t i = 0; i < parent->state->awaiter_part_count && offset < parent->state->type->extent; i++)
-        if (range_overlaps(parent->state->awaiter_parts[i], (struct range){offset, offset + promise.end}))
+    for (uint32_t i = 0;
+         i < parent->state->awaiter_part_count && offset < parent->state->type->extent; i++)
+        if (range_overlaps(parent->state->awaiter_parts[i],
+                           (struct range){offset, offset + promise.end}))
             return true;
     return false;
 }
 
 /// An optimized parent may keep no pointer to a child that it will not look at again. Its code
 /// still shows at what offset it left its handle.
-static bool handed_itself_to(const struct found_frame *parent, const struct found_frame *child, uint32_t slot)
+static bool handed_itself_to(const struct found_frame *parent, const struct found_frame *child,
+                             uint32_t slot)
 {
     const struct frame_slot *member = &child->state->slots[slot];
     int64_t offset = parent->state->handed_over_at;
@@ -90,8 +97,8 @@ struct PER_JOB linking {
     bool failed;
 };
 
-static void confirm(struct linking *linking, struct found_frame *child, const struct frame_slot *slot,
-                    const struct found_frame *parent)
+static void confirm(struct linking *linking, struct found_frame *child,
+                    const struct frame_slot *slot, const struct found_frame *parent)
 {
     child->parent = walker_index(linking->walker, parent);
     child->link = LINK_CERTAIN;
@@ -105,7 +112,8 @@ static void finish_linking(struct linking *linking)
     struct walker *walker = linking->walker;
     for (size_t i = 0; i < linking->link_members.capacity; i++)
         if (linking->link_members.entries[i].value)
-            linking->failed |= !word_map_set(&walker->link_members, linking->link_members.entries[i].key, true);
+            linking->failed |=
+                !word_map_set(&walker->link_members, linking->link_members.entries[i].key, true);
     walker_check(walker, !linking->failed);
     word_map_deinit(&linking->link_members);
     free(linking->queries.items);
@@ -119,17 +127,20 @@ static void link_directly(struct linking *linking, struct found_frame *child)
         struct found_frame *parent = candidate(walker, child, slot);
         if (!parent)
             continue;
-        if (child->state->slots[slot].roles & SLOT_PARENT || points_at(parent, SLOT_AWAITED, child) ||
-            awaits_in_place(parent, child) || handed_itself_to(parent, child, slot)) {
+        if (child->state->slots[slot].roles & SLOT_PARENT ||
+            points_at(parent, SLOT_AWAITED, child) || awaits_in_place(parent, child) ||
+            handed_itself_to(parent, child, slot)) {
             confirm(linking, child, &child->state->slots[slot], parent);
             linking->queries.count = earlier_queries;
             return;
         }
         for (uint32_t i = 0; i < parent->state->slot_count; i++) {
             uint64_t address = parent->words[i] + parent->state->slots[i].addend;
-            if (parent->state->slots[i].roles & SLOT_AWAITED && target_extent_at(walker->target, address) &&
+            if (parent->state->slots[i].roles & SLOT_AWAITED &&
+                target_extent_at(walker->target, address) &&
                 !frame_table_find(&walker->table, address, parent))
-                linking->failed |= !vector_push(&linking->queries, {address, walker_index(walker, child), slot});
+                linking->failed |=
+                    !vector_push(&linking->queries, {address, walker_index(walker, child), slot});
         }
     }
 }
@@ -141,11 +152,13 @@ void walker_link_finishing(struct walker *walker, struct found_frame *frame)
     finish_linking(&linking);
 }
 
-void walker_link_starting(struct walker *walker, struct found_frame *root, struct found_frame *starter)
+void walker_link_starting(struct walker *walker, struct found_frame *root,
+                          struct found_frame *starter)
 {
     bool is_related = points_at(starter, SLOT_AWAITED, root);
     for (uint32_t i = 0; i < root->state->slot_count; i++)
-        is_related |= root->state->slots[i].roles & SLOT_UPWARD && root->words[i] != starter->address &&
+        is_related |= root->state->slots[i].roles & SLOT_UPWARD &&
+                      root->words[i] != starter->address &&
                       root->words[i] - starter->address < starter->state->type->extent;
     if (is_related && !root->link && !walker_descends_from(walker, starter, root))
         walker_set_parent(walker, root, starter, LINK_CERTAIN);
@@ -168,7 +181,8 @@ static void search_awaiter(void *context, size_t index, const uint8_t *bytes)
     struct range range = locate_awaiter(context, index);
     for (size_t at = 0; bytes && at + WORD_SIZE <= range.end - range.start; at += WORD_SIZE) {
         // A list of waiters names the parent too, where an awaiter names only the child.
-        if (frame_is_named_by(parent, load_word(bytes + at)) && !(child->state->slots[query->slot].roles & SLOT_HANDLE))
+        if (frame_is_named_by(parent, load_word(bytes + at)) &&
+            !(child->state->slots[query->slot].roles & SLOT_HANDLE))
             return;
     }
     for (size_t at = 0; bytes && at + WORD_SIZE <= range.end - range.start; at += WORD_SIZE) {
@@ -188,7 +202,9 @@ static void link_by_likelihood(struct walker *walker, struct found_frame *child)
     for (uint32_t slot = 0; slot < state->slot_count && !child->link; slot++) {
         struct found_frame *parent = candidate(walker, child, slot);
         if (parent && !parent->has_child && !parent->state->knows_awaited &&
-            (points_at(parent, SLOT_HELD, child) || (parent->state->handed_over_at < 0 && is_link_member(walker, state->type, &state->slots[slot]))))
+            (points_at(parent, SLOT_HELD, child) ||
+             (parent->state->handed_over_at < 0 &&
+              is_link_member(walker, state->type, &state->slots[slot]))))
             walker_set_parent(walker, child, parent, LINK_LIKELY);
     }
 }
@@ -206,7 +222,8 @@ static void break_cycles(struct walker *walker, struct frame_subset subset)
         if (!frame || climbs[walker_index(walker, frame)] != i + 1)
             continue;
         struct found_frame *weakest = frame;
-        for (struct found_frame *next = walker_parent(walker, frame); next != frame; next = walker_parent(walker, next))
+        for (struct found_frame *next = walker_parent(walker, frame); next != frame;
+             next = walker_parent(walker, next))
             weakest = next->link < weakest->link ? next : weakest;
         walker_set_parent(walker, weakest, NULL, LINK_NONE);
         weakest->marks |= ASCOPE_MARK_CYCLE;
@@ -253,7 +270,9 @@ void walker_link(struct walker *walker, struct frame_subset subset)
     walker_check(walker, fits);
     for (struct linking *job = jobs; job < jobs + job_count; job++) {
         vector_sort(&job->queries, keyed_compare);
-        job->failed |= !!target_gather(walker->target, &(struct gather){job->queries.count, locate_awaiter, search_awaiter, job});
+        job->failed |=
+            !!target_gather(walker->target, &(struct gather){job->queries.count, locate_awaiter,
+                                                             search_awaiter, job});
         finish_linking(job);
     }
 
@@ -280,7 +299,8 @@ void walker_mark_bad_links(struct walker *walker)
                 root->marks |= ASCOPE_MARK_WILD_POINTER;
             // The root of nested generators may use the same member for the innermost one.
             else if (!state->type->can_yield && is_link_member(walker, state->type, slot) &&
-                     walker_descends_from(walker, frame_table_find(&walker->table, root->words[i], root), root))
+                     walker_descends_from(
+                         walker, frame_table_find(&walker->table, root->words[i], root), root))
                 root->marks |= ASCOPE_MARK_CYCLE;
         }
     }

@@ -26,9 +26,9 @@ static const struct native_stack *stack_around(const struct walker *walker, uint
 static enum verdict judge_by_marks(const struct found_frame *frame)
 {
     const struct frame_type *type = frame->state->type;
-    // A finished frame is of interest only while it is owned, which only an allocator can tell.
+    // A finished frame is of interest only while it is known to be owned.
     if (frame->state->kind == ASCOPE_SITE_DONE)
-        return type->marks_its_end && type->outlives_its_end ? LIVE : DEAD;
+        return type->marks_its_owner ? LIVE : DEAD;
     return type->marks_its_end ? LIVE : UNVERIFIED;
 }
 
@@ -38,13 +38,15 @@ static enum verdict judge_outside_heap(const struct walker *walker, const struct
     const struct frame_type *type = frame->state->type;
     const struct native_stack *stack = stack_around(walker, frame->address);
     if (type->release != RELEASE_UNKNOWN)
-        return stack || (heaps_are_all && frame->block == BLOCK_OUTSIDE) ? DEAD : judge_by_marks(frame);
+        return stack || (heaps_are_all && frame->block == BLOCK_OUTSIDE) ? DEAD
+                                                                         : judge_by_marks(frame);
     if (stack && frame->address + RED_ZONE < native_stack_range(stack, walker->target).start)
         return DEAD;
     return judge_by_marks(frame);
 }
 
-static enum verdict judge(const struct walker *walker, const struct found_frame *frame, bool heaps_are_all)
+static enum verdict judge(const struct walker *walker, const struct found_frame *frame,
+                          bool heaps_are_all)
 {
     const struct frame_type *type = frame->state->type;
     bool is_finished = frame->state->kind == ASCOPE_SITE_DONE;
@@ -79,14 +81,16 @@ static bool is_settled(const struct found_frame *frame)
 }
 
 /// Whether a frame in some state still has a use for one that lies at an offset inside it.
-static bool code_keeps(struct walker *walker, const struct frame_state *host, const struct frame_type *guest, uint64_t offset)
+static bool code_keeps(struct walker *walker, const struct frame_state *host,
+                       const struct frame_type *guest, uint64_t offset)
 {
     enum { NO = 1, YES };
     uint64_t key = (uintptr_t)host * 31 + (uintptr_t)guest + (offset << 44);
     uint64_t answer = word_map_get(&walker->kept_guests, key);
     if (!answer) {
         const struct dialect *dialect = host->type->dialect;
-        bool keeps = dialect->creates(host->type, guest) && dialect->will_use(host, (struct range){offset, offset + guest->extent});
+        bool keeps = dialect->creates(host->type, guest) &&
+                     dialect->will_use(host, (struct range){offset, offset + guest->extent});
         answer = keeps ? YES : NO;
         walker_check(walker, word_map_set(&walker->kept_guests, key, answer));
     }
@@ -98,7 +102,8 @@ static const struct found_frame *find_keeper(struct walker *walker, const struct
 {
     // Its host comes before it, with only other guests between the two.
     const struct found_frame *host = frame;
-    for (int guests = 0; host > walker->table.frames.items && host->is_elided && guests < MOST_GUESTS; guests++) {
+    for (int guests = 0;
+         host > walker->table.frames.items && host->is_elided && guests < MOST_GUESTS; guests++) {
         const struct frame_state *state = (--host)->state;
         uint64_t offset = frame->address - host->address;
         if (offset >= state->type->extent || !is_settled(host) || !frame_is_active(host))
@@ -113,10 +118,12 @@ static const struct found_frame *find_keeper(struct walker *walker, const struct
 }
 
 /// Whether a function that creates a frame on its stack is still in the block that does so.
-static bool is_in_creating_block(const struct function *host, const struct frame_type *type, uint64_t code)
+static bool is_in_creating_block(const struct function *host, const struct frame_type *type,
+                                 uint64_t code)
 {
     for (uint32_t scope = 1; scope < host->scopes.count; scope++)
-        if (frame_type_is_scope(type, host, scope) && scope_contains(host, host->scopes.items[scope].parent, code))
+        if (frame_type_is_scope(type, host, scope) &&
+            scope_contains(host, host->scopes.items[scope].parent, code))
             return true;
     return false;
 }
@@ -173,7 +180,8 @@ static void drop_if_pooled(struct walker *walker, uint64_t cached)
 {
     struct found_frame *frame = frame_table_find(&walker->table, cached, NULL);
     const struct frame_type *type = frame ? frame->state->type : NULL;
-    if (!frame || frame->address != cached || type->release != RELEASE_TO_TAGGED_POOL || type->marks_its_end)
+    if (!frame || frame->address != cached || type->release != RELEASE_TO_TAGGED_POOL ||
+        type->marks_its_end)
         return;
     uint8_t tag;
     uint64_t tag_address = frame->address + (type->size ? type->size : type->extent - 1);
@@ -193,7 +201,8 @@ static void drop_pooled(struct walker *walker)
         uint64_t words[PAGE_BYTES / WORD_SIZE];
         for (uint64_t at = range.start & -(uint64_t)WORD_SIZE; at < range.end; at += sizeof words) {
             size_t size = MIN(sizeof words, range.end - at);
-            for (size_t j = target_read(walker->target, at, words, size) ? size / WORD_SIZE : 0; j--;)
+            for (size_t j = target_read(walker->target, at, words, size) ? size / WORD_SIZE : 0;
+                 j--;)
                 drop_if_pooled(walker, words[j]);
         }
     }

@@ -6,7 +6,7 @@
 struct local_reader {
     struct builder *builder;
     struct value_reader *values;
-    FILE *text;             ///< every value, each ending in a zero
+    FILE *text;              ///< every value, each ending in a zero
     struct word_map layouts; ///< from a state to its frame_locals
 };
 
@@ -29,12 +29,15 @@ static bool is_still_there(struct local_reader *reader, const struct found_frame
 {
     const struct frame_type *type = frame->state->type;
     uint64_t resume, number = 0;
-    return value_reader_read(reader->values, frame->address, &resume, sizeof resume) && resume == type->resume.start &&
-           value_reader_read(reader->values, frame->address + type->state_offset, &number, type->state_size) &&
+    return value_reader_read(reader->values, frame->address, &resume, sizeof resume) &&
+           resume == type->resume.start &&
+           value_reader_read(reader->values, frame->address + type->state_offset, &number,
+                             type->state_size) &&
            number == frame->state->number;
 }
 
-static void read_frame(struct local_reader *reader, struct ascope_frame *frame, const struct found_frame *found)
+static void read_frame(struct local_reader *reader, struct ascope_frame *frame,
+                       const struct found_frame *found)
 {
     struct builder *builder = reader->builder;
     const frame_locals *layout = layout_of(reader, found->state);

@@ -23,9 +23,11 @@ static bool recover_frame_pointer(struct program *program, struct native_frame *
     flow_destroy(flow);
 
     struct value top = machine.registers[RSP], base = machine.registers[RBP];
-    if (top.kind != VALUE_STACK || base.kind != VALUE_STACK || base.number - top.number >= STACK_REALIGNMENT)
+    if (top.kind != VALUE_STACK || base.kind != VALUE_STACK ||
+        base.number - top.number >= STACK_REALIGNMENT)
         return false;
-    registers_set(&frame->registers, RBP, frame->registers.values[RSP] + (base.number - top.number));
+    registers_set(&frame->registers, RBP,
+                  frame->registers.values[RSP] + (base.number - top.number));
     return true;
 }
 
@@ -80,10 +82,12 @@ struct range native_frame_range(const struct native_stack *stack, size_t index)
 {
     const struct native_frame *frames = stack->frames.items;
     uint64_t top = frames[index].registers.values[RSP];
-    return (struct range){top, index + 1 < stack->frames.count ? frames[index + 1].registers.values[RSP] : top};
+    return (struct range){
+        top, index + 1 < stack->frames.count ? frames[index + 1].registers.values[RSP] : top};
 }
 
-struct range native_stack_range(const struct native_stack *stack, const struct ascope_target *target)
+struct range native_stack_range(const struct native_stack *stack,
+                                const struct ascope_target *target)
 {
     if (!stack->frames.count)
         return (struct range){0};

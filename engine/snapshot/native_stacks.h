@@ -33,6 +33,7 @@ void native_stack_deinit(struct native_stack *stack);
 struct range native_frame_range(const struct native_stack *stack, size_t index);
 
 /// The part of the stack that is in use, or an empty range if that is not known.
-struct range native_stack_range(const struct native_stack *stack, const struct ascope_target *target);
+struct range native_stack_range(const struct native_stack *stack,
+                                const struct ascope_target *target);
 
 #endif

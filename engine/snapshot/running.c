@@ -22,7 +22,8 @@ static bool may_run_coroutine(struct walker *walker, struct word_map *verdicts, 
         struct frame_type *type = walker->catalog.types.items[i];
         const struct symbol *symbol =
             type->is_described && type->module == module ? module_function_at(module, code) : NULL;
-        if (symbol && (frame_type_has_symbol(type, symbol->name) || frame_type_is_created_by(type, symbol->range) ||
+        if (symbol && (frame_type_has_symbol(type, symbol->name) ||
+                       frame_type_is_created_by(type, symbol->range) ||
                        type->dialect->locate_frame(type, code, &(struct frame_whereabouts){0})))
             verdict = YES;
     }
@@ -38,8 +39,9 @@ static struct found_frame *frame_of_type(const struct walker *walker, const stru
 }
 
 /// Returns false if the registers and slots that have the frame's address cannot be read.
-static bool read_whereabouts(struct walker *walker, const struct native_stack *stack, uint32_t index,
-                             const struct frame_whereabouts *where, uint64_t *address)
+static bool read_whereabouts(struct walker *walker, const struct native_stack *stack,
+                             uint32_t index, const struct frame_whereabouts *where,
+                             uint64_t *address)
 {
     const struct registers *registers = &stack->frames.items[index].registers;
     uint32_t holding = where->registers & registers->known;
@@ -49,8 +51,8 @@ static bool read_whereabouts(struct walker *walker, const struct native_stack *s
     }
     struct range place = native_frame_range(stack, index);
     return where->is_on_stack && place.end > place.start &&
-           target_read_stack(walker->target, stack->thread, place.end - WORD_SIZE + where->stack_offset, address,
-                             sizeof *address);
+           target_read_stack(walker->target, stack->thread,
+                             place.end - WORD_SIZE + where->stack_offset, address, sizeof *address);
 }
 
 struct candidates {
@@ -79,22 +81,27 @@ static void consider_range(const struct walker *walker, struct candidates *candi
 
 /// For inlined code, whose use of registers has not been followed: the one frame of the type that
 /// the native frame points at or contains.
-static struct found_frame *search_native_frame(struct walker *walker, const struct native_stack *stack,
-                                               uint32_t index, const struct frame_type *type)
+static struct found_frame *search_native_frame(struct walker *walker,
+                                               const struct native_stack *stack, uint32_t index,
+                                               const struct frame_type *type)
 {
     const struct registers *registers = &stack->frames.items[index].registers;
     struct range place = native_frame_range(stack, index);
     struct candidates candidates = {0};
     for (unsigned number = 0; number < RIP; number++) {
         const struct found_frame *host =
-            registers_have(registers, number) ? frame_table_find(&walker->table, registers->values[number], NULL) : NULL;
+            registers_have(registers, number)
+                ? frame_table_find(&walker->table, registers->values[number], NULL)
+                : NULL;
         if (host)
-            consider_range(walker, &candidates, type,
-                           (struct range){host->address, host->address + host->state->type->extent});
+            consider_range(
+                walker, &candidates, type,
+                (struct range){host->address, host->address + host->state->type->extent});
     }
     consider_range(walker, &candidates, type, place);
     uint64_t word;
-    for (uint64_t at = place.start; !candidates.only && at < MIN(place.end, place.start + LARGEST_SEARCH); at += WORD_SIZE)
+    for (uint64_t at = place.start;
+         !candidates.only && at < MIN(place.end, place.start + LARGEST_SEARCH); at += WORD_SIZE)
         if (target_read_stack(walker->target, stack->thread, at, &word, sizeof word))
             consider(&candidates, frame_of_type(walker, type, word));
     return candidates.are_several ? NULL : candidates.only;
@@ -111,8 +118,9 @@ static struct sighting identify(struct walker *walker, const struct native_stack
             continue;
         struct frame_whereabouts where = {0};
         bool is_resumed = !call->scope && type->dialect->locate_frame(type, native->code, &where);
-        if (!is_resumed && !(call->scope ? frame_type_is_scope(type, call->debug, call->scope)
-                                         : call->symbol && frame_type_has_symbol(type, call->symbol->name)))
+        if (!is_resumed &&
+            !(call->scope ? frame_type_is_scope(type, call->debug, call->scope)
+                          : call->symbol && frame_type_has_symbol(type, call->symbol->name)))
             continue;
 
         struct sighting sighting = {type, NULL, where.has_suspended, !is_resumed};
@@ -145,15 +153,18 @@ static void activate(struct walker *walker, struct found_frame *frame, struct ac
     frame->is_doubtful = false;
     frame->marks &= ~(ASCOPE_MARK_UNVERIFIED | ASCOPE_MARK_INCOMPLETE | ASCOPE_MARK_WILD_POINTER);
     walker_check(walker, vector_push(&walker->activations, activation) &&
-                             word_map_set(&walker->activation_of, walker_index(walker, frame), walker->activations.count));
+                             word_map_set(&walker->activation_of, walker_index(walker, frame),
+                                          walker->activations.count));
 }
 
-/// A generator belongs to the task that is pulling it, and so does an eager task to the one that has
-/// just called it. One that has no link for a caller, or that was merely resumed there, does not.
+/// A generator belongs to the task that is pulling it, and so does an eager task to the one that
+/// has just called it. One that has no link for a caller, or that was merely resumed there, does
+/// not.
 static bool belongs_to_caller(const struct found_frame *frame, bool is_in_ramp)
 {
     const struct frame_state *state = frame->state;
-    return !frame->link && (state->type->can_yield || (is_in_ramp && state->slot_count && state->slots[0].roles & SLOT_UPWARD));
+    return !frame->link && (state->type->can_yield || (is_in_ramp && state->slot_count &&
+                                                       state->slots[0].roles & SLOT_UPWARD));
 }
 
 /// The innermost coroutine is running. One further out is too, unless it has suspended and only
@@ -168,13 +179,16 @@ static void splice(struct walker *walker, uint32_t stack_index, const struct sig
         const struct sighting *sighting = &sightings[call];
         struct found_frame *frame = sighting->frame;
         // GCC's ramp calls the resume function, and the two are one call to the programmer.
-        bool is_own_ramp = inner && call == first_call && sighting->is_ramp && !sightings[call - 1].is_ramp &&
-                           sighting->type == inner->state->type && (!frame || frame == inner);
+        bool is_own_ramp = inner && call == first_call && sighting->is_ramp &&
+                           !sightings[call - 1].is_ramp && sighting->type == inner->state->type &&
+                           (!frame || frame == inner);
         if (is_own_ramp) {
             may_join = belongs_to_caller(inner, true);
         } else if (!frame && !sighting->has_suspended) {
             continue;
-        } else if (!frame || frame->is_running || (inner && (sighting->has_suspended || walker_descends_from(walker, inner, frame)))) {
+        } else if (!frame || frame->is_running ||
+                   (inner &&
+                    (sighting->has_suspended || walker_descends_from(walker, inner, frame)))) {
             if (frame && inner && sighting->has_suspended && !frame->is_running) {
                 struct found_frame *root = inner;
                 while (root->link)
@@ -183,8 +197,9 @@ static void splice(struct walker *walker, uint32_t stack_index, const struct sig
             }
             may_join = false;
         } else {
-            activate(walker, frame, (struct activation){stack_index, call, first_call,
-                                                        may_join ? walker_index(walker, inner) : ASCOPE_NONE});
+            activate(walker, frame,
+                     (struct activation){stack_index, call, first_call,
+                                         may_join ? walker_index(walker, inner) : ASCOPE_NONE});
             if (may_join)
                 walker_set_parent(walker, inner, frame, LINK_NATIVE);
             inner = frame;
@@ -206,7 +221,8 @@ static void search_stack(struct walker *walker, uint32_t stack_index, bool may_i
         sightings[i] = identify(walker, stack, &stack->calls.items[i], &lacks_registers);
 
     const struct motion_operations *motion = walker->target->motion;
-    if (lacks_registers && may_interrupt && motion && motion->complete_registers(walker->target, stack->thread)) {
+    if (lacks_registers && may_interrupt && motion &&
+        motion->complete_registers(walker->target, stack->thread)) {
         native_stack_unwind(stack, &walker->program);
         search_stack(walker, stack_index, false);
         return;

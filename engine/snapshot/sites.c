@@ -34,7 +34,8 @@ static uint32_t intern(struct builder *builder, struct ascope_site site)
     const char **texts[] = {&site.function, &site.file, &site.awaits, &site.wait};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_string(builder->arena, *texts[i]);
-    bool added = vector_push(&builder->sites, site) && word_map_set(&builder->site_by_hash, key, builder->sites.count);
+    bool added = vector_push(&builder->sites, site) &&
+                 word_map_set(&builder->site_by_hash, key, builder->sites.count);
     return arena_check(builder->arena, added) ? builder->sites.count - 1 : 0;
 }
 
@@ -43,35 +44,40 @@ uint32_t builder_state_site(struct builder *builder, struct frame_state *state)
     const struct frame_type *type = state->type;
     bool is_waiting = state->kind == ASCOPE_SITE_AWAIT;
     const struct ascope_profiles *profiles = builder->walker->options->profiles;
-    state->site = intern(builder, (struct ascope_site){
-        .function = type->function,
-        .file = state->position.line ? state->position.file : NULL,
-        .line = state->position.line,
-        .awaits = state->awaiter,
-        .wait = is_waiting ? profiles_wait_reason(profiles, type->function, state->awaiter) : NULL,
-        .state = type->state_size ? state->number : ASCOPE_NONE,
-        .kind = state->kind,
-        .library = type->is_library,
-    });
+    state->site = intern(
+        builder,
+        (struct ascope_site){
+            .function = type->function,
+            .file = state->position.line ? state->position.file : NULL,
+            .line = state->position.line,
+            .awaits = state->awaiter,
+            .wait =
+                is_waiting ? profiles_wait_reason(profiles, type->function, state->awaiter) : NULL,
+            .state = type->state_size ? state->number : ASCOPE_NONE,
+            .kind = state->kind,
+            .library = type->is_library,
+        });
     return state->site;
 }
 
 static const char *name_call(struct arena *arena, const struct call *call, uint64_t code)
 {
-    const char *name = call->symbol && !call->scope ? name_from_symbol(arena, call->symbol->name) : NULL;
+    const char *name =
+        call->symbol && !call->scope ? name_from_symbol(arena, call->symbol->name) : NULL;
     if (!name && call->debug)
         name = scope_qualified_name(call->debug, call->scope);
     if (!name && call->symbol)
         name = call->symbol->name;
     if (!name && call->module)
-        name = arena_format(arena, "%s+0x%" PRIx64, basename(call->module->path), code - call->module->bias);
+        name = arena_format(arena, "%s+0x%" PRIx64, basename(call->module->path),
+                            code - call->module->bias);
     if (!name)
         name = arena_format(arena, "0x%" PRIx64, code);
     return name ? name : "";
 }
 
-uint32_t builder_call_site(struct builder *builder, const struct native_stack *stack, uint32_t index,
-                           const struct frame_type *running)
+uint32_t builder_call_site(struct builder *builder, const struct native_stack *stack,
+                           uint32_t index, const struct frame_type *running)
 {
     const struct call *call = &stack->calls.items[index];
     uint64_t code = stack->frames.items[call->frame].code;
@@ -80,9 +86,11 @@ uint32_t builder_call_site(struct builder *builder, const struct native_stack *s
     if (known)
         return known - 1;
 
-    struct position position = call->debug ? function_position(call->debug, call->scope, code, NULL) : (struct position){0};
+    struct position position = call->debug ? function_position(call->debug, call->scope, code, NULL)
+                                           : (struct position){0};
     struct ascope_site site = {
-        .function = running ? running->function : name_call(&builder->walker->program.arena, call, code),
+        .function =
+            running ? running->function : name_call(&builder->walker->program.arena, call, code),
         .file = position.line ? position.file : NULL,
         .line = position.line,
         .state = ASCOPE_NONE,
@@ -90,8 +98,10 @@ uint32_t builder_call_site(struct builder *builder, const struct native_stack *s
         .inlined = call->scope,
     };
     site.library = running ? running->is_library
-                           : (call->module && call->module->is_system) || (!call->debug && site.function[0] == '_') ||
-                                 profiles_call_library(builder->walker->options->profiles, site.function, position.file);
+                           : (call->module && call->module->is_system) ||
+                                 (!call->debug && site.function[0] == '_') ||
+                                 profiles_call_library(builder->walker->options->profiles,
+                                                       site.function, position.file);
     uint32_t interned = intern(builder, site);
     arena_check(builder->arena, word_map_set(&builder->site_by_call, key, interned + 1UL));
     return interned;

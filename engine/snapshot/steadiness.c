@@ -36,10 +36,12 @@ static void compare_frame(void *context, size_t index, const uint8_t *bytes)
     struct rereading *job = context;
     struct found_frame *frame = frame_at(job, index);
     const struct signature *signature =
-        bytes ? catalog_match(&job->walker->catalog, load_word(bytes), load_word(bytes + WORD_SIZE)) : NULL;
+        bytes ? catalog_match(&job->walker->catalog, load_word(bytes), load_word(bytes + WORD_SIZE))
+              : NULL;
     uint64_t words[MAX_SLOTS];
     struct frame_state *state = signature && signature->type == frame->state->type
-                                    ? frame_decode(job->decoder, signature, frame->address, bytes, frame->state->span, words)
+                                    ? frame_decode(job->decoder, signature, frame->address, bytes,
+                                                   frame->state->span, words)
                                     : NULL;
     // A finished frame that comes back to life is another one at the same address.
     frame->is_gone |= !state || (frame->state->kind == ASCOPE_SITE_DONE && state != frame->state);
@@ -51,7 +53,9 @@ static void compare_frame(void *context, size_t index, const uint8_t *bytes)
         return;
     frame->has_changed = true;
     frame->has_moved |= state != frame->state;
-    uint64_t *room = state->slot_count > frame->state->slot_count ? arena_allocate(&job->decoder->words, size) : frame->words;
+    uint64_t *room = state->slot_count > frame->state->slot_count
+                         ? arena_allocate(&job->decoder->words, size)
+                         : frame->words;
     if (room) {
         frame->words = memcpy(room, words, size);
         frame->state = state;
@@ -71,14 +75,16 @@ static void reread(struct walker *walker, struct frame_subset subset)
     size_t count = subset_job_count(subset);
     struct rereading jobs[MAX_JOBS];
     for (size_t i = 0; i < count; i++)
-        jobs[i] = (struct rereading){walker, &walker->table.decoders[i], subset_share(subset, i, count)};
+        jobs[i] =
+            (struct rereading){walker, &walker->table.decoders[i], subset_share(subset, i, count)};
     parallel_run(run_job, jobs, sizeof *jobs, count);
 }
 
 static uint64_t edge_key(const struct walker *walker, const struct found_frame *frame)
 {
     const struct found_frame *parent = walker_parent(walker, frame);
-    return (uintptr_t)frame->state ^ (parent ? (uintptr_t)parent->state << 20 : 0) ^ frame->has_child;
+    return (uintptr_t)frame->state ^ (parent ? (uintptr_t)parent->state << 20 : 0) ^
+           frame->has_child;
 }
 
 /// A watched frame's link can only be checked against a parent that is as fresh.
@@ -116,13 +122,15 @@ struct history {
     bool has_broken;
 };
 
-static void watch_round(struct walker *walker, struct frame_subset watched, struct history *histories)
+static void watch_round(struct walker *walker, struct frame_subset watched,
+                        struct history *histories)
 {
     walker_link(walker, watched);
     for (size_t i = 0; i < watched.count; i++) {
         const struct found_frame *frame = subset_frame(walker, watched, i);
         // A count can be checked only against the whole group, which may not all be watched.
-        if (frame->parent == histories[i].parent || (histories[i].link == LINK_COUNTED && !frame->link))
+        if (frame->parent == histories[i].parent ||
+            (histories[i].link == LINK_COUNTED && !frame->link))
             continue;
         histories[i].has_broken = true;
         if (frame->link)

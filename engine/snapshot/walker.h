@@ -42,20 +42,23 @@ static inline size_t subset_job_count(struct frame_subset subset)
     return parallel_job_count(subset.count * TYPICAL_FRAME);
 }
 
-static inline struct frame_subset subset_share(struct frame_subset subset, size_t job, size_t job_count)
+static inline struct frame_subset subset_share(struct frame_subset subset, size_t job,
+                                               size_t job_count)
 {
     size_t first = subset.count * job / job_count;
-    return (struct frame_subset){subset.indices, subset.first + first, subset.count * (job + 1) / job_count - first};
+    return (struct frame_subset){subset.indices, subset.first + first,
+                                 subset.count * (job + 1) / job_count - first};
 }
 
-static inline struct found_frame *subset_frame(const struct walker *walker, struct frame_subset subset,
-                                               size_t position)
+static inline struct found_frame *subset_frame(const struct walker *walker,
+                                               struct frame_subset subset, size_t position)
 {
     position += subset.first;
     return &walker->table.frames.items[subset.indices ? subset.indices[position] : position];
 }
 
-static inline struct found_frame *walker_parent(const struct walker *walker, const struct found_frame *frame)
+static inline struct found_frame *walker_parent(const struct walker *walker,
+                                                const struct found_frame *frame)
 {
     return frame->parent == ASCOPE_NONE ? NULL : &walker->table.frames.items[frame->parent];
 }
@@ -66,7 +69,8 @@ static inline uint32_t walker_index(const struct walker *walker, const struct fo
 }
 
 /// Whether `frame`, which may be NULL, is `ancestor` or lies below it.
-static inline bool walker_descends_from(const struct walker *walker, const struct found_frame *frame,
+static inline bool walker_descends_from(const struct walker *walker,
+                                        const struct found_frame *frame,
                                         const struct found_frame *ancestor)
 {
     while (frame && frame != ancestor)
@@ -91,13 +95,15 @@ void walker_link(struct walker *walker, struct frame_subset subset);
 /// Links a frame that has finished, but whose last code a thread is still running.
 void walker_link_finishing(struct walker *walker, struct found_frame *frame);
 /// Links a root to a frame that is starting it from await_suspend(), if either points at the other.
-void walker_link_starting(struct walker *walker, struct found_frame *root, struct found_frame *starter);
+void walker_link_starting(struct walker *walker, struct found_frame *root,
+                          struct found_frame *starter);
 void walker_mark_bad_links(struct walker *walker);
 void walker_set_parent(struct walker *walker, struct found_frame *frame, struct found_frame *parent,
                        enum link_kind kind);
 
 /// In groups.c: links frames to a parent that awaits them through a counter or a shared state.
-void walker_link_groups(struct walker *walker, struct frame_subset subset, struct frame_subset orphans);
+void walker_link_groups(struct walker *walker, struct frame_subset subset,
+                        struct frame_subset orphans);
 
 /// In steadiness.c: reads a moving target again, and keeps only what holds still.
 void walker_keep_steady(struct walker *walker);

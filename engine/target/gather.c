@@ -28,8 +28,8 @@ static void plan(struct batch *batch, const struct gather *gather, size_t index)
                      object.start - run->address <= run->size + WIDEST_GAP;
         size_t growth = joins ? MAX(object.end - run->address, run->size) - run->size
                               : object.end - object.start;
-        if (run && (batch->bytes + growth > BATCH_BYTES ||
-                    (!joins && batch->run_count == BATCH_RUNS)))
+        if (run &&
+            (batch->bytes + growth > BATCH_BYTES || (!joins && batch->run_count == BATCH_RUNS)))
             return;
         if (!joins) {
             run = &batch->runs[batch->run_count++];

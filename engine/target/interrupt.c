@@ -20,10 +20,12 @@ enum { RESTART_UNLESS_HANDLED = 514 };
 static bool is_broken_by_stop(uint64_t system_call)
 {
     static const uint64_t calls[] = {
-        SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_io_uring_enter, SYS_io_getevents,
-        SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop, SYS_accept, SYS_accept4, SYS_connect,
-        SYS_read, SYS_readv, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_write, SYS_writev,
-        SYS_sendto, SYS_sendmsg, SYS_sendmmsg, SYS_sendfile, SYS_splice,
+        SYS_epoll_wait,   SYS_epoll_pwait,     SYS_epoll_pwait2, SYS_io_uring_enter,
+        SYS_io_getevents, SYS_rt_sigtimedwait, SYS_semop,        SYS_semtimedop,
+        SYS_accept,       SYS_accept4,         SYS_connect,      SYS_read,
+        SYS_readv,        SYS_recvfrom,        SYS_recvmsg,      SYS_recvmmsg,
+        SYS_write,        SYS_writev,          SYS_sendto,       SYS_sendmsg,
+        SYS_sendmmsg,     SYS_sendfile,        SYS_splice,
     };
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         if (calls[i] == system_call)

@@ -34,8 +34,9 @@ struct process {
 typedef VECTOR(int) thread_ids;
 
 /// Reads a small file under /proc/PID as a string. Returns its length, or -1.
-__attribute__((format(printf, 4, 5))) ssize_t
-process_read_file(const struct process *process, char *buffer, size_t size, const char *format, ...);
+__attribute__((format(printf, 4, 5))) ssize_t process_read_file(const struct process *process,
+                                                                char *buffer, size_t size,
+                                                                const char *format, ...);
 
 /// The error for a process that could not be read, from errno.
 struct ascope_error *process_error(const struct process *process);

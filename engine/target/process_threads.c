@@ -103,10 +103,10 @@ static bool catch_by_interrupting(struct process *process, struct thread *thread
 bool process_complete_registers(struct ascope_target *target, struct thread *thread)
 {
     // Any other call could lose its timeout, or return early with half its work done.
-    static const long unharmed[] = {SYS_pause,    SYS_futex,  SYS_nanosleep, SYS_clock_nanosleep,
-                                    SYS_poll,     SYS_ppoll,  SYS_select,    SYS_pselect6,
-                                    SYS_wait4,    SYS_waitid, SYS_read,      SYS_rt_sigsuspend,
-                                    SYS_restart_syscall};
+    static const long unharmed[] = {
+        SYS_pause, SYS_futex,         SYS_nanosleep,      SYS_clock_nanosleep, SYS_poll,
+        SYS_ppoll, SYS_select,        SYS_pselect6,       SYS_wait4,           SYS_waitid,
+        SYS_read,  SYS_rt_sigsuspend, SYS_restart_syscall};
     struct thread now = {.id = thread->id};
     if (read_activity((struct process *)target, &now) != THREAD_BLOCKED ||
         now.registers.values[RIP] != thread->registers.values[RIP])

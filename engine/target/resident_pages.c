@@ -36,9 +36,9 @@ static bool add_page(struct ascope_target *target, uint64_t address, enum page_o
         last->range.end += PAGE_BYTES;
         return true;
     }
-    return vector_push(&target->extents, {.range = {address, address + PAGE_BYTES},
-                                          .source = owner,
-                                          .writable = true});
+    return vector_push(
+        &target->extents,
+        {.range = {address, address + PAGE_BYTES}, .source = owner, .writable = true});
 }
 
 /// Looks at every page of the range.

@@ -20,9 +20,11 @@ const struct extent *target_extent_at(const struct ascope_target *target, uint64
 struct range target_readable(const struct ascope_target *target, uint64_t address, uint64_t size)
 {
     const struct extent *extent = target_extent_at(target, address);
-    if (extent && extent != vector_last(&target->extents) && extent[1].range.start == extent->range.end)
+    if (extent && extent != vector_last(&target->extents) &&
+        extent[1].range.start == extent->range.end)
         extent++;
-    return (struct range){address, extent ? address + MIN(size, extent->range.end - address) : address};
+    return (struct range){address,
+                          extent ? address + MIN(size, extent->range.end - address) : address};
 }
 
 static bool is_untouched(const struct ascope_target *target, uint64_t address)

@@ -4,7 +4,8 @@
 #include <awaitscope/report.h>
 #include <string.h>
 
-__attribute__((visibility("default"))) const char *argp_program_version = "awaitscope " AWAITSCOPE_VERSION;
+__attribute__((visibility("default"))) const char *argp_program_version =
+    "awaitscope " AWAITSCOPE_VERSION;
 
 static const struct command {
     const char *name;
@@ -61,8 +62,9 @@ int main(int argc, char **argv)
 {
     struct argp_option listing[COMMAND_COUNT + 3] = {{.doc = "Commands:", .group = 1}};
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        listing[i + 1] = (struct argp_option){
-            .name = commands[i].name, .flags = OPTION_DOC | OPTION_NO_USAGE, .doc = commands[i].summary};
+        listing[i + 1] = (struct argp_option){.name = commands[i].name,
+                                              .flags = OPTION_DOC | OPTION_NO_USAGE,
+                                              .doc = commands[i].summary};
     listing[COMMAND_COUNT + 1] = (struct argp_option){.doc = "Options:", .group = -1};
     const struct argp parser = {
         .options = listing,

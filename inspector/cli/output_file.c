@@ -14,11 +14,13 @@ static bool complain(const struct output_file *file)
 {
     char cause[PATH_MAX + 128];
     snprintf(cause, sizeof cause, "cannot write %s: %m", file->name);
-    print_problem("", &(struct ascope_error){ASCOPE_SYSTEM, cause, "choose a place with room, where you may write"});
+    print_problem("", &(struct ascope_error){ASCOPE_SYSTEM, cause,
+                                             "choose a place with room, where you may write"});
     return false;
 }
 
-static FILE *open_draft(struct output_file *file, const char *path, const struct stat *existing, bool is_private)
+static FILE *open_draft(struct output_file *file, const char *path, const struct stat *existing,
+                        bool is_private)
 {
     file->final_path = existing ? realpath(path, NULL) : strdup(path);
     if (!file->final_path || asprintf(&file->draft_path, "%s.XXXXXX", file->final_path) < 0) {

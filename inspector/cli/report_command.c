@@ -10,7 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct ascope_error *open_target(const struct report_request *request, struct ascope_target **target)
+static struct ascope_error *open_target(const struct report_request *request,
+                                        struct ascope_target **target)
 {
     // A core whose name is a number is given as ./123.
     const char *name = request->target;
@@ -20,7 +21,8 @@ static struct ascope_error *open_target(const struct report_request *request, st
     return ascope_target_open_process(pid > INT_MAX ? INT_MAX : (int)pid, target);
 }
 
-static struct ascope_error *capture(const struct report_request *request, struct ascope_snapshot **snapshot)
+static struct ascope_error *capture(const struct report_request *request,
+                                    struct ascope_snapshot **snapshot)
 {
     struct ascope_profiles *profiles = NULL;
     struct ascope_target *target = NULL;
@@ -53,22 +55,27 @@ static bool wants_colour(FILE *stream)
 {
     const char *refusal = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(refusal && *refusal) && !(terminal && !strcmp(terminal, "dumb"));
+    return isatty(fileno(stream)) && !(refusal && *refusal) &&
+           !(terminal && !strcmp(terminal, "dumb"));
 }
 
 static bool is_same_file(const char *path, const char *other)
 {
     struct stat a, b;
-    return path && other && !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    return path && other && !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 static bool would_replace_input(const struct report_request *request)
 {
-    bool would = is_same_file(request->output, request->target) || is_same_file(request->output, request->executable);
+    bool would = is_same_file(request->output, request->target) ||
+                 is_same_file(request->output, request->executable);
     for (size_t i = 0; i < request->profile_count; i++)
         would |= is_same_file(request->output, request->profiles[i]);
     if (would)
-        print_problem("", &(struct ascope_error){ASCOPE_BAD_INPUT, "-o names a file that is being read", "give the output a name of its own"});
+        print_problem("",
+                      &(struct ascope_error){ASCOPE_BAD_INPUT, "-o names a file that is being read",
+                                             "give the output a name of its own"});
     return would;
 }
 
@@ -106,10 +113,15 @@ static int run_report(enum ascope_view view, const char *summary, int argc, char
 
 int run_dump(int argc, char **argv)
 {
-    return run_report(ASCOPE_VIEW_DUMP, "Print every task's backtrace, identical ones grouped, the largest group first.", argc, argv);
+    return run_report(
+        ASCOPE_VIEW_DUMP,
+        "Print every task's backtrace, identical ones grouped, the largest group first.", argc,
+        argv);
 }
 
 int run_tree(int argc, char **argv)
 {
-    return run_report(ASCOPE_VIEW_TREE, "Print who awaits whom, from the roots down, with identical branches merged.", argc, argv);
+    return run_report(ASCOPE_VIEW_TREE,
+                      "Print who awaits whom, from the roots down, with identical branches merged.",
+                      argc, argv);
 }

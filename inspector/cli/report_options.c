@@ -7,20 +7,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum key { KEY_ALL = 256, KEY_TASK, KEY_LOCALS, KEY_FULL, KEY_WITH, KEY_WITHOUT, KEY_PROFILE, KEY_STOP, KEY_EXE, KEY_FORMAT };
+enum key {
+    KEY_ALL = 256,
+    KEY_TASK,
+    KEY_LOCALS,
+    KEY_FULL,
+    KEY_WITH,
+    KEY_WITHOUT,
+    KEY_PROFILE,
+    KEY_STOP,
+    KEY_EXE,
+    KEY_FORMAT
+};
 
 static const struct argp_option options[] = {
     {.doc = "What to show:"},
     {"all", KEY_ALL, .doc = "List every task on its own, with its id"},
     {"task", KEY_TASK, "ID", .doc = "Show only this task"},
-    {"with", KEY_WITH, "TEXT", .doc = "Keep tasks that have TEXT in a function, file:line, awaiter or wait reason; may be repeated"},
+    {"with", KEY_WITH, "TEXT",
+     .doc = "Keep tasks that have TEXT in a function, file:line, awaiter or wait reason; may be "
+            "repeated"},
     {"without", KEY_WITHOUT, "TEXT", .doc = "Drop tasks that have it; may be repeated"},
     {"locals", KEY_LOCALS, .doc = "Show local variables, task by task"},
     {"full", KEY_FULL, .doc = "Show library frames, whole names and paths, and all threads"},
     {.doc = "How to read:"},
     {"stop", KEY_STOP, .doc = "Pause the process to copy its memory at one instant"},
     {"exe", KEY_EXE, "PATH", .doc = "A core's program, if it has moved"},
-    {"profile", KEY_PROFILE, "FILE", .doc = "Add what a YAML profile knows of a library; may be repeated"},
+    {"profile", KEY_PROFILE, "FILE",
+     .doc = "Add what a YAML profile knows of a library; may be repeated"},
     {.doc = "Output:"},
     {"format", KEY_FORMAT, "NAME", .doc = "text (the default) or json"},
     {"output", 'o', "FILE", .doc = "Write to FILE"},
@@ -77,7 +91,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         break;
     case ARGP_KEY_ARG:
         if (request->target)
-            argp_error(state, "give one target, not both \"%s\" and \"%s\"; a core's program goes after --exe", request->target, text);
+            argp_error(
+                state,
+                "give one target, not both \"%s\" and \"%s\"; a core's program goes after --exe",
+                request->target, text);
         request->target = text;
         break;
     case ARGP_KEY_NO_ARGS:
@@ -98,7 +115,8 @@ void report_request_init(struct report_request *request, const char *summary, in
         perror("awaitscope");
         exit(EXIT_CANNOT);
     }
-    *request = (struct report_request){.format = "text", .profiles = lists, .with = lists + most, .without = lists + 2 * most};
+    *request = (struct report_request){
+        .format = "text", .profiles = lists, .with = lists + most, .without = lists + 2 * most};
     request->report.filter.with = request->with;
     request->report.filter.without = request->without;
     const struct argp parser = {options, parse_option, "PID\nCORE", summary};

@@ -18,7 +18,8 @@ struct report_request {
 };
 
 /// Exits with a message if the arguments are wrong.
-void report_request_init(struct report_request *request, const char *summary, int argc, char **argv);
+void report_request_init(struct report_request *request, const char *summary, int argc,
+                         char **argv);
 
 void report_request_deinit(struct report_request *request);
 

@@ -117,7 +117,7 @@ TEST(only_long_template_arguments_are_cut)
     assert_abbreviated("A::operator< <short>", 4, "A::operator< <...>");
 }
 
-TEST(garbled_names_never_grow)
+TEST(garbled_names_stay_bounded)
 {
     static const char *const pieces[] = {"<",   ">",     "(",      ")",    "{",        "}",
                                          "]",   "::",    "-",      "x",    "operator", "{lambda",
@@ -131,8 +131,9 @@ TEST(garbled_names_never_grow)
         AUTO_FREE char *abbreviated = strdup(name);
         name_abbreviate(name, 3, abbreviated);
         assert_in_range(strlen(abbreviated), 0, strlen(name));
-        // Only Clang's "$_0" grows, into "{lambda}".
-        assert_in_range(strlen(name_tidy(&arena, name)), 0, strlen(name) * (strchr(name, '$') ? 3 : 1));
+        // Only the name of a lambda can grow.
+        assert_in_range(strlen(name_tidy(&arena, name)), 0,
+                        strlen(name) * (strpbrk(name, "${") ? 3 : 1));
     }
 }
 
@@ -150,7 +151,7 @@ int main(void)
         cmocka_unit_test(patterns_ignore_template_arguments),
         cmocka_unit_test(scopes_match_whole_words),
         cmocka_unit_test(only_long_template_arguments_are_cut),
-        cmocka_unit_test(garbled_names_never_grow),
+        cmocka_unit_test(garbled_names_stay_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -158,9 +158,8 @@ TEST(tree_merges_callers_and_folds_library_frames)
                                                               "|  |- 4  pong  a.cpp:5\n"
                                                               "|  `- 2  ping  a.cpp:4\n"
                                                               "`- 1  pay  a.cpp:2 [timer]\n");
-    assert_in_order(
-        text_report(scene, ASCOPE_VIEW_DUMP),
-        (const char *[]){"4 branches of 2 tasks\n  pong", "1 task [timer]\n  pay", NULL});
+    assert_in_order(text_report(scene, ASCOPE_VIEW_DUMP),
+                    (const char *[]){"4 branches\n  pong", "1 task [timer]\n  pay", NULL});
 }
 
 TEST(mutual_recursion_is_folded_in_both_views)

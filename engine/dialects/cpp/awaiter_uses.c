@@ -16,14 +16,15 @@ static bool add_object(const struct observation *seen, const struct machine *mac
 {
     struct suspension *suspension = seen->suspension;
     if (address.kind == VALUE_FRAME && coroutine_is_local(seen->coroutine, address.number))
-        arena_check(coroutine_arena(seen->coroutine),
-                    vector_push(&suspension->awaiter_parts,
-                                {address.number, address.number + WORD_SIZE}));
+        arena_check(
+            coroutine_arena(seen->coroutine),
+            vector_push(&suspension->awaiter_parts, {address.number, address.number + WORD_SIZE}));
     if (address.kind != VALUE_OPAQUE)
         return address.kind != VALUE_UNKNOWN;
 
     size_t before = suspension->slots.count;
-    for (const struct cell *cell = machine->cells; cell < machine->cells + machine->cell_count; cell++)
+    for (const struct cell *cell = machine->cells; cell < machine->cells + machine->cell_count;
+         cell++)
         if (cell->base == VALUE_FRAME && cell->size == WORD_SIZE &&
             cell->value.kind == VALUE_OPAQUE && cell->value.origin == address.origin)
             add_slot(seen, cell->offset, address.number - cell->value.number);
@@ -37,7 +38,8 @@ static bool is_wrapper(const char *name)
 }
 
 /// An awaiter often inherits all but await_suspend(), so that function's class goes first.
-static void name_awaiter(const struct observation *seen, const struct type *class, const char *symbol)
+static void name_awaiter(const struct observation *seen, const struct type *class,
+                         const char *symbol)
 {
     struct suspension *suspension = seen->suspension;
     int rank = 2 * seen->is_suspending + 1 + !!class;
@@ -70,8 +72,9 @@ static void name_through_wrapper(const struct observation *seen, const struct fu
 {
     struct machine initial;
     machine_init(&initial);
-    struct flow *flow =
-        wrapper->ranges.count ? flow_create(wrapper->module, wrapper->ranges.items, 1, &initial, NO_INSTRUCTION) : NULL;
+    struct flow *flow = wrapper->ranges.count ? flow_create(wrapper->module, wrapper->ranges.items,
+                                                            1, &initial, NO_INSTRUCTION)
+                                              : NULL;
     for (uint32_t i = 0; flow && i < flow->instructions.count; i++) {
         uint64_t address = 0;
         const char *symbol = flow_is_call(flow, i) ? flow_callee(flow, i, &address) : NULL;
@@ -108,8 +111,10 @@ void observe_inlined_awaiter(const struct observation *seen, uint32_t scope)
 {
     name_by_scope(seen, seen->body->debug, scope);
     const struct effect *effect = &seen->effect;
-    bool is_own_handle = value_is_frame(machine_peek(seen->after, &seen->body->flow->context, effect->load_address, WORD_SIZE));
-    if (effect->load_address.kind == VALUE_FRAME && effect->load_size == WORD_SIZE && !is_own_handle)
+    bool is_own_handle = value_is_frame(
+        machine_peek(seen->after, &seen->body->flow->context, effect->load_address, WORD_SIZE));
+    if (effect->load_address.kind == VALUE_FRAME && effect->load_size == WORD_SIZE &&
+        !is_own_handle)
         add_slot(seen, effect->load_address.number, 0);
     else if (effect->load_address.kind == VALUE_OPAQUE)
         add_object(seen, seen->before, effect->load_address);
@@ -126,8 +131,8 @@ static void observe_call(const struct observation *seen)
         takes_frame |= seen->before->registers[argument_registers[i]].kind == VALUE_FRAME;
     // So does Clang's wrapper look, where nothing names it.
     struct value first = seen->before->registers[RDI];
-    if (!callee && first.kind == VALUE_FRAME && first.number > 0 && value_is_frame(seen->before->registers[RSI]) &&
-        seen->suspension->awaiter_offset < 0) {
+    if (!callee && first.kind == VALUE_FRAME && first.number > 0 &&
+        value_is_frame(seen->before->registers[RSI]) && seen->suspension->awaiter_offset < 0) {
         seen->suspension->awaiter_offset = (int32_t)first.number;
         seen->suspension->knows_awaited = true;
     }

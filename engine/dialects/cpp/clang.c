@@ -41,7 +41,8 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
         coroutine->promise = variable_type(resume, promise);
         place_promise(coroutine);
     }
-    coroutine->starts_in_ramp = !coroutine_promise_returns(coroutine, "initial_suspend", "suspend_always");
+    coroutine->starts_in_ramp =
+        !coroutine_promise_returns(coroutine, "initial_suspend", "suspend_always");
     if (coroutine->starts_in_ramp && !coroutine->ramp.debug)
         coroutine_find_ramp(coroutine);
 }
@@ -111,7 +112,8 @@ static const struct frame_use *find_unread_store(struct coroutine *coroutine)
         const struct instruction *instruction = &ramp->flow->instructions.items[i];
         if (is_narrow(use->store, use->store_size) && coroutine_is_local(coroutine, use->store) &&
             (instruction->operation == OP_SET || instruction->operands[1].kind == OPERAND_NUMBER) &&
-            body_locate(ramp, CLUE_STORE, i).call == ASCOPE_NONE && !is_loaded(coroutine->resume.flow, use->store))
+            body_locate(ramp, CLUE_STORE, i).call == ASCOPE_NONE &&
+            !is_loaded(coroutine->resume.flow, use->store))
             return use;
     }
     return NULL;
@@ -170,7 +172,8 @@ static const struct clue *choose_clue(struct coroutine *coroutine, struct suspen
     static const unsigned ranks[] = {1 << CLUE_STORE,  1 << CLUE_LABEL,     1 << CLUE_SUSPEND,
                                      1 << CLUE_RESUME, 1 << CLUE_NEIGHBOUR, 0};
     add_label(coroutine, suspension);
-    const struct clue *clue = suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0});
+    const struct clue *clue =
+        suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0});
     if (clue)
         return clue;
     suspension_add_neighbour_clues(coroutine, suspension);

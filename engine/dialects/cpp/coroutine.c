@@ -51,7 +51,8 @@ static void name_function(struct coroutine *coroutine)
         name = scope_qualified_name(coroutine->debug, 0);
     type->function = name ? name : type->symbol;
 
-    const char *other = coroutine->folded_symbol ? name_from_symbol(arena, coroutine->folded_symbol) : NULL;
+    const char *other =
+        coroutine->folded_symbol ? name_from_symbol(arena, coroutine->folded_symbol) : NULL;
     if (other && strcmp(other, type->function) != 0) {
         // Nothing tells the two apart, and DWARF has the lines of only one.
         type->function = arena_format(arena, "%s or %s", type->function, other);
@@ -73,7 +74,8 @@ static void describe_promise(struct coroutine *coroutine)
     type->promise.end = type->promise.start + MAX(promise->size, 1);
     type->promise_kind = name ? htab_hash_string(name) : (uintptr_t)type;
     type->can_yield = type_find_method(promise, "yield_value", NULL);
-    type->outlives_its_end = !coroutine_promise_returns(coroutine, "final_suspend", "suspend_never");
+    type->outlives_its_end =
+        !coroutine_promise_returns(coroutine, "final_suspend", "suspend_never");
     coroutine->promise_rule = profiles_find_promise(coroutine->profiles, name);
 }
 
@@ -81,7 +83,8 @@ static void measure(struct frame_type *type, const struct flow *flow)
 {
     for (size_t i = 0; flow && i < flow->instructions.count; i++) {
         const struct frame_use *use = &flow->uses[i];
-        int64_t end = MAX((int64_t)use->load + use->load_size, (int64_t)use->store + use->store_size);
+        int64_t end =
+            MAX((int64_t)use->load + use->load_size, (int64_t)use->store + use->store_size);
         if (end <= LARGEST_FRAME)
             type->extent = MAX(type->extent, end);
     }
@@ -103,8 +106,8 @@ static void describe_type(struct frame_type *type)
     name_function(coroutine);
     describe_promise(coroutine);
 
-    coroutine->resume.flow =
-        flow_create(type->module, coroutine->parts, coroutine->part_count, &initial, NO_INSTRUCTION);
+    coroutine->resume.flow = flow_create(type->module, coroutine->parts, coroutine->part_count,
+                                         &initial, NO_INSTRUCTION);
     if (coroutine->resume.flow)
         coroutine->compiler->study_code(coroutine);
     type->extent = MAX(FRAME_HEADER_SIZE, type->state_offset + type->state_size);
@@ -139,8 +142,9 @@ void coroutine_trace_states(struct coroutine *coroutine)
 
 static void choose_clue(struct coroutine *coroutine, struct suspension *suspension)
 {
-    const struct clue *clue =
-        coroutine->debug && !suspension->has_chosen ? coroutine->compiler->choose_clue(coroutine, suspension) : NULL;
+    const struct clue *clue = coroutine->debug && !suspension->has_chosen
+                                  ? coroutine->compiler->choose_clue(coroutine, suspension)
+                                  : NULL;
     suspension->has_chosen = true;
     if (clue) {
         suspension->chosen = *clue;
@@ -169,7 +173,8 @@ struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t n
 
 static bool is_yield(struct coroutine *coroutine, uint32_t number, const struct clue *clue)
 {
-    if (!coroutine->type.can_yield || !body_calls_at(clue->body, "yield_value", clue->position.line))
+    if (!coroutine->type.can_yield ||
+        !body_calls_at(clue->body, "yield_value", clue->position.line))
         return false;
     // In `co_yield co_await x` the yield is the later state.
     const struct clue *next = NULL;
@@ -199,17 +204,6 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
     if ((suspension && suspension->is_yield) || (clue && is_yield(coroutine, state->number, clue)))
         state->kind = ASCOPE_SITE_YIELD;
     coroutine_fill_slots(coroutine, suspension, state);
-#ifdef TUNING
-    if (getenv("TUNE") && suspension) {
-        fprintf(stderr, "%s state %u -> %u resume %lx knows %d hand %d aw@%d %s:", coroutine->type.function, state->number, state->position.line, suspension->resume_start == NO_INSTRUCTION ? 0 : coroutine->resume.flow->instructions.items[suspension->resume_start].address - coroutine->type.module->bias, state->knows_awaited, state->handed_over_at, suspension->awaiter_offset, state->awaiter ? state->awaiter : "-");
-        VECTOR_EACH (c, &suspension->clues)
-            fprintf(stderr, " %c%s%u:%u@%lx", "SCURLYMBOT"[c->kind], clue_is_exclusive(c, suspension) ? "" : "~", c->position.line, c->position.column, c->body->flow->instructions.items[c->instruction].address - coroutine->type.module->bias);
-        fprintf(stderr, " |");
-        for (uint32_t i = 0; i < state->slot_count; i++) fprintf(stderr, " %x%+d/%x", state->slots[i].offset, state->slots[i].addend, state->slots[i].roles);
-        for (uint32_t i = 0; i < state->awaiter_part_count; i++) fprintf(stderr, " [%lx,%lx)", state->awaiter_parts[i].start, state->awaiter_parts[i].end);
-        fprintf(stderr, " size %u/%u idx %x rel %d\n", coroutine->type.size, coroutine->type.extent, coroutine->type.state_offset, coroutine->type.release);
-    }
-#endif
 }
 
 static void describe_state(struct frame_state *state)
@@ -236,8 +230,9 @@ static bool creates(const struct frame_type *type, const struct frame_type *othe
     const struct flow *ramp = ((const struct coroutine *)type)->ramp.flow;
     return other->module == type->module &&
            (frame_type_is_created_by(other, type->resume) ||
-            (ramp && frame_type_is_created_by(other, (struct range){ramp->instructions.items[0].address,
-                                                                    vector_last(&ramp->instructions)->address})));
+            (ramp && frame_type_is_created_by(
+                         other, (struct range){ramp->instructions.items[0].address,
+                                               vector_last(&ramp->instructions)->address})));
 }
 
 static bool is_live_in(const struct coroutine *coroutine, struct flow *flow, uint32_t number,
@@ -271,7 +266,8 @@ static bool locate_frame(struct frame_type *type, uint64_t code, struct frame_wh
         .has_suspended = body_has_suspended(coroutine, &coroutine->resume, index)};
     for (unsigned number = 0; number < RIP; number++)
         where->registers |= (uint32_t)value_is_frame(machine.registers[number]) << number;
-    for (const struct cell *cell = machine.cells; cell < machine.cells + machine.cell_count; cell++) {
+    for (const struct cell *cell = machine.cells; cell < machine.cells + machine.cell_count;
+         cell++) {
         if (cell->base == VALUE_STACK && value_is_frame(cell->value)) {
             where->is_on_stack = true;
             where->stack_offset = cell->offset;

@@ -13,7 +13,8 @@ static const char *source_symbol(struct arena *arena, const char *stem, size_t l
     const char *end = memmem(stem, length, ".Frame", strlen(".Frame"));
     const char *found = NULL;
     // Digits elsewhere can fit by chance, but then not before the start of a mangled name.
-    for (const char *start = stem + 1; end && start < end && !text_starts_with(found, "_Z"); start++) {
+    for (const char *start = stem + 1; end && start < end && !text_starts_with(found, "_Z");
+         start++) {
         char digits[24];
         size_t count = snprintf(digits, sizeof digits, "%zu", end - start + strlen(".Frame"));
         if (!isdigit((unsigned char)*start) && (size_t)(start - stem) >= count &&
@@ -50,7 +51,8 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
         type->declared = promise->declared;
     // In a template, the frame's type can be put at the start instead of the closing brace.
     struct position end = type_position(frame);
-    if (end.line > type->declared.line || (end.line == type->declared.line && end.column > type->declared.column))
+    if (end.line > type->declared.line ||
+        (end.line == type->declared.line && end.column > type->declared.column))
         coroutine->end = end;
 }
 
@@ -58,6 +60,22 @@ static bool stores_at(const struct flow *flow, uint32_t offset)
 {
     for (size_t i = 0; flow && i < flow->instructions.count; i++)
         if (flow->uses[i].store == (int32_t)offset)
+            return true;
+    return false;
+}
+
+/// A final awaiter that is ready lets the coroutine go on to free its frame, which looks finished.
+static bool may_free_at_end(const struct coroutine *coroutine)
+{
+    const struct flow *flow = coroutine->resume.flow;
+    struct member flag;
+    if (!coroutine->frame || !type_find_member(coroutine->frame, "_Coro_frame_needs_free", &flag))
+        return true;
+    if (coroutine_promise_returns(coroutine, "final_suspend", "suspend_always"))
+        return false;
+    for (uint32_t i = 0; i < flow->instructions.count; i++)
+        if (flow_stores_to(flow, i, 0) &&
+            flow_is_live(flow, i, (struct range){flag.offset, flag.offset + 1}))
             return true;
     return false;
 }
@@ -76,6 +94,7 @@ static void study_code(struct coroutine *coroutine)
     bool ends_unmarked = !type->outlives_its_end && !stores_at(flow, 0);
     type->marks_its_end = type->state_size && !ends_unmarked &&
                           stores_at(coroutine_destroy_flow(coroutine), type->state_offset);
+    type->marks_its_owner = type->marks_its_end && !may_free_at_end(coroutine);
 }
 
 static void classify(struct coroutine *coroutine, struct frame_state *state)
@@ -124,7 +143,8 @@ static bool find_home(const struct coroutine *coroutine, const struct variable *
 
 static bool is_awaiter(const char *name)
 {
-    return (text_starts_with(name, "Aw") || text_starts_with(name, "Yd")) && isdigit((unsigned char)name[2]);
+    return (text_starts_with(name, "Aw") || text_starts_with(name, "Yd")) &&
+           isdigit((unsigned char)name[2]);
 }
 
 static bool uses_member(const struct suspension *suspension, const struct member *member)
@@ -145,7 +165,8 @@ static bool is_awaiter_variable(const struct variable *variable)
 }
 
 /// The awaiter that the code was seen to use, if it is in the frame and not a named object.
-static size_t find_by_use(const struct coroutine *coroutine, const struct suspension *suspension, struct member *awaiter)
+static size_t find_by_use(const struct coroutine *coroutine, const struct suspension *suspension,
+                          struct member *awaiter)
 {
     size_t count = 0;
     struct member_list members = type_members(coroutine->frame);
@@ -180,18 +201,27 @@ static uint32_t find_block(const struct coroutine *coroutine, const struct suspe
 static void add_block_clues(struct coroutine *coroutine, struct suspension *suspension)
 {
     const struct function *actor = coroutine->debug;
-    uint32_t block = coroutine->frame && suspension->stores.count ? find_block(coroutine, suspension) : 0;
-    for (uint32_t call = block + 1; block && call < actor->scopes.items[block].end; call = actor->scopes.items[call].end)
-        if (actor->scopes.items[call].kind == SCOPE_INLINED && text_starts_with(scope_name(actor, call), "await_"))
+    uint32_t block =
+        coroutine->frame && suspension->stores.count ? find_block(coroutine, suspension) : 0;
+    for (uint32_t call = block + 1; block && call < actor->scopes.items[block].end;
+         call = actor->scopes.items[call].end)
+        if (actor->scopes.items[call].kind == SCOPE_INLINED &&
+            text_starts_with(scope_name(actor, call), "await_"))
             suspension_add_clue(coroutine, suspension,
-                                (struct clue){CLUE_BLOCK, &coroutine->resume, suspension->stores.items[0].instruction,
-                                              call, scope_call(actor, call)});
+                                (struct clue){CLUE_BLOCK, &coroutine->resume,
+                                              suspension->stores.items[0].instruction, call,
+                                              scope_call(actor, call)});
 }
 
 static const struct clue *choose_clue(struct coroutine *coroutine, struct suspension *suspension)
 {
-    static const unsigned ranks[] = {1 << CLUE_SUSPEND, 1 << CLUE_STORE | 1 << CLUE_CONSTANT, 1 << CLUE_READY,
-                                     1 << CLUE_BLOCK,   1 << CLUE_STATEMENT,                  1 << CLUE_RESUME, 0};
+    static const unsigned ranks[] = {1 << CLUE_SUSPEND,
+                                     1 << CLUE_STORE | 1 << CLUE_CONSTANT,
+                                     1 << CLUE_READY,
+                                     1 << CLUE_BLOCK,
+                                     1 << CLUE_STATEMENT,
+                                     1 << CLUE_RESUME,
+                                     0};
     if (!suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0}))
         add_block_clues(coroutine, suspension);
     suspension_add_statement_clues(coroutine, suspension);
@@ -217,7 +247,8 @@ static void find_awaiter(struct coroutine *coroutine, struct suspension *suspens
         return;
     struct member awaiter;
     size_t count = find_by_use(coroutine, suspension, &awaiter);
-    if (count != 1 && (count || !find_by_block(coroutine, find_block(coroutine, suspension), &awaiter)))
+    if (count != 1 &&
+        (count || !find_by_block(coroutine, find_block(coroutine, suspension), &awaiter)))
         return;
 
     const struct type *type = awaiter.type;

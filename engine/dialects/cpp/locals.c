@@ -107,7 +107,8 @@ static int64_t find_home(const struct coroutine *coroutine, const struct variabl
         is_home |= own >= 0 && has_permanent_location(bodies[i]->debug, twin);
     }
     for (size_t i = 0; offset >= 0 && i < COUNT_OF(bodies); i++)
-        is_home |= bodies[i]->flow && escapes(bodies[i]->flow, (struct range){offset, offset + MAX(type->size, 1)});
+        is_home |= bodies[i]->flow &&
+                   escapes(bodies[i]->flow, (struct range){offset, offset + MAX(type->size, 1)});
     return is_home ? offset : -1;
 }
 
@@ -158,7 +159,8 @@ static struct value_place locate_at_store(const struct state_store *store,
     for (uint32_t i = store->instruction; i < end; i++) {
         struct location location;
         struct value_place here = {0};
-        if (find_location(store->body->debug, variable, flow->instructions.items[i].address, &location))
+        if (find_location(store->body->debug, variable, flow->instructions.items[i].address,
+                          &location))
             for (size_t j = 0; j < location.count; j++)
                 here.piece_count +=
                     place_piece(&location.pieces[j], evaluate(flow, &machine, &location.pieces[j]),
@@ -174,7 +176,8 @@ static struct value_place locate_at_store(const struct state_store *store,
 
 static bool has_piece(const struct value_place *local, const struct value_piece *piece)
 {
-    for (const struct value_piece *own = local->pieces; own < local->pieces + local->piece_count; own++)
+    for (const struct value_piece *own = local->pieces; own < local->pieces + local->piece_count;
+         own++)
         if (own->start == piece->start && own->size == piece->size &&
             own->is_constant == piece->is_constant && own->place == piece->place)
             return true;
@@ -217,7 +220,8 @@ static bool may_write(const struct flow *flow, uint32_t index, struct range plac
 {
     const struct frame_use *use = &flow->uses[index];
     return flow_passes_on(flow, index, place) ||
-           (use->store >= 0 && range_overlaps(place, (struct range){use->store, use->store + use->store_size}));
+           (use->store >= 0 &&
+            range_overlaps(place, (struct range){use->store, use->store + use->store_size}));
 }
 
 static enum search_step look_for_store(const struct flow *flow, uint32_t index, const void *goal)
@@ -239,7 +243,8 @@ static enum search_step look_for_store(const struct flow *flow, uint32_t index, 
 /// Whether the await is part of the variable's own initializer, which has then not run yet: it can
 /// be reached from before the declaration without writing the variable.
 static bool awaits_its_value(struct coroutine *coroutine, const struct suspension *suspension,
-                             struct position await, const struct variable *variable, struct range place)
+                             struct position await, const struct variable *variable,
+                             struct range place)
 {
     enum { LONGEST_INITIALIZER = 4 }; // lines; further up, a write that we missed is likelier
     const struct flow *flow = coroutine->resume.flow;
@@ -251,10 +256,12 @@ static bool awaits_its_value(struct coroutine *coroutine, const struct suspensio
         return false;
 
     struct unwritten_path path = {suspension, place};
-    if (coroutine->ramp.flow && flow_search(coroutine->ramp.flow, coroutine->ramp.flow->entry, look_for_store, &path))
+    if (coroutine->ramp.flow &&
+        flow_search(coroutine->ramp.flow, coroutine->ramp.flow->entry, look_for_store, &path))
         return true;
     const struct cpp_compiler *compiler = coroutine->compiler;
-    for (uint32_t number = compiler->first_state; number < suspension->number; number += compiler->state_step) {
+    for (uint32_t number = compiler->first_state; number < suspension->number;
+         number += compiler->state_step) {
         const struct clue *clue;
         const struct suspension *earlier = coroutine_study_state(coroutine, number, &clue);
         bool is_before = clue ? clue->position.line < declared ||
@@ -282,15 +289,15 @@ static bool is_parameter(const struct coroutine *coroutine, const struct variabl
                                       type_find_member(coroutine->frame, variable->name, &member));
 }
 
-static bool is_in_scope(const struct clue *clue,
-                        const struct variable *variable)
+static bool is_in_scope(const struct clue *clue, const struct variable *variable)
 {
     if (!clue || variable->is_artificial || variable->declared.line > clue->position.line ||
         (variable->declared.line == clue->position.line && clue->position.column &&
          variable->declared.column > clue->position.column))
         return false;
     const struct function *function = clue->body->debug;
-    for (uint32_t scope = clue_scope(clue); scope != ASCOPE_NONE; scope = function->scopes.items[scope].parent)
+    for (uint32_t scope = clue_scope(clue); scope != ASCOPE_NONE;
+         scope = function->scopes.items[scope].parent)
         if (scope == variable->scope)
             return true;
     // Without optimization GCC puts a block's variables beside the blocks that hold its code.
@@ -324,13 +331,13 @@ void coroutine_list_locals(const struct frame_state *state, frame_locals *locals
     const struct function *function = clue ? clue->body->debug : coroutine->debug;
     VECTOR_EACH (variable, &function->variables) {
         bool is_argument = is_parameter(coroutine, variable);
-        if (!suspension || !is_own_name(variable) ||
-            (!is_argument && !is_in_scope(clue, variable)))
+        if (!suspension || !is_own_name(variable) || (!is_argument && !is_in_scope(clue, variable)))
             continue;
         const struct type *type = variable_type(function, variable);
         int64_t home = find_home(coroutine, variable, type);
         struct frame_local local = {variable->name, type,
-                                    home < 0 ? locate_saved(coroutine, suspension, variable) : value_place_at(home)};
+                                    home < 0 ? locate_saved(coroutine, suspension, variable)
+                                             : value_place_at(home)};
         bool is_pending =
             !is_argument &&
             (home < 0 ? !local.place.piece_count && variable->declared.line == clue->position.line

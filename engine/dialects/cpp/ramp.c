@@ -15,7 +15,8 @@ static uint32_t find_creation(struct flow *flow, uint64_t resume, uint32_t *orig
         struct machine machine = block->entry;
         for (uint32_t i = block->first; i < block->end; i++) {
             struct effect effect = flow_step(flow, &machine, i);
-            if (effect.stored[0].kind == VALUE_NUMBER && (uint64_t)effect.stored[0].number == resume &&
+            if (effect.stored[0].kind == VALUE_NUMBER &&
+                (uint64_t)effect.stored[0].number == resume &&
                 effect.store_address.kind == VALUE_OPAQUE && !effect.store_address.number) {
                 *origin = effect.store_address.origin;
                 return i;
@@ -33,7 +34,8 @@ static bool try_host(struct coroutine *coroutine, struct range code)
     initial.registers[RDI] = (struct value){0};
     struct flow *flow = flow_create(module, &code, 1, &initial, NO_INSTRUCTION);
     uint32_t origin;
-    uint32_t creation = flow ? find_creation(flow, coroutine->type.resume.start, &origin) : NO_INSTRUCTION;
+    uint32_t creation =
+        flow ? find_creation(flow, coroutine->type.resume.start, &origin) : NO_INSTRUCTION;
     uint64_t address = creation == NO_INSTRUCTION ? 0 : flow->instructions.items[creation].address;
     flow_destroy(flow);
     const struct function *host = address ? module_function_info(module, address) : NULL;
@@ -46,7 +48,8 @@ static bool try_host(struct coroutine *coroutine, struct range code)
     if (scope == ASCOPE_NONE)
         return false;
     const struct function *own = function_of_scope(host, scope);
-    coroutine->ramp = (struct body){own ? flow_create(module, &code, 1, &initial, origin) : NULL, own};
+    coroutine->ramp =
+        (struct body){own ? flow_create(module, &code, 1, &initial, origin) : NULL, own};
     return true;
 }
 
@@ -54,8 +57,8 @@ void coroutine_find_ramp(struct coroutine *coroutine)
 {
     struct frame_type *type = &coroutine->type;
     struct symbol own;
-    if (module_find_symbol(type->module, type->symbol, &own) && frame_type_is_created_by(type, own.range) &&
-        try_host(coroutine, own.range))
+    if (module_find_symbol(type->module, type->symbol, &own) &&
+        frame_type_is_created_by(type, own.range) && try_host(coroutine, own.range))
         return;
 
     const struct symbol *resume = module_function_at(type->module, type->resume.start);

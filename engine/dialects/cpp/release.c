@@ -8,8 +8,15 @@ enum { DEEPEST_CALL = 5 };
 
 static bool is_heap_release(const char *symbol)
 {
-    static const char *const names[] = {"free", "cfree", "_ZdlPv", "_ZdlPvm", "_ZdaPv", "_ZdaPvm",
-                                        "_ZdlPvSt11align_val_t", "_ZdlPvmSt11align_val_t", NULL};
+    static const char *const names[] = {"free",
+                                        "cfree",
+                                        "_ZdlPv",
+                                        "_ZdlPvm",
+                                        "_ZdaPv",
+                                        "_ZdaPvm",
+                                        "_ZdlPvSt11align_val_t",
+                                        "_ZdlPvmSt11align_val_t",
+                                        NULL};
     return text_matches_any(text_equals, symbol, names);
 }
 
@@ -33,7 +40,8 @@ static bool call_frees(struct search *search, struct flow *flow, uint32_t index,
             argument.number >= search->coroutine->type.extent && i < 3)
             search->size = argument.number;
         takes_frame |= value_is_frame(argument);
-        initial.registers[argument_registers[i]] = value_is_frame(argument) ? argument : (struct value){0};
+        initial.registers[argument_registers[i]] =
+            value_is_frame(argument) ? argument : (struct value){0};
     }
     if (!takes_frame)
         return false;
@@ -45,8 +53,9 @@ static bool call_frees(struct search *search, struct flow *flow, uint32_t index,
         return is_heap_release(symbol) && value_is_frame(before.registers[RDI]);
     if (depth == DEEPEST_CALL)
         return false;
-    struct flow *callee = flow_create(flow->module, &module_function_at(flow->module, address)->range,
-                                      1, &initial, NO_INSTRUCTION);
+    struct flow *callee =
+        flow_create(flow->module, &module_function_at(flow->module, address)->range, 1, &initial,
+                    NO_INSTRUCTION);
     bool frees = callee && always_frees(search, callee, depth + 1);
     flow_destroy(callee);
     // Unoptimized code has ways around the call that it never takes.
@@ -76,7 +85,8 @@ static bool always_frees(struct search *search, struct flow *flow, int depth)
         ever |= frees;
         uint32_t last = block->end - 1;
         enum operation operation = flow->instructions.items[last].operation;
-        bool leaves = operation == OP_RETURN || (operation != OP_CALL && flow_is_call(flow, last)) ||
+        bool leaves = operation == OP_RETURN ||
+                      (operation != OP_CALL && flow_is_call(flow, last)) ||
                       (operation == OP_JUMP && !block->successors.count);
         always &= frees || !leaves;
 
@@ -122,7 +132,8 @@ void coroutine_find_release(struct coroutine *coroutine)
     if (!type->size)
         type->size = search.size;
 
-    if (is_seen_freed || search.has_own_delete_that_frees || (is_plain && has_standard_delete(coroutine)))
+    if (is_seen_freed || search.has_own_delete_that_frees ||
+        (is_plain && has_standard_delete(coroutine)))
         type->release = RELEASE_TO_HEAP;
     else if (coroutine->promise_rule && coroutine->promise_rule->pool == POOL_SIZE_TAG)
         type->release = RELEASE_TO_TAGGED_POOL;

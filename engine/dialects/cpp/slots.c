@@ -26,7 +26,8 @@ struct slot_list {
 static void add_slot(struct slot_list *list, struct frame_slot slot)
 {
     VECTOR_EACH (other, list) {
-        if (other->offset == slot.offset && (other->roles & SLOT_UPWARD) == (slot.roles & SLOT_UPWARD) &&
+        if (other->offset == slot.offset &&
+            (other->roles & SLOT_UPWARD) == (slot.roles & SLOT_UPWARD) &&
             (other->addend == slot.addend || slot.roles & SLOT_HELD))
             return;
     }
@@ -46,23 +47,28 @@ static void add_ranked(struct slot_list *list, const struct type *type, uint64_t
     } else if (type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE) {
         const struct type *target = type_target(type);
         if (rank == RANK_POINTER && (target->kind == TYPE_UNKNOWN || target->kind >= TYPE_POINTER))
-            add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE, MIN(target->size, UINT16_MAX)});
+            add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE,
+                                               MIN(target->size, UINT16_MAX)});
     } else if (type->kind == TYPE_INTEGER) {
         if (rank == RANK_INTEGER && !type->is_signed)
             add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE});
     } else if (type->kind == TYPE_ARRAY) {
         // Variants and type-erased handlers keep their contents in raw bytes.
-        bool is_storage = type->target->size == 1 && !type->target->is_text && type->size <= LARGEST_STORAGE;
-        for (uint64_t at = 0; is_storage && rank == RANK_INTEGER && at + WORD_SIZE <= type->size; at += WORD_SIZE)
+        bool is_storage =
+            type->target->size == 1 && !type->target->is_text && type->size <= LARGEST_STORAGE;
+        for (uint64_t at = 0; is_storage && rank == RANK_INTEGER && at + WORD_SIZE <= type->size;
+             at += WORD_SIZE)
             add_slot(list, (struct frame_slot){offset + at, 0, roles & ~SLOT_HANDLE});
     } else if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) {
         // A union's handle may not be the member that is in use.
         uint8_t inner = type->kind == TYPE_UNION ? roles & ~SLOT_HANDLE : roles;
         struct member_list members = type_members(type);
-        // Last first: bases tend to hold executors and allocators, and there may not be room for all.
+        // Last first: bases tend to hold executors and allocators, and there may not be room for
+        // all.
         for (size_t i = members.count; i--;)
             if (!text_starts_with(members.items[i].name, "_vptr"))
-                add_ranked(list, members.items[i].type, offset + members.items[i].offset, inner, rank, depth + 1);
+                add_ranked(list, members.items[i].type, offset + members.items[i].offset, inner,
+                           rank, depth + 1);
     }
 }
 
@@ -100,9 +106,11 @@ void coroutine_find_upward_slots(struct coroutine *coroutine)
     struct member parent;
     type->has_named_parent = name && type_find_member(coroutine->promise, name, &parent);
     if (name && !type->has_named_parent && !coroutine->promise->is_incomplete)
-        program_warn(type->module->program,
-                     error_format(ASCOPE_BAD_INPUT, "correct the profile's `parent`; frames were linked by shape instead",
-                                  "%s has no member %s", type_qualified_name(coroutine->promise), name));
+        program_warn(
+            type->module->program,
+            error_format(ASCOPE_BAD_INPUT,
+                         "correct the profile's `parent`; frames were linked by shape instead",
+                         "%s has no member %s", type_qualified_name(coroutine->promise), name));
     if (type->has_named_parent)
         add_pointers(&list, parent.type, type->promise.start + parent.offset,
                      SLOT_UPWARD | SLOT_PARENT | SLOT_HANDLE, type->extent);
@@ -111,7 +119,8 @@ void coroutine_find_upward_slots(struct coroutine *coroutine)
                      type->extent);
     coroutine->upward_count = list.count;
     VECTOR_EACH (slot, &list)
-        if (stores_pointer(coroutine->resume.flow, slot->offset) || stores_pointer(coroutine->ramp.flow, slot->offset))
+        if (stores_pointer(coroutine->resume.flow, slot->offset) ||
+            stores_pointer(coroutine->ramp.flow, slot->offset))
             slot->roles |= SLOT_SELF_SET;
 }
 
@@ -138,7 +147,8 @@ static void add_awaited(const struct coroutine *coroutine, const struct suspensi
         uint64_t start = suspension->awaiter_offset;
         const struct type *awaiter = suspension->awaiter_type;
         add_pointers(list, awaiter, start, SLOT_AWAITED, coroutine->type.extent);
-        add_part(state, (struct range){start, start + (awaiter ? MAX(awaiter->size, 1) : WORD_SIZE)});
+        add_part(state,
+                 (struct range){start, start + (awaiter ? MAX(awaiter->size, 1) : WORD_SIZE)});
     }
     VECTOR_EACH (part, &suspension->awaiter_parts)
         add_part(state, *part);
@@ -175,9 +185,12 @@ static void add_held(const struct coroutine *coroutine, const struct suspension 
     list->limit = list->count + MOST_HELD;
     for (size_t i = 0; i < sorted.count && list->count < list->limit; i++) {
         uint64_t offset = sorted.items[i];
-        bool is_own_handle = value_is_frame(machine_peek(&flow->initial, &flow->context, value_in_frame((int64_t)offset), WORD_SIZE));
-        if (offset + WORD_SIZE <= coroutine->type.extent && !is_own_handle && !is_in_awaiter(state, offset) &&
-            flow_is_live(flow, suspension->resume_start, (struct range){offset, offset + WORD_SIZE}))
+        bool is_own_handle = value_is_frame(machine_peek(
+            &flow->initial, &flow->context, value_in_frame((int64_t)offset), WORD_SIZE));
+        if (offset + WORD_SIZE <= coroutine->type.extent && !is_own_handle &&
+            !is_in_awaiter(state, offset) &&
+            flow_is_live(flow, suspension->resume_start,
+                         (struct range){offset, offset + WORD_SIZE}))
             add_slot(list, (struct frame_slot){offset, 0, SLOT_HELD});
     }
 }

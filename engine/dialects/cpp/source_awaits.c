@@ -101,7 +101,9 @@ bool source_list_awaits(const char *text, uint32_t first_line, line_list *lines)
         if (!lexer.is_in_directive)
             defined.length = 0;
         if (is_word_character(*token.start)) {
-            size_t count = defined.length || (depth && !lexer.is_in_directive) ? count_awaits(token, &macros) : 0;
+            size_t count = defined.length || (depth && !lexer.is_in_directive)
+                               ? count_awaits(token, &macros)
+                               : 0;
             for (size_t i = 0; fits && i < count; i++)
                 fits = defined.length ? macros.count == MOST_MACROS || vector_push(&macros, defined)
                                       : vector_push(lines, lexer.line);

@@ -1,6 +1,6 @@
 /// Compilers merge the code of awaits that are alike, and can leave no line on any of it. But they
-/// number states in the order of the source. Between two states whose lines are known, if the source has
-/// exactly as many awaits as there are states, the nth await is the nth state.
+/// number states in the order of the source. Between two states whose lines are known, if the
+/// source has exactly as many awaits as there are states, the nth await is the nth state.
 #include "debuginfo/source_files.h"
 #include "dialects/cpp/coroutine.h"
 #include "dialects/cpp/source_awaits.h"
@@ -19,7 +19,8 @@ static bool is_final(const struct coroutine *coroutine, const struct suspension 
 {
     const struct flow *resume = coroutine->resume.flow;
     if (coroutine->compiler->stores_final_state && coroutine->type.outlives_its_end)
-        return suspension->number == coroutine->last_state && clears_resume_pointer(resume, 0, resume->instructions.count);
+        return suspension->number == coroutine->last_state &&
+               clears_resume_pointer(resume, 0, resume->instructions.count);
     VECTOR_EACH (store, &suspension->stores) {
         const struct block *block = &store->body->flow->blocks.items[store->lead_in.blocks[0]];
         if (clears_resume_pointer(store->body->flow, block->first, block->end))
@@ -34,7 +35,8 @@ static void give_line(struct coroutine *coroutine, struct suspension *suspension
     // The code that differs from the other awaits' is what tells which block this one is in.
     const struct body *body = store ? store->body : &coroutine->resume;
     uint32_t instruction = store ? store_last_own(store) : suspension->resume_start;
-    suspension->chosen = (struct clue){CLUE_SOURCE, body, instruction, ASCOPE_NONE, {coroutine->type.declared.file, line}};
+    suspension->chosen = (struct clue){
+        CLUE_SOURCE, body, instruction, ASCOPE_NONE, {coroutine->type.declared.file, line}};
 }
 
 static enum search_step look_for_store(const struct flow *flow, uint32_t index, const void *goal)
@@ -54,10 +56,12 @@ static bool follows_earlier_state(struct coroutine *coroutine, const struct susp
 {
     const struct flow *flow = coroutine->resume.flow;
     VECTOR_EACH (store, &suspension->stores)
-        if (store->body != &coroutine->resume || flow->blocks.items[store->lead_in.blocks[store->lead_in.count - 1]].is_handler)
+        if (store->body != &coroutine->resume ||
+            flow->blocks.items[store->lead_in.blocks[store->lead_in.count - 1]].is_handler)
             return true;
     const struct cpp_compiler *compiler = coroutine->compiler;
-    for (uint32_t number = compiler->first_state; number < suspension->number; number += compiler->state_step) {
+    for (uint32_t number = compiler->first_state; number < suspension->number;
+         number += compiler->state_step) {
         const struct suspension *earlier = coroutine_suspension(coroutine, number);
         if (earlier && flow_search(flow, earlier->resume_start, look_for_store, suspension))
             return true;
@@ -69,7 +73,8 @@ static bool follows_earlier_state(struct coroutine *coroutine, const struct susp
 static bool list_awaits(struct coroutine *coroutine, suspension_list *awaits)
 {
     const struct cpp_compiler *compiler = coroutine->compiler;
-    for (uint32_t number = compiler->first_state + (coroutine->starts_in_ramp ? 0 : compiler->state_step);
+    for (uint32_t number =
+             compiler->first_state + (coroutine->starts_in_ramp ? 0 : compiler->state_step);
          number <= coroutine->last_state; number += compiler->state_step) {
         struct suspension *suspension = coroutine_suspension(coroutine, number);
         if (!suspension || is_final(coroutine, suspension))
@@ -83,7 +88,8 @@ static bool list_awaits(struct coroutine *coroutine, suspension_list *awaits)
 static bool list_source_awaits(struct coroutine *coroutine, line_list *lines)
 {
     const char *text = function_source(coroutine->debug, coroutine->type.declared);
-    return text && arena_check(coroutine_arena(coroutine), source_list_awaits(text, coroutine->type.declared.line, lines));
+    return text && arena_check(coroutine_arena(coroutine),
+                               source_list_awaits(text, coroutine->type.declared.line, lines));
 }
 
 void coroutine_snap_to_source(struct coroutine *coroutine, struct suspension *suspension)
@@ -91,8 +97,8 @@ void coroutine_snap_to_source(struct coroutine *coroutine, struct suspension *su
     // Only a statement that starts further up can have such an operand.
     uint32_t line = suspension->chosen.position.line, start = line;
     VECTOR_EACH (clue, &suspension->clues)
-        if ((clue->kind == CLUE_STATEMENT || clue->kind == CLUE_STORE) && clue_is_exclusive(clue, suspension) &&
-            coroutine_contains(coroutine, clue->position))
+        if ((clue->kind == CLUE_STATEMENT || clue->kind == CLUE_STORE) &&
+            clue_is_exclusive(clue, suspension) && coroutine_contains(coroutine, clue->position))
             start = MIN(start, clue->position.line);
     AUTO_VECTOR line_list lines = {0};
     if (start == line || !list_source_awaits(coroutine, &lines))
@@ -108,7 +114,8 @@ void coroutine_order_by_source(struct coroutine *coroutine)
 {
     AUTO_VECTOR line_list lines = {0};
     AUTO_VECTOR suspension_list awaits = {0};
-    if (!list_source_awaits(coroutine, &lines) || !arena_check(coroutine_arena(coroutine), list_awaits(coroutine, &awaits)))
+    if (!list_source_awaits(coroutine, &lines) ||
+        !arena_check(coroutine_arena(coroutine), list_awaits(coroutine, &awaits)))
         return;
 
     // The known lines must bear the order out. `places` gives each one's await in the source.
@@ -117,7 +124,8 @@ void coroutine_order_by_source(struct coroutine *coroutine)
         return;
     for (size_t i = 0, place = 0; i < awaits.count; i++) {
         uint32_t line = awaits.items[i]->chosen.position.line;
-        if (line ? place && line < lines.items[place - 1] : !follows_earlier_state(coroutine, awaits.items[i]))
+        if (line ? place && line < lines.items[place - 1]
+                 : !follows_earlier_state(coroutine, awaits.items[i]))
             return;
         while (line && place < lines.count && lines.items[place] < line)
             place++;

@@ -17,12 +17,15 @@ static struct position statement_at(const struct coroutine *coroutine, uint64_t 
 }
 
 /// The block that runs before the one at `depth` on the way to a store, or NULL if several may.
-static const struct block *block_before(const struct state_store *store, const struct block *block, size_t depth)
+static const struct block *block_before(const struct state_store *store, const struct block *block,
+                                        size_t depth)
 {
     const struct block *blocks = store->body->flow->blocks.items;
     if (depth + 1 < store->lead_in.count)
         return &blocks[store->lead_in.blocks[depth + 1]];
-    return block->predecessors.count == 1 && depth < MOST_BLOCKS_BACK ? &blocks[block->predecessors.items[0]] : NULL;
+    return block->predecessors.count == 1 && depth < MOST_BLOCKS_BACK
+               ? &blocks[block->predecessors.items[0]]
+               : NULL;
 }
 
 /// Where the number is computed, the code before it is the condition's and no await's.
@@ -32,16 +35,19 @@ static bool has_own_way(const struct state_store *store)
 }
 
 /// Whether a mark that belongs at the end of a block may have been put at the start of the next.
-static bool may_spill_mark(const struct coroutine *coroutine, const struct flow *flow, const struct block *block)
+static bool may_spill_mark(const struct coroutine *coroutine, const struct flow *flow,
+                           const struct block *block)
 {
     const struct instruction *last = &flow->instructions.items[block->end - 1];
-    return last->operation != OP_JUMP && last->operation != OP_RETURN && last->operation != OP_BRANCH &&
+    return last->operation != OP_JUMP && last->operation != OP_RETURN &&
+           last->operation != OP_BRANCH &&
            statement_at(coroutine, last->address + last->length).line;
 }
 
 /// No later statement can start in a block that suspends, so the last mark is the await's, even
 /// if the store has been moved ahead of it.
-static void walk_back(struct coroutine *coroutine, struct suspension *suspension, const struct state_store *store)
+static void walk_back(struct coroutine *coroutine, struct suspension *suspension,
+                      const struct state_store *store)
 {
     const struct body *body = store->body;
     const struct flow *flow = body->flow;
@@ -55,17 +61,20 @@ static void walk_back(struct coroutine *coroutine, struct suspension *suspension
             return;
         for (uint32_t i = block->end; i-- > block->first;) {
             struct clue clue = body_locate(body, CLUE_READY, i);
-            if (!is_past_ready && body->passages[i].suspending != SHARED_PASSAGE && clue_calls(&clue, "await_ready")) {
+            if (!is_past_ready && body->passages[i].suspending != SHARED_PASSAGE &&
+                clue_calls(&clue, "await_ready")) {
                 is_trusted = is_past_ready = true;
                 clue.instruction = store->instruction;
                 suspension_add_clue(coroutine, suspension, clue);
             }
-            struct position statement = statement_at(coroutine, flow->instructions.items[i].address);
+            struct position statement =
+                statement_at(coroutine, flow->instructions.items[i].address);
             if (!statement.line)
                 continue;
             if (is_trusted && body->passages[i].suspending != SHARED_PASSAGE)
                 suspension_add_clue(coroutine, suspension,
-                                    (struct clue){CLUE_STATEMENT, body, store->instruction, ASCOPE_NONE, statement});
+                                    (struct clue){CLUE_STATEMENT, body, store->instruction,
+                                                  ASCOPE_NONE, statement});
             return;
         }
     }
@@ -80,13 +89,15 @@ void suspension_add_statement_clues(struct coroutine *coroutine, struct suspensi
 
 static bool is_awaitable(const struct type *type)
 {
-    return type && (type_find_method(type, "await_suspend", NULL) || type_find_method(type, "operator co_await", NULL));
+    return type && (type_find_method(type, "await_suspend", NULL) ||
+                    type_find_method(type, "operator co_await", NULL));
 }
 
 static bool declares_variable(const struct function *function, uint32_t line, bool only_awaitable)
 {
     VECTOR_EACH (variable, &function->variables)
-        if (variable->declared.line == line && (!only_awaitable || is_awaitable(variable_type(function, variable))))
+        if (variable->declared.line == line &&
+            (!only_awaitable || is_awaitable(variable_type(function, variable))))
             return true;
     return false;
 }
@@ -95,7 +106,8 @@ static bool declares_variable(const struct function *function, uint32_t line, bo
 static bool destroys_temporary_awaiter(const struct clue *clue)
 {
     const struct function *function = clue->body->debug;
-    bool is_destructor = clue->call != ASCOPE_NONE && text_starts_with(scope_name(function, clue->call), "~");
+    bool is_destructor =
+        clue->call != ASCOPE_NONE && text_starts_with(scope_name(function, clue->call), "~");
     const struct type *class = is_destructor ? scope_class(function, clue->call) : NULL;
     VECTOR_EACH (variable, &function->variables)
         if (variable_type(function, variable) == class)
@@ -103,7 +115,8 @@ static bool destroys_temporary_awaiter(const struct clue *clue)
     return is_awaitable(class);
 }
 
-/// Whether the instruction is of a call that makes an awaiter, and no variable keeps that for later.
+/// Whether the instruction is of a call that makes an awaiter, and no variable keeps that for
+/// later.
 static bool makes_awaiter(const struct clue *clue)
 {
     const struct function *function = clue->body->debug;
@@ -127,21 +140,25 @@ static bool makes_awaiter(const struct clue *clue)
 static struct clue last_before(const struct coroutine *coroutine, const struct state_store *store)
 {
     const struct block *block = &store->body->flow->blocks.items[store->lead_in.blocks[0]];
-    for (size_t depth = 0; block && !(depth && block->successors.count > 1); block = block_before(store, block, depth++)) {
+    for (size_t depth = 0; block && !(depth && block->successors.count > 1);
+         block = block_before(store, block, depth++)) {
         for (uint32_t i = depth ? block->end : store->instruction; i-- > block->first;) {
             struct clue clue = body_locate(store->body, CLUE_NEIGHBOUR, i);
-            if (store->body->passages[i].suspending != SHARED_PASSAGE && coroutine_contains(coroutine, clue.position))
+            if (store->body->passages[i].suspending != SHARED_PASSAGE &&
+                coroutine_contains(coroutine, clue.position))
                 return clue;
         }
     }
     return (struct clue){0};
 }
 
-static struct clue first_after(const struct coroutine *coroutine, const struct suspension *suspension)
+static struct clue first_after(const struct coroutine *coroutine,
+                               const struct suspension *suspension)
 {
     const struct body *body = &coroutine->resume;
     uint32_t start = suspension->resume_start;
-    uint32_t end = start == NO_INSTRUCTION ? 0 : body->flow->blocks.items[body->flow->uses[start].block].end;
+    uint32_t end =
+        start == NO_INSTRUCTION ? 0 : body->flow->blocks.items[body->flow->uses[start].block].end;
     for (uint32_t i = start; i < end && body->passages[i].resuming != SHARED_PASSAGE; i++) {
         struct clue clue = body_locate(body, CLUE_NEIGHBOUR, i);
         if (coroutine_contains(coroutine, clue.position))
@@ -163,11 +180,13 @@ static bool branches_at(const struct body *body, uint32_t line)
     return false;
 }
 
-static bool is_bracketed(const struct coroutine *coroutine, const struct clue *before, const struct clue *after)
+static bool is_bracketed(const struct coroutine *coroutine, const struct clue *before,
+                         const struct clue *after)
 {
     uint32_t line = before->position.line;
     return line == after->position.line && before->position.column && after->position.column &&
-           !coroutine->resume.passages[after->instruction].suspending && !branches_at(&coroutine->resume, line) &&
+           !coroutine->resume.passages[after->instruction].suspending &&
+           !branches_at(&coroutine->resume, line) &&
            !declares_variable(coroutine->debug, line, false);
 }
 
@@ -178,10 +197,12 @@ void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspensi
     bool do_all_agree = true;
     VECTOR_EACH (store, &suspension->stores) {
         // Where the number is shared too, several awaits have become one state.
-        if (store->body->passages[store->instruction].suspending != SHARED_PASSAGE || !has_own_way(store) || !store->body->debug)
+        if (store->body->passages[store->instruction].suspending != SHARED_PASSAGE ||
+            !has_own_way(store) || !store->body->debug)
             return;
         struct clue before = last_before(coroutine, store);
-        do_all_agree &= before.position.line && (!agreed.body || agreed.position.line == before.position.line) &&
+        do_all_agree &= before.position.line &&
+                        (!agreed.body || agreed.position.line == before.position.line) &&
                         (makes_awaiter(&before) || is_bracketed(coroutine, &before, &after));
         agreed = before;
     }

@@ -8,8 +8,9 @@
 /// Adds the CLUE_READY and CLUE_STATEMENT that lead up to each store of the state.
 void suspension_add_statement_clues(struct coroutine *coroutine, struct suspension *suspension);
 
-/// For Clang, which gives code that it has merged no line. Adds a CLUE_NEIGHBOUR where the last code
-/// before that must be of the await's line: it makes the awaiter, or the resumption starts there too.
+/// For Clang, which gives code that it has merged no line. Adds a CLUE_NEIGHBOUR where the last
+/// code before that must be of the await's line: it makes the awaiter, or the resumption starts
+/// there too.
 void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspension *suspension);
 
 #endif

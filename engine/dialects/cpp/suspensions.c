@@ -20,8 +20,10 @@ struct suspension *coroutine_suspension(struct coroutine *coroutine, uint32_t nu
     struct suspension *suspension = arena_allocate(arena, sizeof *suspension);
     if (!suspension || !arena_check(arena, vector_push(&coroutine->suspensions, suspension)))
         return NULL;
-    *suspension = (struct suspension){
-        .number = number, .resume_start = NO_INSTRUCTION, .awaiter_offset = -1, .handed_over_at = -1};
+    *suspension = (struct suspension){.number = number,
+                                      .resume_start = NO_INSTRUCTION,
+                                      .awaiter_offset = -1,
+                                      .handed_over_at = -1};
     trace_resumption(coroutine, suspension);
     return suspension;
 }
@@ -58,8 +60,8 @@ static void find_suspended_blocks(const struct coroutine *coroutine, struct body
 {
     const struct flow *flow = body->flow;
     for (size_t i = 0; i < flow->blocks.count; i++)
-        body->is_suspended[i] = flow->blocks.items[i].predecessors.count &&
-                                flow->blocks.items[i].first != flow->entry;
+        body->is_suspended[i] =
+            flow->blocks.items[i].predecessors.count && flow->blocks.items[i].first != flow->entry;
     for (bool changed = true; changed;) {
         changed = false;
         for (size_t i = 0; i < flow->blocks.count; i++) {
@@ -82,7 +84,8 @@ static void find_suspended_blocks(const struct coroutine *coroutine, struct body
 
 static void pass_through(uint32_t *passage, const struct suspension *suspension)
 {
-    *passage = *passage && *passage != suspension->number + 1 ? SHARED_PASSAGE : suspension->number + 1;
+    *passage =
+        *passage && *passage != suspension->number + 1 ? SHARED_PASSAGE : suspension->number + 1;
 }
 
 bool clue_is_exclusive(const struct clue *clue, const struct suspension *suspension)
@@ -99,7 +102,8 @@ uint32_t clue_scope(const struct clue *clue)
     const struct function *function = clue->body->debug;
     if (clue->call != ASCOPE_NONE)
         return function->scopes.items[clue->call].parent;
-    return function_scope_at(function, clue->body->flow->instructions.items[clue->instruction].address);
+    return function_scope_at(function,
+                             clue->body->flow->instructions.items[clue->instruction].address);
 }
 
 struct clue body_locate(const struct body *body, enum clue_kind kind, uint32_t index)
@@ -111,7 +115,8 @@ struct clue body_locate(const struct body *body, enum clue_kind kind, uint32_t i
     return clue;
 }
 
-void suspension_add_clue(struct coroutine *coroutine, struct suspension *suspension, struct clue clue)
+void suspension_add_clue(struct coroutine *coroutine, struct suspension *suspension,
+                         struct clue clue)
 {
     arena_check(coroutine_arena(coroutine), vector_push(&suspension->clues, clue));
 }
@@ -158,7 +163,8 @@ static const char *find_callee(const struct body *body, uint32_t index, uint64_t
 bool clue_calls(const struct clue *clue, const char *name)
 {
     return clue->call == ASCOPE_NONE
-               ? is_symbol_of(clue->body, find_callee(clue->body, clue->instruction, &(uint64_t){0}), name)
+               ? is_symbol_of(clue->body,
+                              find_callee(clue->body, clue->instruction, &(uint64_t){0}), name)
                : is_scope_of(clue->body, clue->call, name);
 }
 
@@ -177,8 +183,14 @@ static struct effect trace_step(struct tracer *tracer, struct machine *machine, 
 {
     struct body *body = tracer->body;
     struct machine before = *machine;
-    struct observation seen = {tracer->coroutine, body, tracer->suspension, index, &before, machine,
-                               flow_step(body->flow, machine, index), tracer->kind == CLUE_SUSPEND};
+    struct observation seen = {tracer->coroutine,
+                               body,
+                               tracer->suspension,
+                               index,
+                               &before,
+                               machine,
+                               flow_step(body->flow, machine, index),
+                               tracer->kind == CLUE_SUSPEND};
     struct passage *passage = &body->passages[index];
     pass_through(tracer->kind == CLUE_RESUME ? &passage->resuming : &passage->suspending,
                  tracer->suspension);
@@ -193,7 +205,8 @@ static struct effect trace_step(struct tracer *tracer, struct machine *machine, 
         observe_inlined_awaiter(&seen, clue.call);
         if (is_symbol_of(body, callee, tracer->method))
             observe_awaiter_call(&seen, callee, address);
-    } else if (clue.call == ASCOPE_NONE && tracer->scope == ASCOPE_NONE && is_symbol_of(body, callee, tracer->method)) {
+    } else if (clue.call == ASCOPE_NONE && tracer->scope == ASCOPE_NONE &&
+               is_symbol_of(body, callee, tracer->method)) {
         suspension_add_clue(tracer->coroutine, tracer->suspension, clue);
         observe_awaiter_call(&seen, callee, address);
         tracer->has_called = true;
@@ -261,7 +274,8 @@ static void trace_suspension(struct coroutine *coroutine, struct body *body,
     struct suspension *suspension = coroutine_suspension(coroutine, number.number);
     if (!suspension)
         return;
-    struct tracer tracer = {coroutine, body, suspension, CLUE_SUSPEND, "await_suspend", ASCOPE_NONE};
+    struct tracer tracer = {coroutine,       body,       suspension, CLUE_SUSPEND,
+                            "await_suspend", ASCOPE_NONE};
 
     // The compiler can move the await's own instructions ahead of the store, but not past a call.
     size_t first_own = 0;
@@ -282,26 +296,29 @@ static void trace_suspension(struct coroutine *coroutine, struct body *body,
     // A number that was spelt out further back may have been meant for something else.
     for (size_t i = first_own; i < path->count; i++)
         if (path->items[i] == number.origin)
-            suspension_add_clue(coroutine, suspension, body_locate(body, CLUE_CONSTANT, number.origin));
+            suspension_add_clue(coroutine, suspension,
+                                body_locate(body, CLUE_CONSTANT, number.origin));
     trace_to_return(&tracer, &machine, lead_in->store);
 }
 
-static struct value stored_number(const struct coroutine *coroutine, struct flow *flow, const struct lead_in *lead_in,
-                                  const index_list *path)
+static struct value stored_number(const struct coroutine *coroutine, struct flow *flow,
+                                  const struct lead_in *lead_in, const index_list *path)
 {
     struct machine machine = flow->blocks.items[lead_in->blocks[lead_in->count - 1]].entry;
     VECTOR_EACH (index, path)
         flow_step(flow, &machine, *index);
     flow_step(flow, &machine, lead_in->store);
-    return machine_peek(&machine, &flow->context, value_in_frame(coroutine->type.state_offset), coroutine->type.state_size);
+    return machine_peek(&machine, &flow->context, value_in_frame(coroutine->type.state_offset),
+                        coroutine->type.state_size);
 }
 
 /// The two arms of an `if` that each await can become arithmetic on the flags.
-static bool trace_by_assuming(struct coroutine *coroutine, struct body *body, const struct lead_in *lead_in,
-                              const index_list *path)
+static bool trace_by_assuming(struct coroutine *coroutine, struct body *body,
+                              const struct lead_in *lead_in, const index_list *path)
 {
-    static const struct flags outcomes[] = {
-        {.are_known = true, .zero = true}, {.are_known = true}, {.are_known = true, .sign = true, .carry = true}};
+    static const struct flags outcomes[] = {{.are_known = true, .zero = true},
+                                            {.are_known = true},
+                                            {.are_known = true, .sign = true, .carry = true}};
     int64_t traced[COUNT_OF(outcomes)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
@@ -330,7 +347,8 @@ static void trace_lead_in(struct coroutine *coroutine, struct body *body, struct
     struct value number = stored_number(coroutine, flow, &lead_in, &path);
     if (number.kind == VALUE_NUMBER) {
         trace_suspension(coroutine, body, &lead_in, &path, number);
-    } else if (!trace_by_assuming(coroutine, body, &lead_in, &path) && lead_in.count++ < COUNT_OF(lead_in.blocks)) {
+    } else if (!trace_by_assuming(coroutine, body, &lead_in, &path) &&
+               lead_in.count++ < COUNT_OF(lead_in.blocks)) {
         VECTOR_EACH (predecessor, &head->predecessors) {
             lead_in.blocks[lead_in.count - 1] = *predecessor;
             trace_lead_in(coroutine, body, lead_in);
@@ -360,7 +378,8 @@ static void trace_resumption(struct coroutine *coroutine, struct suspension *sus
     if (!body->flow)
         return;
     struct machine machine;
-    uint32_t index = flow_dispatch(body->flow, coroutine_state_field(coroutine), suspension->number, &machine);
+    uint32_t index =
+        flow_dispatch(body->flow, coroutine_state_field(coroutine), suspension->number, &machine);
     suspension->resume_start = index;
     struct tracer tracer = {coroutine, body, suspension, CLUE_RESUME, "await_resume", ASCOPE_NONE};
     // await_resume() comes before any other call. One that is met later is another await's.
@@ -374,8 +393,8 @@ static void trace_resumption(struct coroutine *coroutine, struct suspension *sus
     }
 }
 
-const struct clue *suspension_best_clue(const struct coroutine *coroutine, const struct suspension *suspension,
-                                        const unsigned *ranks)
+const struct clue *suspension_best_clue(const struct coroutine *coroutine,
+                                        const struct suspension *suspension, const unsigned *ranks)
 {
     const struct clue *agreed = NULL;
     for (; *ranks && !agreed; ranks++) {
@@ -396,8 +415,8 @@ bool body_calls_at(const struct body *body, const char *name, uint32_t line)
     if (!body->flow || !body->debug)
         return false;
     for (uint32_t scope = 1; scope < body->debug->scopes.count; scope++)
-        if (body->debug->scopes.items[scope].kind == SCOPE_INLINED && is_scope_of(body, scope, name) &&
-            scope_call(body->debug, scope).line == line)
+        if (body->debug->scopes.items[scope].kind == SCOPE_INLINED &&
+            is_scope_of(body, scope, name) && scope_call(body->debug, scope).line == line)
             return true;
     for (uint32_t i = 0; i < body->flow->instructions.count; i++)
         if (flow_is_call(body->flow, i) && text_contains(flow_callee(body->flow, i, NULL), name) &&

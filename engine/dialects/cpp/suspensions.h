@@ -64,7 +64,9 @@ struct state_store {
 static inline uint32_t store_last_own(const struct state_store *store)
 {
     const struct lead_in *lead_in = &store->lead_in;
-    return lead_in->count == 1 ? store->instruction : store->body->flow->blocks.items[lead_in->blocks[lead_in->count - 1]].end - 1;
+    return lead_in->count == 1
+               ? store->instruction
+               : store->body->flow->blocks.items[lead_in->blocks[lead_in->count - 1]].end - 1;
 }
 
 struct suspension {
@@ -72,12 +74,12 @@ struct suspension {
     VECTOR(struct state_store) stores;
     VECTOR(struct clue) clues;
     bool has_chosen;
-    struct clue chosen; ///< its line is 0 where there is none
+    struct clue chosen;    ///< its line is 0 where there is none
     uint32_t resume_start; ///< the first instruction after the dispatch, or NO_INSTRUCTION
 
     const char *awaiter_name;
     const struct type *awaiter_type;
-    int awaiter_rank; ///< how good the source of those two is
+    int awaiter_rank;       ///< how good the source of those two is
     int32_t awaiter_offset; ///< where the awaiter starts, if it is known to be in the frame; or -1
     VECTOR(struct frame_slot) slots;    ///< pointers that the await used
     VECTOR(struct range) awaiter_parts; ///< parts of the frame that it used in place
@@ -109,7 +111,8 @@ bool clue_is_exclusive(const struct clue *clue, const struct suspension *suspens
 /// Where in the coroutine's source an instruction is.
 struct clue body_locate(const struct body *body, enum clue_kind kind, uint32_t index);
 
-void suspension_add_clue(struct coroutine *coroutine, struct suspension *suspension, struct clue clue);
+void suspension_add_clue(struct coroutine *coroutine, struct suspension *suspension,
+                         struct clue clue);
 
 /// Whether the clue's instruction calls, or is inlined from, a function of this name.
 bool clue_calls(const struct clue *clue, const char *name);
@@ -117,10 +120,11 @@ bool clue_calls(const struct clue *clue, const char *name);
 /// The block of the coroutine's source that a clue lies in.
 uint32_t clue_scope(const struct clue *clue);
 
-/// Tries sets of kinds, a bit for each, until one has exclusive clues that lie inside the coroutine.
-/// Returns one of those if they agree on the line, and otherwise NULL. The list ends with 0.
-const struct clue *suspension_best_clue(const struct coroutine *coroutine, const struct suspension *suspension,
-                                        const unsigned *ranks);
+/// Tries sets of kinds, a bit for each, until one has exclusive clues that lie inside the
+/// coroutine. Returns one of those if they agree on the line, and otherwise NULL. The list ends
+/// with 0.
+const struct clue *suspension_best_clue(const struct coroutine *coroutine,
+                                        const struct suspension *suspension, const unsigned *ranks);
 
 /// Whether the coroutine calls a function of this name from a line, inlined or not.
 bool body_calls_at(const struct body *body, const char *name, uint32_t line);

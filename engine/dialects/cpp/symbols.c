@@ -97,8 +97,10 @@ static bool add_coroutine(struct catalog *catalog, struct module *module,
         resume->compiler->source_symbol(arena, resume->symbol.name, resume->stem_length);
     if (!coroutine || !symbol || !vector_push(&catalog->types, &coroutine->type))
         return false;
-    coroutine->type = (struct frame_type){
-        .dialect = &cpp_dialect, .module = module, .symbol = symbol, .resume = resume->symbol.range};
+    coroutine->type = (struct frame_type){.dialect = &cpp_dialect,
+                                          .module = module,
+                                          .symbol = symbol,
+                                          .resume = resume->symbol.range};
     coroutine->compiler = resume->compiler;
     coroutine->profiles = catalog->profiles;
     coroutine->parts[coroutine->part_count++] = resume->symbol.range;

@@ -16,7 +16,8 @@ ASCOPE_MUST_CHECK struct ascope_error *
 ascope_target_open_core(const char *path, const char *executable, struct ascope_target **target);
 
 /// Stops a process for as long as it takes to copy its resident memory; captures then read that
-/// one instant. The process goes on even if the caller is killed meanwhile. A core is left as it is.
+/// one instant. The process goes on even if the caller is killed meanwhile. A core is left as it
+/// is.
 ASCOPE_MUST_CHECK struct ascope_error *ascope_target_freeze(struct ascope_target *target);
 
 /// Accepts NULL.

@@ -30,27 +30,49 @@ static bool read_register(struct evaluation *evaluation, uint64_t number, uint64
     return true;
 }
 
-/// Compilers and the C library use only sums and loads here, outside the linker's stubs.
+static bool combine(uint8_t operation, uint64_t *left, uint64_t right)
+{
+    if (operation == DW_OP_plus)
+        *left += right;
+    else if (operation == DW_OP_and)
+        *left &= right;
+    else if (operation == DW_OP_shl)
+        *left <<= right & 63;
+    else if (operation == DW_OP_ge)
+        *left = (int64_t)*left >= (int64_t)right;
+    else
+        return false;
+    return true;
+}
+
+/// Knows the operations that compilers, the C library and the linker's stubs use here.
 static bool evaluate(struct evaluation *evaluation, const Dwarf_Op *ops, size_t count,
                      uint64_t *result, bool *is_value)
 {
+    uint64_t stack[8] = {0};
+    uint64_t *top = stack;
     bool done = true;
-    *result = 0;
     for (const Dwarf_Op *op = ops; done && op < ops + count; op++) {
+        if (top == &stack[COUNT_OF(stack) - 1])
+            return false;
         *is_value = op->atom == DW_OP_stack_value || op->atom == DW_OP_regx;
         if (op->atom == DW_OP_call_frame_cfa)
-            *result = evaluation->call_frame;
-        else if (op->atom == DW_OP_plus_uconst)
-            *result += op->number;
-        else if (op->atom == DW_OP_deref)
-            done = read_word(evaluation, *result, result);
+            *++top = evaluation->call_frame;
+        else if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
+            *++top = op->atom - DW_OP_lit0;
         else if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
-            done = read_register(evaluation, op->number, op->number2, result);
+            done = read_register(evaluation, op->number, op->number2, ++top);
         else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-            done = read_register(evaluation, op->atom - DW_OP_breg0, op->number, result);
-        else
-            done = op->atom == DW_OP_stack_value;
+            done = read_register(evaluation, op->atom - DW_OP_breg0, op->number, ++top);
+        else if (op->atom == DW_OP_plus_uconst)
+            *top += op->number;
+        else if (op->atom == DW_OP_deref)
+            done = read_word(evaluation, *top, top);
+        else if (op->atom != DW_OP_stack_value &&
+                 (done = top > stack && combine(op->atom, top - 1, *top)))
+            top--;
     }
+    *result = *top;
     return done;
 }
 

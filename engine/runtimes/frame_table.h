@@ -19,6 +19,7 @@ enum link_kind {
     LINK_NONE,
     LINK_LIKELY,  ///< the frame points at its parent, whose await could not be made out
     LINK_COUNTED, ///< through a counter that only the whole group of children can confirm
+    LINK_SHARED,  ///< through an object that holds the parent's handle
     LINK_CERTAIN,
     LINK_NATIVE, ///< the parent runs it on a thread's stack
 };

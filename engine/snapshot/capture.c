@@ -33,6 +33,11 @@ static void warn_of_gaps(struct walker *walker)
             error_format(ASCOPE_BAD_INPUT,
                          "take the core again, with room on the disk and `ulimit -c unlimited`",
                          "%s is truncated, so tasks may be missing", walker->target->label));
+    VECTOR_EACH (thread, &walker->target->threads)
+        if (!thread->has_exited && !thread->registers.known)
+            program_warn(program, error_format(ASCOPE_SYSTEM, "try again, or use --stop",
+                                               "a busy thread could not be sampled, so a task that "
+                                               "it runs is shown at its last await"));
     VECTOR_EACH (entry, &walker->catalog.types) {
         const struct frame_type *type = *entry;
         if (!type->is_described || type->has_debug_info)

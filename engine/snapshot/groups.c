@@ -209,11 +209,11 @@ static enum link_kind judge_visit(const struct walker *walker, const struct meet
                                   const struct frame_state *state, const struct frame_slot *slot)
 {
     if (!point->is_awaited)
-        return may_be_between_pulls(state) ? LINK_NONE : LINK_LIKELY;
+        return may_be_between_pulls(state) ? LINK_NONE : LINK_SHARED;
     if (slot->roles & SLOT_UPWARD) {
         bool is_global = program_module_at(&walker->program, point->address);
         if (point->is_in_parent || (point->visitors == 1 && !is_global))
-            return LINK_CERTAIN;
+            return LINK_SHARED;
         return point->counts_visitors ? LINK_COUNTED : LINK_NONE;
     }
     // A lock with one holder has a 1 in it too.

@@ -160,7 +160,7 @@ static bool settle_elided(struct walker *walker, bool asks_hosts)
     VECTOR_EACH (frame, &walker->table.frames) {
         struct found_frame *parent = walker_parent(walker, frame);
         const struct found_frame *keeper = NULL;
-        if (is_settled(frame) && parent && parent->is_doubtful && frame->link == LINK_CERTAIN)
+        if (is_settled(frame) && parent && parent->is_doubtful && frame->link >= LINK_SHARED)
             settle(parent, frame);
         else if (frame->is_doubtful && is_settled(parent) && frame->link >= LINK_COUNTED)
             settle(frame, parent);

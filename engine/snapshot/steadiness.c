@@ -128,9 +128,11 @@ static void watch_round(struct walker *walker, struct frame_subset watched,
     walker_link(walker, watched);
     for (size_t i = 0; i < watched.count; i++) {
         const struct found_frame *frame = subset_frame(walker, watched, i);
-        // A count can be checked only against the whole group, which may not all be watched.
+        // Links through an object depend on how many point at it, and not all of those are watched.
+        bool is_indirect = frame->link == LINK_COUNTED || frame->link == LINK_SHARED;
         if (frame->parent == histories[i].parent ||
-            (histories[i].link == LINK_COUNTED && !frame->link))
+            (histories[i].link == LINK_COUNTED && !frame->link) ||
+            (is_indirect && !histories[i].link && !frame->has_changed))
             continue;
         histories[i].has_broken = true;
         if (frame->link)

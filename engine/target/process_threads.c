@@ -9,8 +9,11 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-/// How long the threads that are at work get, all together, to be caught.
-#define SAMPLING_TIME (100 * MILLISECOND)
+/// How long the threads that are at work get to be caught.
+#define SAMPLING_TIME (500 * MILLISECOND)
+
+/// Each locks 68 KB of memory, of which a user may usually lock 8 MB.
+enum { MOST_SAMPLERS = 64 };
 
 struct ascope_error *process_list_threads(const struct process *process, thread_ids *ids)
 {
@@ -49,6 +52,12 @@ static enum activity read_activity(const struct process *process, struct thread 
 static bool is_at_work(const struct process *process, int id)
 {
     return read_activity(process, &(struct thread){.id = id}) == THREAD_AT_WORK;
+}
+
+static bool has_gone(const struct process *process, struct thread *thread)
+{
+    thread->has_exited = read_activity(process, &(struct thread){.id = thread->id}) == THREAD_GONE;
+    return thread->has_exited;
 }
 
 static void copy_stack(struct ascope_target *target, struct thread *thread)
@@ -117,22 +126,27 @@ bool process_complete_registers(struct ascope_target *target, struct thread *thr
     return false;
 }
 
-/// A thread that is at work is caught by a sample or by its next block, whichever comes first.
-static void catch_at_work(struct process *process, struct thread *thread, uint64_t deadline)
+struct pursuit {
+    struct thread *thread;
+    struct perf_sampler sampler;
+};
+
+/// A thread that is at work is caught by a sample or by its next block, whichever comes first. All
+/// are sampled at once, since each may have to wait for its turn on a processor.
+static void catch_at_work(struct process *process, struct pursuit *pursuits, size_t count)
 {
-    CLEANUP(perf_sampler_deinit) struct perf_sampler sampler;
-    if (!perf_sampler_init(&sampler, thread->id)) {
-        if (!catch_blocked(process, thread))
-            catch_by_interrupting(process, thread);
-        return;
-    }
-    do {
+    for (uint64_t deadline = clock_now() + SAMPLING_TIME; count;) {
         clock_sleep(50 * MICROSECOND);
-        if (perf_sampler_take(&sampler, &process->target.arena, thread) ||
-            catch_blocked(process, thread))
-            return;
-    } while (clock_now() < deadline && is_at_work(process, thread->id));
-    catch_blocked(process, thread);
+        bool is_late = clock_now() > deadline;
+        for (size_t i = count; i--;) {
+            struct thread *thread = pursuits[i].thread;
+            if (perf_sampler_take(&pursuits[i].sampler, &process->target.arena, thread) ||
+                catch_blocked(process, thread) || is_late || has_gone(process, thread)) {
+                perf_sampler_deinit(&pursuits[i].sampler);
+                pursuits[i] = pursuits[--count];
+            }
+        }
+    }
 }
 
 struct ascope_error *process_sample_threads(struct ascope_target *target)
@@ -142,16 +156,27 @@ struct ascope_error *process_sample_threads(struct ascope_target *target)
     struct ascope_error *err = process_list_threads(process, &ids);
     if (err)
         return err;
+    if (!vector_reserve(&target->threads, ids.count))
+        return error_no_memory();
 
-    target->threads.count = 0;
-    uint64_t deadline = clock_now() + SAMPLING_TIME;
-    VECTOR_EACH (id, &ids) {
-        struct thread thread = {.id = *id, .system_call = -1};
-        if (!catch_blocked(process, &thread))
-            catch_at_work(process, &thread, deadline);
-        if (!vector_push(&target->threads, thread))
-            return error_no_memory();
+    struct pursuit pursuits[MOST_SAMPLERS];
+    size_t count = 0;
+    target->threads.count = ids.count;
+    for (size_t i = 0; i < ids.count; i++) {
+        struct thread *thread = &target->threads.items[i];
+        *thread = (struct thread){.id = ids.items[i], .system_call = -1};
+        if (catch_blocked(process, thread) || has_gone(process, thread))
+            continue;
+        pursuits[count].thread = thread;
+        if (!perf_sampler_init(&pursuits[count].sampler, thread->id)) {
+            perf_sampler_deinit(&pursuits[count].sampler);
+            catch_by_interrupting(process, thread);
+        } else if (++count == MOST_SAMPLERS) {
+            catch_at_work(process, pursuits, count);
+            count = 0;
+        }
     }
+    catch_at_work(process, pursuits, count);
     return target->arena.failed ? error_no_memory() : NULL;
 }
 

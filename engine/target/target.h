@@ -26,7 +26,8 @@ struct extent {
 struct thread {
     int id;
     struct registers registers; ///< none are known where the thread could not be caught
-    long system_call;           ///< the one that it is blocked in, or -1
+    bool has_exited;
+    long system_call; ///< the one that it is blocked in, or -1
     /// A live thread's stack from its stack pointer up, as it was when the registers were read.
     uint8_t *stack;
     size_t stack_size;

@@ -6,6 +6,8 @@ A state of a function counts once, however many tasks are in it.
 import argparse
 import json
 import os
+import shutil
+import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass, field
@@ -59,7 +61,7 @@ def write_source(seed):
     source = BUILT_SUBJECTS / "generated" / f"seed{seed}.cpp"
     source.parent.mkdir(parents=True, exist_ok=True)
     text = generate(seed)
-    # A source that is newer than its program is not trusted, so it is written only if it differs.
+    # Another worker's program must not become older than its source.
     if not source.exists() or source.read_text() != text:
         # Another worker may be compiling this file, so it is replaced in one step.
         draft = source.with_suffix(f".{os.getpid()}")
@@ -84,12 +86,22 @@ def true_stacks(source, subject):
     return stacks
 
 
-def score_seed(score, seed, build, capture):
+def older_than_its_source(program, directory):
+    """A copy of a program, for which awaitscope has the binary alone to go by."""
+    copy = Path(shutil.copy(program, directory))
+    os.utime(copy, (0, 0))
+    return copy
+
+
+def score_seed(score, seed, build, capture, with_source=True):
     source = write_source(seed)
     program = build.compile(source)
     with (
         tempfile.TemporaryDirectory() as directory,
-        Subject(program, directory=Path(directory)) as subject,
+        Subject(
+            program if with_source else older_than_its_source(program, directory),
+            directory=Path(directory),
+        ) as subject,
     ):
         truth = true_stacks(source, subject.wait_until_ready())
         tasks = dump(capture(subject), "--all")["tasks"]
@@ -106,10 +118,10 @@ def score_seed(score, seed, build, capture):
             score.sites.add(Site(seed, function, frame["state"], line, frame["line"], program))
 
 
-def score_build(build, seeds, capture=lambda subject: subject.pid):
+def score_build(build, seeds, capture=lambda subject: subject.pid, with_source=True):
     score = Score()
     for seed in seeds:
-        score_seed(score, seed, build, capture)
+        score_seed(score, seed, build, capture, with_source)
     return score
 
 
@@ -126,17 +138,30 @@ def print_score(build, score):
     sys.stdout.flush()
 
 
+def compiles(seed, build):
+    """Clang 14 crashes on some of the programs."""
+    try:
+        build.compile(write_source(seed))
+    except subprocess.CalledProcessError:
+        print(f"{build!s:16} cannot compile seed {seed}")
+        return False
+    return True
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first_seed", type=int)
     parser.add_argument("last_seed", type=int)
     parser.add_argument("--only", default="", help="builds whose name contains this, such as O2")
+    parser.add_argument("--without-source", action="store_true", help="as on a production machine")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.last_seed + 1)
     for build in MATRIX:
         if arguments.only in str(build):
             try:
-                print_score(build, score_build(build, seeds))
+                usable = [seed for seed in seeds if compiles(seed, build)]
+                score = score_build(build, usable, with_source=not arguments.without_source)
+                print_score(build, score)
             except Unavailable as reason:
                 print(f"{build!s:16} skipped: {reason}")
 

@@ -20,3 +20,9 @@ def test_no_line_is_wrong_and_nearly_all_are_known(build):
 @pytest.mark.parametrize("capture", ["gcore", "kernel_core"], indirect=True)
 def test_cores_are_as_accurate(build, capture):
     assert_accurate(score_build(build, SEEDS, capture))
+
+
+def test_no_line_is_wrong_without_the_source(build):
+    score = score_build(build, SEEDS, with_source=False)
+    assert score.wrong_stacks == []
+    assert [str(site) for site in score.wrong] == []

@@ -111,3 +111,5 @@ def _compile_once(command: list[str], program: Path) -> None:
             partial = program.with_suffix(".partial")
             subprocess.run([*command, "-o", partial], check=True)
             partial.rename(program)
+        # awaitscope does not trust a source that is newer than its program, as after a checkout.
+        program.touch()

@@ -298,7 +298,7 @@ static void record_uses(struct flow *flow, const struct block *block)
         struct frame_use *use = &flow->uses[i];
         *use = (struct frame_use){use->block, -1, -1, .escapes = {-1, -1, -1}};
         for (size_t j = 0; j < ARGUMENT_COUNT && flow_is_call(flow, i); j++)
-            add_escape(use, machine.registers[argument_registers[j]]);
+            add_escape(use, machine_argument(&machine, j));
         struct effect effect = flow_step(flow, &machine, i);
         if (effect.load_address.kind == VALUE_FRAME) {
             use->load = (int32_t)effect.load_address.number;

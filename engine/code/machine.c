@@ -218,6 +218,7 @@ static struct value read_operand(struct step *step, const struct operand *operan
     struct value *held = &step->machine->registers[operand->base + lane];
     if (held->kind == VALUE_UNKNOWN && step->instruction->operation == OP_MOVE)
         *held = fresh(step, lane, 8);
+    held->is_stale = false;
     return narrow(*held, MIN(operand->size, 8));
 }
 
@@ -254,6 +255,7 @@ static void write_operand(struct step *step, const struct operand *operand, stru
         store(step, address_of(step, operand, &(uint64_t){0}), operand->size, value, lane);
     } else if (operand->kind == OPERAND_REGISTER && operand->base != NO_REGISTER) {
         value = narrow(value, MIN(operand->size, 8));
+        value.is_stale = false;
         // Writing 32 bits clears the rest of the register.
         if (value.kind == VALUE_NUMBER && operand->size >= 4)
             value.width = 8;
@@ -425,12 +427,22 @@ static void spoil(struct step *step)
     step->machine->flags.are_known &= !instruction->spoils_flags;
 }
 
+/// GCC keeps values in scratch registers across a call of a function that it knows to spare them.
+/// Code that reads such a register afterwards can only be relying on that.
 static void return_from_call(const struct step *step)
 {
     struct machine *machine = step->machine;
-    for (size_t i = 0; i < MACHINE_REGISTERS; i++)
-        if (i != RSP && !((uint64_t)CALLEE_SAVED >> i & 1))
-            machine->registers[i] = unknown;
+    bool is_direct = step->instruction->operands[0].kind == OPERAND_NUMBER;
+    for (size_t i = 0; i < MACHINE_REGISTERS; i++) {
+        struct value *value = &machine->registers[i];
+        if (i == RSP || (uint64_t)CALLEE_SAVED >> i & 1)
+            continue;
+        bool may_be_result =
+            i >= FIRST_LANE || (i == RDX && value->kind != VALUE_NUMBER && !value_is_frame(*value));
+        if (!is_direct || may_be_result)
+            *value = unknown;
+        value->is_stale = true;
+    }
     machine->registers[RAX] = fresh(step, 0, 8);
     machine->flags.are_known = false;
 }
@@ -508,6 +520,7 @@ static bool merge_value(struct value *value, struct value other)
         *value = unknown;
     } else {
         value->width = MIN(value->width, other.width);
+        value->is_stale |= other.is_stale;
         if (value->origin != other.origin)
             value->origin = NO_INSTRUCTION;
     }

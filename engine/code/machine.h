@@ -22,6 +22,7 @@ struct value {
     uint8_t kind;
     uint8_t width;   ///< how many of the low bytes this speaks for
     bool is_seeded;  ///< a number computed from one that machine_seed() put in the frame
+    bool is_stale;   ///< in a register that a call since may have changed, unless the code reads it
     uint32_t origin; ///< for a number, the instruction that spelt it out, or NO_INSTRUCTION
     int64_t number;
 };
@@ -79,6 +80,13 @@ struct effect {
 
 enum { ARGUMENT_COUNT = 6 };
 extern const uint8_t argument_registers[ARGUMENT_COUNT];
+
+/// An argument of the call that comes next, as far as it is known.
+static inline struct value machine_argument(const struct machine *machine, size_t position)
+{
+    struct value value = machine->registers[argument_registers[position]];
+    return value.is_stale ? (struct value){0} : value;
+}
 
 /// The state at the entry of a function whose first argument is the frame.
 void machine_init(struct machine *machine);

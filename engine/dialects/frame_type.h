@@ -66,6 +66,7 @@ struct frame_whereabouts {
     int32_t stack_offset; ///< from the stack pointer at the function's entry
     /// It has recorded its next state, so it is suspended though its code is still on a stack.
     bool has_suspended;
+    uint32_t state; ///< that state, or ASCOPE_NONE
 };
 
 enum frame_release {
@@ -94,6 +95,7 @@ struct frame_type {
     uint64_t promise_kind;
     bool has_named_parent;
     bool can_yield;
+    bool is_lazy;          ///< creating a frame runs none of the body
     bool outlives_its_end; ///< it may suspend when it finishes, instead of destroying itself
     bool marks_its_end;    ///< a frame that is gone never looks suspended, whatever frees it
     bool marks_its_owner;  ///< nor does it look finished: one that does is still owned

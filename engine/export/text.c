@@ -23,9 +23,13 @@ static uint16_t list_path(struct text_writer *writer, uint32_t leaf, bool keeps_
     uint32_t at = leaf;
     writer->path.count = 0;
     for (size_t count = 0; at != ASCOPE_NONE && count < writer->report->longest_stack; count++) {
-        // The innermost native frame is what a thread is blocked in, or what crashed.
-        bool is_top =
-            at == leaf && snapshot->sites[snapshot->frames[at].site].kind == ASCOPE_SITE_NATIVE;
+        // The library function that the program called is what a thread is blocked or crashed in.
+        uint32_t parent = snapshot->frames[at].parent;
+        bool is_top = !writer->path.count &&
+                      snapshot->sites[snapshot->frames[at].site].kind == ASCOPE_SITE_NATIVE &&
+                      parent != ASCOPE_NONE &&
+                      (text_shows(writer, parent) ||
+                       snapshot->sites[snapshot->frames[parent].site].kind != ASCOPE_SITE_NATIVE);
         if (keeps_library || is_top || text_shows(writer, at))
             arena_check(&writer->arena, vector_push(&writer->path, at));
         marks |= snapshot->frames[at].marks;

@@ -99,6 +99,10 @@ struct frame_state *frame_decode(struct frame_decoder *decoder, const struct sig
         (state->span > size && !(bytes = read_more(decoder, address, state->span))))
         return NULL;
     for (uint32_t i = 0; i < state->slot_count; i++)
-        words[i] = load_word(bytes + state->slots[i].offset);
+        // An atomic word often keeps flags beside a handle.
+        words[i] = load_word(bytes + state->slots[i].offset) &
+                   ((state->slots[i].roles & (SLOT_UPWARD | SLOT_HANDLE)) == SLOT_UPWARD
+                        ? -(uint64_t)WORD_SIZE
+                        : UINT64_MAX);
     return state;
 }

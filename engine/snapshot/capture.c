@@ -46,7 +46,8 @@ static void warn_of_gaps(struct walker *walker)
             program,
             error_format(ASCOPE_NO_DEBUG_INFO,
                          "build it with -g, or install its debug package; optimization can stay",
-                         "%s has no debug info for its coroutines, so lines and locals are unknown",
+                         "%s has no debug info for its coroutines, or only line tables, so lines, "
+                         "locals or callers may be missing",
                          type->module->path));
     }
 }

@@ -178,6 +178,10 @@ static void examine_point(void *context, size_t index, const uint8_t *bytes)
     struct walker *walker = grouping->walker;
     struct meeting_point *point = &grouping->points.items[index];
     size_t size = locate_point(context, index).end - point->address;
+    // A stale pointer to a frame that is not listed leads to that frame's own parent.
+    if (bytes && size >= 2UL * WORD_SIZE &&
+        catalog_match(&walker->catalog, 0, load_word(bytes + WORD_SIZE)))
+        return;
     for (size_t at = 0; bytes && at + WORD_SIZE <= size; at += WORD_SIZE) {
         const struct found_frame *parent =
             frame_table_find(&walker->table, load_word(bytes + at), NULL);
@@ -210,7 +214,8 @@ static enum link_kind judge_visit(const struct walker *walker, const struct meet
 {
     if (!point->is_awaited)
         return may_be_between_pulls(state) ? LINK_NONE : LINK_SHARED;
-    if (slot->roles & SLOT_UPWARD) {
+    // Without DWARF, what passes for the promise may be parameters.
+    if (slot->roles & SLOT_UPWARD && state->type->has_debug_info) {
         bool is_global = program_module_at(&walker->program, point->address);
         if (point->is_in_parent || (point->visitors == 1 && !is_global))
             return LINK_SHARED;

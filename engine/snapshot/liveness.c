@@ -117,13 +117,35 @@ static const struct found_frame *find_keeper(struct walker *walker, const struct
     return NULL;
 }
 
-/// Whether a function that creates a frame on its stack is still in the block that does so.
+/// Whether what a call returned still exists: a variable took it, or its statement is still
+/// running.
+static bool result_survives(const struct function *host, uint32_t call, uint64_t code)
+{
+    enum { LONGEST_STATEMENT = 3 }; // lines
+    uint32_t line = scope_call(host, call).line;
+    const struct function *caller =
+        function_of_scope(host, scope_owner(host, host->scopes.items[call].parent));
+    if (!caller)
+        return false;
+    VECTOR_EACH (variable, &caller->variables) {
+        const struct type *type = variable_type(caller, variable);
+        if (!variable->is_parameter &&
+            (variable->declared.line == line
+                 ? type->kind >= TYPE_REFERENCE
+                 : variable->declared.line + 1 == line && type == scope_result(host, call)))
+            return true;
+    }
+    return line - function_position(caller, 0, code, NULL).line <= LONGEST_STATEMENT;
+}
+
+/// Whether a function that creates a frame on its stack is still where that frame exists.
 static bool is_in_creating_block(const struct function *host, const struct frame_type *type,
                                  uint64_t code)
 {
     for (uint32_t scope = 1; scope < host->scopes.count; scope++)
         if (frame_type_is_scope(type, host, scope) &&
-            scope_contains(host, host->scopes.items[scope].parent, code))
+            scope_contains(host, host->scopes.items[scope].parent, code) &&
+            result_survives(host, scope, code))
             return true;
     return false;
 }

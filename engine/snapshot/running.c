@@ -1,5 +1,6 @@
 /// Finding the coroutines on the threads' stacks. A running frame's state is that of its last
 /// suspension, so it must be told apart, or it would be shown at a line that it has left.
+#include "base/text.h"
 #include "debuginfo/symbols.h"
 #include "snapshot/walker.h"
 
@@ -62,7 +63,9 @@ struct candidates {
 
 static void consider(struct candidates *candidates, struct found_frame *frame)
 {
-    if (!frame || frame->is_running || !frame_is_active(frame))
+    // GCC marks a frame as finished, in state 0, before it calls unhandled_exception().
+    if (!frame || frame->is_running || frame->is_gone ||
+        (!frame_is_active(frame) && frame->state->number))
         return;
     candidates->are_several |= candidates->only && candidates->only != frame;
     candidates->only = frame;
@@ -107,6 +110,32 @@ static struct found_frame *search_native_frame(struct walker *walker,
     return candidates.are_several ? NULL : candidates.only;
 }
 
+/// Code of a coroutine outside its resume function is creating a frame, or resuming one that the
+/// optimizer could see. Any other frame of the type that the stack happens to point at is not that.
+static bool may_run_inlined(const struct walker *walker, const struct found_frame *frame,
+                            uint64_t code)
+{
+    const struct found_frame *parent = walker_parent(walker, frame);
+    if (parent)
+        return frame->is_elided || range_contains(parent->state->type->resume, code);
+    return frame->is_elided || frame->state->type->can_yield ||
+           (!frame->state->type->is_lazy && !frame->has_child);
+}
+
+static bool is_call_of(const struct call *call, const struct frame_type *type)
+{
+    return call->scope ? frame_type_is_scope(type, call->debug, call->scope)
+                       : call->symbol && frame_type_has_symbol(type, call->symbol->name);
+}
+
+/// GCC can inline the resume function in the ramp, where it has the ramp's name and no symbol.
+static bool is_inlined_actor(const struct call *call, const struct frame_type *type)
+{
+    return call->scope && !scope_symbol(call->debug, call->scope) && is_call_of(call + 1, type) &&
+           text_equals(scope_name(call->debug, call->scope),
+                       scope_name(call->debug, call[1].scope));
+}
+
 /// `lacks_registers` is set if the frame cannot be told without those that a call preserves.
 static struct sighting identify(struct walker *walker, const struct native_stack *stack,
                                 const struct call *call, bool *lacks_registers)
@@ -118,15 +147,19 @@ static struct sighting identify(struct walker *walker, const struct native_stack
             continue;
         struct frame_whereabouts where = {0};
         bool is_resumed = !call->scope && type->dialect->locate_frame(type, native->code, &where);
-        if (!is_resumed &&
-            !(call->scope ? frame_type_is_scope(type, call->debug, call->scope)
-                          : call->symbol && frame_type_has_symbol(type, call->symbol->name)))
+        bool is_actor = is_inlined_actor(call, type);
+        if (!is_resumed && !is_actor && !is_call_of(call, type))
             continue;
 
-        struct sighting sighting = {type, NULL, where.has_suspended, !is_resumed};
+        struct sighting sighting = {type, NULL, where.has_suspended, !is_resumed && !is_actor};
         uint64_t address;
         if (is_resumed && read_whereabouts(walker, stack, call->frame, &where, &address)) {
             sighting.frame = frame_of_type(walker, type, address);
+            // Once it has suspended, the frame may have moved on, or be another at the same
+            // address.
+            if (sighting.frame && where.has_suspended && where.state != ASCOPE_NONE &&
+                where.state != sighting.frame->state->number)
+                sighting.frame = NULL;
             return sighting;
         }
         if (where.has_suspended)
@@ -139,7 +172,9 @@ static struct sighting identify(struct walker *walker, const struct native_stack
             sighting.frame = all.only;
         else if (has_registers || !where.registers)
             sighting.frame = search_native_frame(walker, stack, call->frame, type);
-        *lacks_registers |= !sighting.frame && !has_registers;
+        if (!is_resumed && sighting.frame && !may_run_inlined(walker, sighting.frame, native->code))
+            sighting.frame = NULL;
+        *lacks_registers |= !sighting.frame && !has_registers && (is_resumed || !type->is_lazy);
         return sighting;
     }
     return (struct sighting){0};
@@ -167,6 +202,15 @@ static bool belongs_to_caller(const struct found_frame *frame, bool is_in_ramp)
                                                        state->slots[0].roles & SLOT_UPWARD));
 }
 
+/// Whether the code of a coroutine whose frame is not listed, and all that it calls, is no part of
+/// the task further out: it has suspended, or it was sampled in passing and did not hold still.
+static bool starts_other_task(const struct walker *walker, const struct native_stack *stack,
+                              const struct sighting *sighting)
+{
+    bool is_fleeting = walker->target->motion && stack->thread->system_call < 0;
+    return sighting->type && (sighting->has_suspended || is_fleeting);
+}
+
 /// The innermost coroutine is running. One further out is too, unless it has suspended and only
 /// passed control on.
 static void splice(struct walker *walker, uint32_t stack_index, const struct sighting *sightings)
@@ -174,7 +218,7 @@ static void splice(struct walker *walker, uint32_t stack_index, const struct sig
     const struct native_stack *stack = &walker->stacks.items[stack_index];
     struct found_frame *inner = NULL;
     uint32_t first_call = 0;
-    bool may_join = false;
+    bool may_join = false, has_passed_coroutine = false;
     for (uint32_t call = 0; call < stack->calls.count; call++) {
         const struct sighting *sighting = &sightings[call];
         struct found_frame *frame = sighting->frame;
@@ -182,11 +226,16 @@ static void splice(struct walker *walker, uint32_t stack_index, const struct sig
         bool is_own_ramp = inner && call == first_call && sighting->is_ramp &&
                            !sightings[call - 1].is_ramp && sighting->type == inner->state->type &&
                            (!frame || frame == inner);
+        // The last few instructions of a suspension are not worth showing, unless they crashed.
+        bool is_leaving = sighting->has_suspended &&
+                          (has_passed_coroutine ||
+                           (!stack->calls.items[call].frame && !walker->target->crash.signal));
+        has_passed_coroutine |= sighting->type && !sighting->is_ramp;
         if (is_own_ramp) {
             may_join = belongs_to_caller(inner, true);
-        } else if (!frame && !sighting->has_suspended) {
+        } else if (!frame && !starts_other_task(walker, stack, sighting)) {
             continue;
-        } else if (!frame || frame->is_running ||
+        } else if (!frame || frame->is_running || is_leaving ||
                    (inner &&
                     (sighting->has_suspended || walker_descends_from(walker, inner, frame)))) {
             if (frame && inner && sighting->has_suspended && !frame->is_running) {

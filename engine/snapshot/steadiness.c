@@ -120,6 +120,7 @@ struct history {
     uint8_t link;
     bool has_child;
     bool has_broken;
+    bool was_linked_again;
 };
 
 static void watch_round(struct walker *walker, struct frame_subset watched,
@@ -128,6 +129,7 @@ static void watch_round(struct walker *walker, struct frame_subset watched,
     walker_link(walker, watched);
     for (size_t i = 0; i < watched.count; i++) {
         const struct found_frame *frame = subset_frame(walker, watched, i);
+        histories[i].was_linked_again |= frame->link;
         // Links through an object depend on how many point at it, and not all of those are watched.
         bool is_indirect = frame->link == LINK_COUNTED || frame->link == LINK_SHARED;
         if (frame->parent == histories[i].parent ||
@@ -154,6 +156,17 @@ static void watch(struct walker *walker, struct frame_subset watched, struct his
         reread(walker, watched);
         watch_round(walker, watched, histories);
     }
+}
+
+/// Whether a frame's first link came of a torn read: it was an inferred one, things moved, and the
+/// frame has outlasted it without ever being linked again.
+static bool was_misled(const struct walker *walker, const struct found_frame *frame,
+                       const struct history *history)
+{
+    if (!history->link || history->link == LINK_CERTAIN || history->was_linked_again)
+        return false;
+    const struct found_frame *parent = &walker->table.frames.items[history->parent];
+    return frame->has_moved || parent->has_moved || parent->is_gone;
 }
 
 /// Drops what hangs from a frame that is gone, and marks the frames that have lost children.
@@ -192,6 +205,8 @@ void walker_keep_steady(struct walker *walker)
 
     for (size_t i = 0; i < watched.count; i++) {
         struct found_frame *frame = subset_frame(walker, watched, i);
+        if (was_misled(walker, frame, &histories[i]))
+            histories[i] = (struct history){ASCOPE_NONE, LINK_NONE, histories[i].has_child};
         frame->parent = histories[i].parent;
         frame->link = histories[i].link;
         frame->has_child = histories[i].has_child;

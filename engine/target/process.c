@@ -87,7 +87,7 @@ static void read_process(struct ascope_target *target, const struct piece *piece
             memcpy(piece->buffer, process->image + offset, piece->size);
             continue;
         }
-        piece += read_exclusive(target->pid, piece, end - piece);
+        piece += read_exclusive(process->reader, piece, end - piece);
         if (piece == end)
             break;
         if (!read_touched(target, piece->address, piece->buffer, piece->size))
@@ -98,17 +98,18 @@ static void read_process(struct ascope_target *target, const struct piece *piece
 static int open_mapped_file(struct ascope_target *target, const struct mapping *mapping)
 {
     // The first two reach a file that has been deleted or replaced; the first needs privilege.
+    int reader = ((struct process *)target)->reader;
     char path[PATH_MAX + 64];
-    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, target->pid,
+    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, reader,
              mapping->range.start, mapping->range.end);
     int file = open_regular_file(path);
     if (file >= 0)
         return file;
     const struct mapping *program = target_mapping_at(target, target->entry_point);
     if (program && text_equals(program->path, mapping->path))
-        snprintf(path, sizeof path, "/proc/%d/exe", target->pid);
+        snprintf(path, sizeof path, "/proc/%d/exe", reader);
     else
-        snprintf(path, sizeof path, "/proc/%d/root%s", target->pid, mapping->path);
+        snprintf(path, sizeof path, "/proc/%d/root%s", reader, mapping->path);
     return open_regular_file(path);
 }
 
@@ -216,16 +217,34 @@ static const struct motion_operations process_motion = {
     .freeze = process_freeze,
 };
 
+/// False, with errno set, if the thread has no memory or we may not read it.
+static bool open_thread(struct process *process, int id)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", id);
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return false;
+    close_pointee(&process->directory);
+    process->directory = directory;
+    process->reader = id;
+    process->memory = openat(directory, "mem", O_RDONLY | O_CLOEXEC);
+    return process->memory >= 0;
+}
+
 static struct ascope_error *attach(struct process *process)
 {
     struct ascope_target *target = &process->target;
+    bool is_open = open_thread(process, target->pid);
+    AUTO_VECTOR thread_ids others = {0};
+    if (!is_open && errno == ESRCH) {
+        ascope_error_destroy(process_list_threads(process, &others));
+        errno = ESRCH;
+    }
+    for (size_t i = 0; i < others.count && !is_open; i++)
+        is_open = open_thread(process, others.items[i]);
     char text[4096];
-    snprintf(text, sizeof text, "/proc/%d", target->pid);
-    process->directory = open(text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (process->directory < 0)
-        return process_error(process);
-    process->memory = openat(process->directory, "mem", O_RDONLY | O_CLOEXEC);
-    if (process->memory < 0 || process_read_file(process, text, sizeof text, "status") < 0)
+    if (!is_open || process_read_file(process, text, sizeof text, "status") < 0)
         return process_error(process);
 
     // A thread's id stands for its process.

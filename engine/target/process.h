@@ -22,6 +22,7 @@ struct watched_thread {
 
 struct process {
     struct ascope_target target;
+    int reader; ///< the thread whose id stands for the memory: another if the main one has exited
     int directory; ///< /proc/PID
     int memory;    ///< /proc/PID/mem
     clockid_t cpu_clock;

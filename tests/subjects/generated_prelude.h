@@ -27,13 +27,14 @@ struct Run {
 
 inline Run *run;
 
-NOINLINE inline int roll(int sides)
+NOINLINE static int roll(int sides)
 {
     run->dice = run->dice * 6364136223846793005 + 1442695040888963407;
     return static_cast<int>(run->dice >> 33) % sides;
 }
 
-NOINLINE inline void work(int amount)
+/// GCC knows which registers a static function spares, and keeps values in the others across it.
+NOINLINE static void work(int amount)
 {
     run->dice += amount;
 }

@@ -128,7 +128,7 @@ static void observe_call(const struct observation *seen)
         return;
     bool takes_frame = false;
     for (size_t i = 0; i < ARGUMENT_COUNT; i++)
-        takes_frame |= seen->before->registers[argument_registers[i]].kind == VALUE_FRAME;
+        takes_frame |= machine_argument(seen->before, i).kind == VALUE_FRAME;
     // So does Clang's wrapper look, where nothing names it.
     struct value first = seen->before->registers[RDI];
     if (!callee && first.kind == VALUE_FRAME && first.number > 0 &&
@@ -137,7 +137,7 @@ static void observe_call(const struct observation *seen)
         seen->suspension->knows_awaited = true;
     }
     for (size_t i = 0; takes_frame && i < 3; i++)
-        add_object(seen, seen->before, seen->before->registers[argument_registers[i]]);
+        add_object(seen, seen->before, machine_argument(seen->before, i));
 }
 
 /// The address that an opaque value was loaded from, if it was.

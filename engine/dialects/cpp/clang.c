@@ -43,7 +43,7 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
     }
     coroutine->starts_in_ramp =
         !coroutine_promise_returns(coroutine, "initial_suspend", "suspend_always");
-    if (coroutine->starts_in_ramp && !coroutine->ramp.debug)
+    if ((coroutine->starts_in_ramp || !coroutine->frame) && !coroutine->ramp.debug)
         coroutine_find_ramp(coroutine);
 }
 
@@ -52,19 +52,30 @@ static bool is_narrow(int32_t offset, uint8_t size)
     return offset >= FRAME_HEADER_SIZE && (size == 1 || size == 2);
 }
 
-/// The function's first narrow load from the frame, if that decides where it goes next.
-static const struct frame_use *find_dispatch(struct flow *flow)
+/// Whether an instruction is not that of a child which has been elided and inlined.
+static bool is_own(const struct body *body, uint32_t index)
 {
-    const struct block *entry = &flow->blocks.items[flow->uses[flow->entry].block];
-    for (uint32_t i = entry->first; i < entry->end && !flow_is_call(flow, i); i++) {
+    return body_locate(body, CLUE_STORE, index).call == ASCOPE_NONE;
+}
+
+/// The function's first narrow load from the frame. `decides` receives whether the way depends on
+/// it.
+static const struct frame_use *find_first_load(const struct body *body, bool *decides)
+{
+    struct flow *flow = body->flow;
+    const struct frame_use *first = NULL;
+    uint32_t end = flow ? flow->blocks.items[flow->uses[flow->entry].block].end : 0;
+    for (uint32_t i = flow ? flow->entry : 0; i < end && !flow_is_call(flow, i); i++) {
         const struct frame_use *use = &flow->uses[i];
-        if (!is_narrow(use->load, use->load_size))
+        if (!is_narrow(use->load, use->load_size) || !is_own(body, i))
             continue;
         struct range field = {use->load, use->load + use->load_size};
-        if (flow_dispatch(flow, field, 0, &(struct machine){0}) != flow->entry)
+        *decides = flow_dispatch(flow, field, 0, &(struct machine){0}) != flow->entry;
+        if (*decides)
             return use;
+        first = first ? first : use;
     }
-    return NULL;
+    return first;
 }
 
 /// The narrow store that follows the clearing of the resume pointer at the final suspension.
@@ -81,64 +92,100 @@ static const struct frame_use *find_final_store(const struct flow *flow)
 }
 
 /// Whether the function sets a field, and never updates it in place as it might a counter.
-static bool is_only_assigned(struct flow *flow, const struct frame_use *field)
+static bool is_only_assigned(const struct flow *flow, int32_t offset)
 {
     bool has_store = false;
-    for (uint32_t i = 0; i < flow->instructions.count; i++) {
-        if (flow->uses[i].store != field->load)
-            continue;
-        if (flow->uses[i].load == field->load)
+    for (uint32_t i = 0; flow && i < flow->instructions.count; i++) {
+        if (flow->uses[i].store == offset && flow->uses[i].load == offset)
             return false;
-        has_store = true;
+        has_store |= flow->uses[i].store == offset;
     }
     return has_store;
 }
 
-static bool is_loaded(const struct flow *flow, int32_t offset)
-{
-    for (size_t i = 0; flow && i < flow->instructions.count; i++)
-        if (flow->uses[i].load == offset)
-            return true;
-    return false;
-}
-
-/// Where nothing reads the state, the ramp still stores it: it is the last narrow constant that
-/// the coroutine's own code puts in the frame and never looks at.
-static const struct frame_use *find_unread_store(struct coroutine *coroutine)
+static bool sets_narrow_local(const struct coroutine *coroutine, uint32_t index)
 {
     const struct body *ramp = &coroutine->ramp;
-    for (uint32_t i = ramp->flow ? ramp->flow->instructions.count : 0; i--;) {
-        const struct frame_use *use = &ramp->flow->uses[i];
-        const struct instruction *instruction = &ramp->flow->instructions.items[i];
-        if (is_narrow(use->store, use->store_size) && coroutine_is_local(coroutine, use->store) &&
-            (instruction->operation == OP_SET || instruction->operands[1].kind == OPERAND_NUMBER) &&
-            body_locate(ramp, CLUE_STORE, i).call == ASCOPE_NONE &&
-            !is_loaded(coroutine->resume.flow, use->store))
-            return use;
-    }
-    return NULL;
+    const struct frame_use *use = &ramp->flow->uses[index];
+    const struct instruction *instruction = &ramp->flow->instructions.items[index];
+    return is_narrow(use->store, use->store_size) && coroutine_is_local(coroutine, use->store) &&
+           (instruction->operation == OP_SET || instruction->operands[1].kind == OPERAND_NUMBER) &&
+           is_own(ramp, index);
 }
 
+struct later_store {
+    const struct coroutine *coroutine;
+    int32_t other_than;
+};
+
+static enum search_step look_for_other_store(const struct flow *flow, uint32_t index,
+                                             const void *goal)
+{
+    const struct later_store *later = goal;
+    // A caller that creates frames in a loop comes round to the next one's.
+    if (flow_stores_to(flow, index, 0))
+        return SEARCH_TURN_BACK;
+    return flow->uses[index].store != later->other_than &&
+                   sets_narrow_local(later->coroutine, index)
+               ? SEARCH_FOUND
+               : SEARCH_GO_ON;
+}
+
+/// The ramp ends by storing the first state, so no other narrow constant of its own follows that.
+/// Of several such, the one that the resume function reads first is the likeliest.
+static const struct frame_use *find_first_store(const struct coroutine *coroutine,
+                                                const struct frame_use *load)
+{
+    const struct flow *flow = coroutine->ramp.flow;
+    const struct frame_use *found = NULL;
+    for (uint32_t i = 0; flow && i < flow->instructions.count; i++) {
+        const struct frame_use *use = &flow->uses[i];
+        if (!sets_narrow_local(coroutine, i) ||
+            flow_search(flow, i, look_for_other_store,
+                        &(struct later_store){coroutine, use->store}))
+            continue;
+        if (load && load->load == use->store)
+            return use;
+        found = found ? found : use;
+    }
+    return found;
+}
+
+/// Finds the state's field. With one suspension point nothing reads it, and the resume function's
+/// first test is then the program's own; with few, it may be read and decide no branch.
 static void study_code(struct coroutine *coroutine)
 {
     struct frame_type *type = &coroutine->type;
-    struct flow *flow = coroutine->resume.flow;
     if (type->state_size)
         return;
-    // With one suspension point there is no dispatch, and the first test is of the program's own.
-    const struct frame_use *dispatch = find_dispatch(flow);
-    const struct frame_use *final = find_final_store(flow);
-    struct flow *destroy = coroutine_destroy_flow(coroutine);
-    const struct frame_use *twin = destroy ? find_dispatch(destroy) : NULL;
-    bool is_confirmed = dispatch && ((final && final->store == dispatch->load) ||
-                                     (twin && twin->load == dispatch->load));
-    if (is_confirmed || (dispatch && !final && is_only_assigned(flow, dispatch))) {
-        type->state_offset = dispatch->load;
-        type->state_size = dispatch->load_size;
-    } else if (final || (final = find_unread_store(coroutine))) {
-        type->state_offset = final->store;
-        type->state_size = final->store_size;
+    bool decides = false, destroy_decides = false;
+    const struct frame_use *load = find_first_load(&coroutine->resume, &decides);
+    const struct frame_use *twin =
+        find_first_load(&(struct body){coroutine_destroy_flow(coroutine)}, &destroy_decides);
+    const struct frame_use *store = find_final_store(coroutine->resume.flow);
+    bool is_confirmed = load && decides && destroy_decides && twin->load == load->load;
+    // A lazy coroutine always reads its state, unless it has no await, and the scheduler may put
+    // the ramp's stores in any order.
+    bool is_set_by_ramp = load && !coroutine->starts_in_ramp &&
+                          is_only_assigned(coroutine->resume.flow, load->load) &&
+                          is_only_assigned(coroutine->ramp.flow, load->load);
+    if (!store && !is_set_by_ramp)
+        store = find_first_store(coroutine, load);
+    if (store) {
+        type->state_offset = store->store;
+        type->state_size = store->store_size;
+    } else if (is_confirmed || (load && is_only_assigned(coroutine->resume.flow, load->load))) {
+        type->state_offset = load->load;
+        type->state_size = load->load_size;
     }
+}
+
+static bool has_narrow_store(const struct flow *flow)
+{
+    for (uint32_t i = 0; flow && i < flow->instructions.count; i++)
+        if (is_narrow(flow->uses[i].store, flow->uses[i].store_size))
+            return true;
+    return false;
 }
 
 static void classify(struct coroutine *coroutine, struct frame_state *state)
@@ -147,10 +194,15 @@ static void classify(struct coroutine *coroutine, struct frame_state *state)
     if (state->kind == ASCOPE_SITE_DONE || state->number || !coroutine->debug ||
         coroutine_promise_returns(coroutine, "initial_suspend", "suspend_never"))
         return;
+    // A state's field that we failed to find would read as 0 for ever.
+    if (!coroutine->type.state_size && has_narrow_store(coroutine->resume.flow))
+        return;
     const struct clue *clue = NULL;
     if (coroutine->starts_in_ramp)
         coroutine_study_state(coroutine, 0, &clue);
-    if ((!clue || clue->kind == CLUE_SOURCE) && coroutine->promise)
+    if ((!clue || clue->kind == CLUE_SOURCE ||
+         clue->position.line == coroutine->type.declared.line) &&
+        coroutine->promise)
         state->kind = ASCOPE_SITE_START;
 }
 

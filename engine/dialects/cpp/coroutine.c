@@ -73,6 +73,7 @@ static void describe_promise(struct coroutine *coroutine)
     const char *name = type_qualified_name(promise);
     type->promise.end = type->promise.start + MAX(promise->size, 1);
     type->promise_kind = name ? htab_hash_string(name) : (uintptr_t)type;
+    type->is_lazy = coroutine_promise_returns(coroutine, "initial_suspend", "suspend_always");
     type->can_yield = type_find_method(promise, "yield_value", NULL);
     type->outlives_its_end =
         !coroutine_promise_returns(coroutine, "final_suspend", "suspend_never");
@@ -100,7 +101,7 @@ static void describe_type(struct frame_type *type)
     struct machine initial;
     machine_init(&initial);
     coroutine->compiler->read_layout(coroutine, &initial);
-    type->has_debug_info = coroutine->debug;
+    type->has_debug_info = coroutine->promise;
     if (type->size > LARGEST_FRAME || type->state_offset > LARGEST_FRAME || type->state_size > 2)
         type->size = type->state_offset = type->state_size = 0;
     name_function(coroutine);
@@ -262,10 +263,14 @@ static bool locate_frame(struct frame_type *type, uint64_t code, struct frame_wh
 
     struct machine machine;
     flow_state_before(flow, index, &machine);
+    uint32_t passage = coroutine->resume.passages[index].suspending;
     *where = (struct frame_whereabouts){
+        .state = passage && passage != SHARED_PASSAGE ? passage - 1 : ASCOPE_NONE,
         .has_suspended = body_has_suspended(coroutine, &coroutine->resume, index)};
     for (unsigned number = 0; number < RIP; number++)
-        where->registers |= (uint32_t)value_is_frame(machine.registers[number]) << number;
+        where->registers |= (uint32_t)(value_is_frame(machine.registers[number]) &&
+                                       !machine.registers[number].is_stale)
+                            << number;
     for (const struct cell *cell = machine.cells; cell < machine.cells + machine.cell_count;
          cell++) {
         if (cell->base == VALUE_STACK && value_is_frame(cell->value)) {

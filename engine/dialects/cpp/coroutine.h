@@ -106,6 +106,9 @@ void coroutine_find_ramp(struct coroutine *coroutine);
 /// In source_order.c: gives lines to the states that have none, once all have chosen their clues.
 void coroutine_order_by_source(struct coroutine *coroutine);
 
+/// Whether the source is at hand, has an await for each state, and has none on this line.
+bool coroutine_source_denies(struct coroutine *coroutine, uint32_t line);
+
 /// Moves a line that is further down in an await's operand up to the keyword.
 void coroutine_snap_to_source(struct coroutine *coroutine, struct suspension *suspension);
 

@@ -215,17 +215,18 @@ static void add_block_clues(struct coroutine *coroutine, struct suspension *susp
 
 static const struct clue *choose_clue(struct coroutine *coroutine, struct suspension *suspension)
 {
-    static const unsigned ranks[] = {1 << CLUE_SUSPEND,
-                                     1 << CLUE_STORE | 1 << CLUE_CONSTANT,
-                                     1 << CLUE_READY,
-                                     1 << CLUE_BLOCK,
-                                     1 << CLUE_STATEMENT,
-                                     1 << CLUE_RESUME,
-                                     0};
+    static const unsigned ranks[] = {1 << CLUE_SUSPEND,   1 << CLUE_STORE | 1 << CLUE_CONSTANT,
+                                     1 << CLUE_READY,     1 << CLUE_BLOCK,
+                                     1 << CLUE_STATEMENT, 0};
     if (!suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0}))
         add_block_clues(coroutine, suspension);
     suspension_add_statement_clues(coroutine, suspension);
-    return suspension_best_clue(coroutine, suspension, ranks);
+    const struct clue *clue = suspension_best_clue(coroutine, suspension, ranks);
+    bool is_of_statement = clue && (clue->kind <= CLUE_CONSTANT || clue->kind == CLUE_STATEMENT);
+    return is_of_statement && (suspension->last_line > clue->position.line ||
+                               coroutine_source_denies(coroutine, clue->position.line))
+               ? NULL
+               : clue;
 }
 
 static bool find_by_block(const struct coroutine *coroutine, uint32_t block, struct member *awaiter)

@@ -35,7 +35,7 @@ static bool call_frees(struct search *search, struct flow *flow, uint32_t index,
     machine_init(&initial);
     bool takes_frame = false;
     for (size_t i = 0; i < ARGUMENT_COUNT; i++) {
-        struct value argument = before.registers[argument_registers[i]];
+        struct value argument = machine_argument(&before, i);
         if (takes_frame && argument.kind == VALUE_NUMBER && !search->size &&
             argument.number >= search->coroutine->type.extent && i < 3)
             search->size = argument.number;

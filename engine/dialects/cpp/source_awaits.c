@@ -96,7 +96,8 @@ bool source_list_awaits(const char *text, uint32_t first_line, line_list *lines)
     struct lexer lexer = {text, 1};
     struct token previous = {""}, defined = {""};
     bool fits = true;
-    int depth = 0;
+    int depth = 0, parentheses = 0;
+    bool is_in_loop_head = false, has_open_statement = false;
     for (struct token token; fits && (token = next_token(&lexer)).length;) {
         if (!lexer.is_in_directive)
             defined.length = 0;
@@ -104,6 +105,11 @@ bool source_list_awaits(const char *text, uint32_t first_line, line_list *lines)
             size_t count = defined.length || (depth && !lexer.is_in_directive)
                                ? count_awaits(token, &macros)
                                : 0;
+            if (count && !defined.length) {
+                lines->may_be_reordered |=
+                    is_in_loop_head || (has_open_statement && *vector_last(lines) != lexer.line);
+                has_open_statement = true;
+            }
             for (size_t i = 0; fits && i < count; i++)
                 fits = defined.length ? macros.count == MOST_MACROS || vector_push(&macros, defined)
                                       : vector_push(lines, lexer.line);
@@ -111,6 +117,9 @@ bool source_list_awaits(const char *text, uint32_t first_line, line_list *lines)
                 defined = token;
             previous = token;
         } else if (!lexer.is_in_directive && lexer.line >= first_line) {
+            parentheses += (*token.start == '(') - (*token.start == ')');
+            is_in_loop_head = parentheses > 0 && (is_in_loop_head || *token.start == ';');
+            has_open_statement &= *token.start != ';' && !(parentheses <= 0 && *token.start == ')');
             depth += *token.start == '{';
             // Braces with no await in them, as of a default argument, are not the body.
             if (*token.start == '}' && depth && !--depth && lines->count)

@@ -4,7 +4,13 @@
 
 #include "base/vector.h"
 
-typedef VECTOR(uint32_t) line_list;
+typedef struct {
+    uint32_t *items;
+    size_t count;
+    size_t capacity;
+    /// Some do not run in the order written: they are in a loop's head, or in one expression.
+    bool may_be_reordered;
+} line_list;
 
 /// Appends a line for each `co_await` and `co_yield` in the body of the function that is declared
 /// on `first_line`, and for each use of a macro of the same file that has one.

@@ -92,6 +92,17 @@ static bool list_source_awaits(struct coroutine *coroutine, line_list *lines)
                                source_list_awaits(text, coroutine->type.declared.line, lines));
 }
 
+bool coroutine_source_denies(struct coroutine *coroutine, uint32_t line)
+{
+    AUTO_VECTOR line_list lines = {0};
+    AUTO_VECTOR suspension_list awaits = {0};
+    bool denies = list_source_awaits(coroutine, &lines) && list_awaits(coroutine, &awaits) &&
+                  lines.count >= awaits.count;
+    VECTOR_EACH (own, &lines)
+        denies &= *own != line;
+    return denies;
+}
+
 void coroutine_snap_to_source(struct coroutine *coroutine, struct suspension *suspension)
 {
     // Only a statement that starts further up can have such an operand.
@@ -114,7 +125,7 @@ void coroutine_order_by_source(struct coroutine *coroutine)
 {
     AUTO_VECTOR line_list lines = {0};
     AUTO_VECTOR suspension_list awaits = {0};
-    if (!list_source_awaits(coroutine, &lines) ||
+    if (!list_source_awaits(coroutine, &lines) || lines.may_be_reordered ||
         !arena_check(coroutine_arena(coroutine), list_awaits(coroutine, &awaits)))
         return;
 

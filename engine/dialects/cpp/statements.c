@@ -67,6 +67,9 @@ static void walk_back(struct coroutine *coroutine, struct suspension *suspension
                 clue.instruction = store->instruction;
                 suspension_add_clue(coroutine, suspension, clue);
             }
+            if (body->passages[i].suspending != SHARED_PASSAGE &&
+                coroutine_contains(coroutine, clue.position))
+                suspension->last_line = MAX(suspension->last_line, clue.position.line);
             struct position statement =
                 statement_at(coroutine, flow->instructions.items[i].address);
             if (!statement.line)

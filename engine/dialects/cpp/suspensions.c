@@ -393,6 +393,18 @@ static void trace_resumption(struct coroutine *coroutine, struct suspension *sus
     }
 }
 
+/// Clang gives a function no column, so its first line does not count as inside it. An await's own
+/// instructions may be there all the same.
+static bool is_of_an_await(const struct coroutine *coroutine, const struct clue *clue)
+{
+    struct position start = coroutine->type.declared;
+    bool is_own_code =
+        clue->kind == CLUE_STORE || clue->kind == CLUE_SUSPEND || clue->kind == CLUE_LABEL;
+    return coroutine_contains(coroutine, clue->position) ||
+           (is_own_code && !start.column && clue->position.column &&
+            clue->position.line == start.line && text_equals(clue->position.file, start.file));
+}
+
 const struct clue *suspension_best_clue(const struct coroutine *coroutine,
                                         const struct suspension *suspension, const unsigned *ranks)
 {
@@ -400,7 +412,7 @@ const struct clue *suspension_best_clue(const struct coroutine *coroutine,
     for (; *ranks && !agreed; ranks++) {
         VECTOR_EACH (clue, &suspension->clues) {
             if (!(*ranks >> clue->kind & 1) || !clue_is_exclusive(clue, suspension) ||
-                !coroutine_contains(coroutine, clue->position))
+                !is_of_an_await(coroutine, clue))
                 continue;
             if (agreed && agreed->position.line != clue->position.line)
                 return NULL;

@@ -75,6 +75,7 @@ struct suspension {
     VECTOR(struct clue) clues;
     bool has_chosen;
     struct clue chosen;    ///< its line is 0 where there is none
+    uint32_t last_line;    ///< of the code between the start of its statement and a store
     uint32_t resume_start; ///< the first instruction after the dispatch, or NO_INSTRUCTION
 
     const char *awaiter_name;

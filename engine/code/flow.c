@@ -439,6 +439,21 @@ bool flow_search(const struct flow *flow, uint32_t start,
     return false;
 }
 
+uint32_t flow_find_store(struct flow *flow, uint32_t start, uint64_t number, struct value *address)
+{
+    struct machine machine;
+    for (uint32_t i = start; i < flow->instructions.count; i++) {
+        if (i == start || flow->uses[i].block != flow->uses[i - 1].block)
+            flow_state_before(flow, i, &machine);
+        struct effect effect = flow_step(flow, &machine, i);
+        if (effect.stored[0].kind == VALUE_NUMBER && (uint64_t)effect.stored[0].number == number) {
+            *address = effect.store_address;
+            return i;
+        }
+    }
+    return NO_INSTRUCTION;
+}
+
 bool flow_passes_on(const struct flow *flow, uint32_t index, struct range part)
 {
     for (size_t i = 0; i < COUNT_OF(flow->uses->escapes); i++)

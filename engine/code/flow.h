@@ -80,6 +80,10 @@ static inline bool flow_stores_to(const struct flow *flow, uint32_t index, uint6
 uint32_t flow_dispatch(struct flow *flow, struct range field, uint32_t number,
                        struct machine *machine);
 
+/// The first instruction at or after `start` that stores a number, or NO_INSTRUCTION. `address`
+/// receives where it stores it.
+uint32_t flow_find_store(struct flow *flow, uint32_t start, uint64_t number, struct value *address);
+
 /// Whether an instruction stores or passes on an address in a part of the frame.
 bool flow_passes_on(const struct flow *flow, uint32_t index, struct range part);
 

@@ -97,4 +97,17 @@ static inline bool frame_is_named_by(const struct found_frame *frame, uint64_t p
            range_contains(frame->state->type->promise, pointer - frame->address);
 }
 
+/// Whether a slot with any of some roles names another frame.
+static inline bool frame_points_at(const struct found_frame *parent, unsigned roles,
+                                   const struct found_frame *child)
+{
+    const struct frame_state *state = parent->state;
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].roles & roles &&
+            (frame_is_named_by(child, parent->words[i]) ||
+             frame_is_named_by(child, parent->words[i] + state->slots[i].addend)))
+            return true;
+    return false;
+}
+
 #endif

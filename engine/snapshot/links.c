@@ -42,18 +42,6 @@ static struct found_frame *candidate(const struct walker *walker, const struct f
                : NULL;
 }
 
-static bool points_at(const struct found_frame *parent, enum slot_role role,
-                      const struct found_frame *child)
-{
-    const struct frame_state *state = parent->state;
-    for (uint32_t i = 0; i < state->slot_count; i++)
-        if (state->slots[i].roles & role &&
-            (frame_is_named_by(child, parent->words[i]) ||
-             frame_is_named_by(child, parent->words[i] + state->slots[i].addend)))
-            return true;
-    return false;
-}
-
 static bool awaits_in_place(const struct found_frame *parent, const struct found_frame *child)
 {
     struct range promise = child->state->type->promise;
@@ -128,7 +116,7 @@ static void link_directly(struct linking *linking, struct found_frame *child)
         if (!parent)
             continue;
         if (child->state->slots[slot].roles & SLOT_PARENT ||
-            points_at(parent, SLOT_AWAITED, child) || awaits_in_place(parent, child) ||
+            frame_points_at(parent, SLOT_AWAITED, child) || awaits_in_place(parent, child) ||
             handed_itself_to(parent, child, slot)) {
             confirm(linking, child, &child->state->slots[slot], parent);
             linking->queries.count = earlier_queries;
@@ -155,7 +143,7 @@ void walker_link_finishing(struct walker *walker, struct found_frame *frame)
 void walker_link_starting(struct walker *walker, struct found_frame *root,
                           struct found_frame *starter)
 {
-    bool is_related = points_at(starter, SLOT_AWAITED, root);
+    bool is_related = frame_points_at(starter, SLOT_AWAITED, root);
     for (uint32_t i = 0; i < root->state->slot_count; i++)
         is_related |= root->state->slots[i].roles & SLOT_UPWARD &&
                       root->words[i] != starter->address &&
@@ -202,7 +190,7 @@ static void link_by_likelihood(struct walker *walker, struct found_frame *child)
     for (uint32_t slot = 0; slot < state->slot_count && !child->link; slot++) {
         struct found_frame *parent = candidate(walker, child, slot);
         if (parent && !parent->has_child && !parent->state->knows_awaited &&
-            (points_at(parent, SLOT_HELD, child) ||
+            (frame_points_at(parent, SLOT_HELD, child) ||
              (parent->state->handed_over_at < 0 &&
               is_link_member(walker, state->type, &state->slots[slot]))))
             walker_set_parent(walker, child, parent, LINK_LIKELY);

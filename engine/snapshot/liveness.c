@@ -1,5 +1,4 @@
 /// Which of the things that look like frames are alive. Freed frames keep their code pointers.
-#include "debuginfo/symbols.h"
 #include "runtimes/glibc_heap.h"
 #include "snapshot/walker.h"
 
@@ -8,7 +7,6 @@ enum verdict { LIVE, DEAD, DOUBTFUL, UNVERIFIED };
 enum {
     DEEPEST_ELISION = 16,
     MOST_GUESTS = 256,
-    RED_ZONE = 128, // below the stack pointer, where a function that calls none may keep data
 };
 
 /// Whether an address is in a thread's stack, in use or not, and whose.
@@ -108,65 +106,17 @@ static const struct found_frame *find_keeper(struct walker *walker, const struct
         uint64_t offset = frame->address - host->address;
         if (offset >= state->type->extent || !is_settled(host) || !frame_is_active(host))
             continue;
-        for (uint32_t i = 0; i < state->slot_count; i++)
-            if (!(state->slots[i].roles & SLOT_UPWARD) && frame_is_named_by(frame, host->words[i]))
-                return host;
-        if (code_keeps(walker, state, frame->state->type, offset))
+        if (frame_points_at(host, SLOT_AWAITED | SLOT_HELD, frame) ||
+            code_keeps(walker, state, frame->state->type, offset))
             return host;
     }
     return NULL;
 }
 
-/// Whether what a call returned still exists: a variable took it, or its statement is still
-/// running.
-static bool result_survives(const struct function *host, uint32_t call, uint64_t code)
-{
-    enum { LONGEST_STATEMENT = 3 }; // lines
-    uint32_t line = scope_call(host, call).line;
-    const struct function *caller =
-        function_of_scope(host, scope_owner(host, host->scopes.items[call].parent));
-    if (!caller)
-        return false;
-    VECTOR_EACH (variable, &caller->variables) {
-        const struct type *type = variable_type(caller, variable);
-        if (!variable->is_parameter &&
-            (variable->declared.line == line
-                 ? type->kind >= TYPE_REFERENCE
-                 : variable->declared.line + 1 == line && type == scope_result(host, call)))
-            return true;
-    }
-    return line - function_position(caller, 0, code, NULL).line <= LONGEST_STATEMENT;
-}
-
-/// Whether a function that creates a frame on its stack is still where that frame exists.
-static bool is_in_creating_block(const struct function *host, const struct frame_type *type,
-                                 uint64_t code)
-{
-    for (uint32_t scope = 1; scope < host->scopes.count; scope++)
-        if (frame_type_is_scope(type, host, scope) &&
-            scope_contains(host, host->scopes.items[scope].parent, code) &&
-            result_survives(host, scope, code))
-            return true;
-    return false;
-}
-
-static bool is_kept_on_stack(struct walker *walker, const struct found_frame *frame)
+static bool is_kept_on_stack(const struct walker *walker, const struct found_frame *frame)
 {
     const struct native_stack *stack = stack_around(walker, frame->address);
-    struct frame_type *type = frame->state->type;
-    for (size_t i = 0; stack && i < stack->frames.count; i++) {
-        struct range place = native_frame_range(stack, i);
-        place.start -= i ? 0 : RED_ZONE;
-        if (!range_contains(place, frame->address))
-            continue;
-        uint64_t code = stack->frames.items[i].code;
-        const struct function *host = module_function_info(type->module, code);
-        if (host)
-            return is_in_creating_block(host, type, code);
-        const struct symbol *symbol = module_function_at(type->module, code);
-        return symbol && frame_type_is_created_by(type, symbol->range);
-    }
-    return false;
+    return stack && native_stack_keeps(stack, frame);
 }
 
 static void settle(struct found_frame *frame, const struct found_frame *witness)
@@ -208,12 +158,14 @@ static void drop_if_pooled(struct walker *walker, uint64_t cached)
     uint8_t tag;
     uint64_t tag_address = frame->address + (type->size ? type->size : type->extent - 1);
     // Stacks have stale pointers too, but not a live parent or child to go with a cached frame.
-    if (frame_is_active(frame) && !frame->link && !frame->has_child &&
+    if (frame_is_active(frame) && !frame->has_child &&
+        !(frame->link && frame_points_at(walker_parent(walker, frame), SLOT_AWAITED, frame)) &&
         target_read(walker->target, tag_address, &tag, sizeof tag))
-        frame->is_gone = tag == (uint8_t)type->resume.start;
+        frame->is_gone = tag && tag == (uint8_t)type->resume.start;
 }
 
-static void drop_pooled(struct walker *walker)
+/// Returns whether there is such a pool at all.
+static bool drop_pooled(struct walker *walker)
 {
     bool has_pool = false;
     VECTOR_EACH (type, &walker->catalog.types)
@@ -228,15 +180,16 @@ static void drop_pooled(struct walker *walker)
                 drop_if_pooled(walker, words[j]);
         }
     }
+    return has_pool;
 }
 
 void walker_settle_doubts(struct walker *walker)
 {
-    drop_pooled(walker);
+    bool has_pool = drop_pooled(walker);
     bool has_doubts = false;
     VECTOR_EACH (frame, &walker->table.frames)
         has_doubts |= frame->is_doubtful;
-    if (!has_doubts)
+    if (!has_doubts && !has_pool)
         return;
     for (int round = 0; has_doubts && round < DEEPEST_ELISION; round++)
         has_doubts = settle_elided(walker, false) || settle_elided(walker, true);

@@ -5,6 +5,9 @@
 #include "debuginfo/function.h"
 #include "debuginfo/unwind.h"
 
+/// Below the stack pointer, where a function that calls none may keep data.
+enum { RED_ZONE = 128 };
+
 /// A function on a stack. Several share one native frame where calls were inlined.
 struct call {
     uint32_t frame;

@@ -90,6 +90,9 @@ static inline bool walker_check(struct walker *walker, bool allocated)
 void walker_drop_freed(struct walker *walker);
 void walker_settle_doubts(struct walker *walker);
 
+/// In stack_guests.c: whether an elided frame on a thread's stack is still in use.
+bool native_stack_keeps(const struct native_stack *stack, const struct found_frame *frame);
+
 /// In links.c: gives each frame its parent, and leaves no cycle.
 void walker_link(struct walker *walker, struct frame_subset subset);
 /// Links a frame that has finished, but whose last code a thread is still running.

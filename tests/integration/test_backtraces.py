@@ -72,7 +72,28 @@ RELATIVES = {
     "one_scheduler": {"one_scheduler::leaf < one_scheduler::root": 3, "one_scheduler::ticker": 1},
 }
 
-SUBJECTS = {"task_designs": TASK_DESIGNS, "function_kinds": FUNCTION_KINDS, "relatives": RELATIVES}
+OPTIMIZER_TRICKS = {
+    "branchless": {
+        "branchless::counter": 1,
+        "branchless::alternating@yields-one": 2,
+        "branchless::alternating@yields-two": 1,
+    },
+    "guest_state": {"guest_state::three": 1, "guest_state::host": 1},
+    "either": {
+        "either::child < either::choose@chose-negative": 1,
+        "either::child < either::choose@chose-positive": 2,
+    },
+    "one_line": {"one_line::leaf < one_line::root": 1},
+    "tagged": {"tagged::leaf < tagged::root": 1},
+    "on_stack": {"on_stack::job": 1},
+}
+
+SUBJECTS = {
+    "task_designs": TASK_DESIGNS,
+    "function_kinds": FUNCTION_KINDS,
+    "relatives": RELATIVES,
+    "optimizer_tricks": OPTIMIZER_TRICKS,
+}
 SCENARIOS = [(source, scenario) for source in SUBJECTS for scenario in SUBJECTS[source]]
 
 
@@ -132,3 +153,9 @@ def test_yield_is_told_from_await(start, build):
         ("sync_generator::numbers", "yield"),
         ("sync_generator::consumer", "await"),
     }
+
+
+def test_process_whose_main_thread_has_exited(spawn, dialect_build):
+    subject = spawn(dialect_build.compile("main_thread_exits.cpp"))
+    assert subject.still_answers()
+    assert_stacks(dump(subject.pid), {"survivor": 1})

@@ -62,3 +62,11 @@ def test_dead_frames_in_an_unknown_allocator_are_never_verified(start, build, ca
     assert verified <= set(subject.facts["live"])
     if build.toolchain.is_gcc:
         assert_only_survivors_are_listed(report, subject)
+
+
+def test_cached_frame_whose_tag_changed_nothing_is_not_listed(start, build, tmp_path):
+    profile = tmp_path / "pool.yaml"
+    profile.write_text("{version: 1, promises: [{types: [Lazy::promise_type], pool: size-tag}]}")
+    subject = start(build.compile("tagged_pool.cpp"))
+    tasks = dump(subject.pid, "--all", "--profile", profile)["tasks"]
+    assert [(task["id"], task["unverified"]) for task in tasks] == [(subject.fact("live"), False)]

@@ -11,19 +11,12 @@ enum {
 /// The store of the resume pointer into a new frame, whose address `origin` produced.
 static uint32_t find_creation(struct flow *flow, uint64_t resume, uint32_t *origin)
 {
-    VECTOR_EACH (block, &flow->blocks) {
-        struct machine machine = block->entry;
-        for (uint32_t i = block->first; i < block->end; i++) {
-            struct effect effect = flow_step(flow, &machine, i);
-            if (effect.stored[0].kind == VALUE_NUMBER &&
-                (uint64_t)effect.stored[0].number == resume &&
-                effect.store_address.kind == VALUE_OPAQUE && !effect.store_address.number) {
-                *origin = effect.store_address.origin;
-                return i;
-            }
-        }
-    }
-    return NO_INSTRUCTION;
+    struct value place;
+    uint32_t index = flow_find_store(flow, 0, resume, &place);
+    while (index != NO_INSTRUCTION && (place.kind != VALUE_OPAQUE || place.number))
+        index = flow_find_store(flow, index + 1, resume, &place);
+    *origin = index == NO_INSTRUCTION ? NO_INSTRUCTION : place.origin;
+    return index;
 }
 
 static bool try_host(struct coroutine *coroutine, struct range code)

@@ -78,9 +78,10 @@ static bool always_frees(struct search *search, struct flow *flow, int depth)
         struct machine machine = block->entry;
         struct effect effect = {0};
         bool frees = false;
-        for (uint32_t i = block->first; i < block->end && !frees; i++) {
-            frees = flow_is_call(flow, i) && call_frees(search, flow, i, depth);
-            effect = flow_step(flow, &machine, i);
+        uint32_t next = block->first;
+        for (; next < block->end && !frees; next++) {
+            frees = flow_is_call(flow, next) && call_frees(search, flow, next, depth);
+            effect = flow_step(flow, &machine, next);
         }
         ever |= frees;
         uint32_t last = block->end - 1;
@@ -89,14 +90,17 @@ static bool always_frees(struct search *search, struct flow *flow, int depth)
                       (operation != OP_CALL && flow_is_call(flow, last)) ||
                       (operation == OP_JUMP && !block->successors.count);
         always &= frees || !leaves;
+        // A tail call on one way of a branch says nothing of the other.
+        if (operation == OP_BRANCH && flow_is_call(flow, last) && next == block->end)
+            frees = false;
 
         uint32_t decided = effect.is_decided ? flow_next(flow, last, &effect) : NO_INSTRUCTION;
         for (size_t i = 0; !frees && i < block->successors.count; i++) {
-            uint32_t next = block->successors.items[i];
-            if (seen[next] || (decided != NO_INSTRUCTION && flow->uses[decided].block != next))
+            uint32_t later = block->successors.items[i];
+            if (seen[later] || (decided != NO_INSTRUCTION && flow->uses[decided].block != later))
                 continue;
-            seen[next] = true;
-            pending[count++] = next;
+            seen[later] = true;
+            pending[count++] = later;
         }
     }
     return ever && always;

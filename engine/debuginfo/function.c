@@ -29,6 +29,14 @@ static struct position read_declaration(struct module *module, Dwarf_Die *die)
     return read_position(module, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
 }
 
+static bool is_constant(Dwarf_Die *variable, const char *name)
+{
+    Dwarf_Die type;
+    int tag = die_reference(variable, DW_AT_type, &type) ? dwarf_tag(&type) : 0;
+    return tag == DW_TAG_const_type || tag == DW_TAG_reference_type ||
+           tag == DW_TAG_rvalue_reference_type || !strcmp(name, "this");
+}
+
 static bool add_name(struct function *function, Dwarf_Die *die, uint32_t scope)
 {
     const char *name = dwarf_diename(die);
@@ -43,6 +51,7 @@ static bool add_name(struct function *function, Dwarf_Die *die, uint32_t scope)
                         .declared = declared,
                         .is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter,
                         .is_artificial = die_flag(die, DW_AT_artificial),
+                        .is_constant = is_constant(die, name),
                         .entry = entry_from_die(die)});
 }
 

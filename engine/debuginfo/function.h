@@ -34,6 +34,7 @@ struct variable {
     struct position declared;
     bool is_parameter;
     bool is_artificial;
+    bool is_constant; ///< const, a reference, or `this`
     struct entry entry;
 };
 

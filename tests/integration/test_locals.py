@@ -79,6 +79,12 @@ def test_local_that_is_not_in_the_frame_says_so(subject, build):
     assert shown["spent"] in allowed
 
 
+def test_parameter_that_was_assigned_to_never_has_its_old_value(subject, build):
+    shown = dict(locals_by_function(subject.pid)["parameters"])
+    assert shown["fixed"] == "7"
+    assert shown["scaled"] in {"30"} | ({DROPPED} if may_drop_locals(build) else set())
+
+
 def test_shadowing_local_is_shown(subject, build):
     values = {value for _, value in locals_by_function(subject.pid)["shadowing"]}
     assert values <= {"1", "2", DROPPED}

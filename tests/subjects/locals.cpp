@@ -128,6 +128,21 @@ Detached droppable(int seed)
     co_await Park{};
 }
 
+NOINLINE int opaque(int number)
+{
+    use(number);
+    return number;
+}
+
+/// Clang describes neither parameter after the first suspension, and keeps the old `scaled`.
+NOINLINE Lazy<> parameters(const int fixed, int scaled)
+{
+    scaled *= opaque(3);
+    co_await Park{};
+    co_await Park{};
+    stage::report("sum", fixed + scaled);
+}
+
 int main(int argc, char **)
 {
     stage::report("pointee", &pointee);
@@ -140,5 +155,7 @@ int main(int argc, char **)
     huge();
     unprintable();
     droppable(argc + 10);
+    launch(parameters(argc + 6, argc + 9));
+    stage::take_last_parked().resume();
     stage::hold_still();
 }

@@ -43,7 +43,7 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
     }
     coroutine->starts_in_ramp =
         !coroutine_promise_returns(coroutine, "initial_suspend", "suspend_always");
-    if ((coroutine->starts_in_ramp || !coroutine->frame) && !coroutine->ramp.debug)
+    if (!coroutine->ramp.debug)
         coroutine_find_ramp(coroutine);
 }
 

@@ -28,7 +28,7 @@ struct coroutine {
     size_t upward_count;
 
     struct body resume;
-    struct body ramp; ///< the function that creates the frame, where that matters
+    struct body ramp; ///< the function that creates the frame; Clang's only
     bool has_traced;
     uint32_t last_state; ///< the highest that the code stores
     bool has_consulted_source;

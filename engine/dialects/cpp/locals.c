@@ -211,11 +211,6 @@ static struct value_place locate_saved(const struct coroutine *coroutine,
     return constants_hold && first.piece_count ? first : found;
 }
 
-struct unwritten_path {
-    const struct suspension *to;
-    struct range variable;
-};
-
 static bool may_write(const struct flow *flow, uint32_t index, struct range place)
 {
     const struct frame_use *use = &flow->uses[index];
@@ -223,6 +218,58 @@ static bool may_write(const struct flow *flow, uint32_t index, struct range plac
            (use->store >= 0 &&
             range_overlaps(place, (struct range){use->store, use->store + use->store_size}));
 }
+
+static bool is_written(const struct flow *flow, struct range place)
+{
+    for (uint32_t i = 0; i < flow->instructions.count; i++)
+        if (may_write(flow, i, place))
+            return true;
+    return false;
+}
+
+/// The slot into which the ramp copies a parameter, if it is one piece.
+static struct value_place locate_copy(const struct body *ramp, const struct variable *parameter)
+{
+    struct flow *flow = ramp->flow;
+    struct location location;
+    for (uint32_t i = 0; i < flow->instructions.count; i++) {
+        const struct location_piece *piece = location.pieces;
+        if (flow->uses[i].store < 0 ||
+            !find_location(ramp->debug, parameter, flow->instructions.items[i].address,
+                           &location) ||
+            location.count != 1 || !piece->is_value || piece->start)
+            continue;
+        struct machine machine;
+        flow_state_before(flow, i, &machine);
+        struct value stored = flow_step(flow, &machine, i).stored[0],
+                     held = evaluate(flow, &machine, piece);
+        if (stored.kind == VALUE_OPAQUE && held.kind == VALUE_OPAQUE &&
+            stored.origin == held.origin && stored.number == held.number &&
+            flow->uses[i].store_size == piece->size)
+            return (struct value_place){1, {{0, piece->size, false, flow->uses[i].store}}};
+    }
+    return (struct value_place){0};
+}
+
+/// Optimized Clang describes a parameter only in the ramp. The copy that is made there still holds
+/// if nothing can assign to it; DWARF does not show whether something did.
+static struct value_place locate_constant(const struct coroutine *coroutine,
+                                          const struct variable *parameter)
+{
+    const struct variable *twin =
+        parameter->is_constant ? counterpart(&coroutine->ramp, parameter) : NULL;
+    struct value_place place = twin ? locate_copy(&coroutine->ramp, twin) : (struct value_place){0};
+    struct range slot = {place.pieces[0].place, place.pieces[0].place + place.pieces[0].size};
+    // An eager ramp also copies it into awaiters and other variables, which may change.
+    return coroutine->type.is_lazy && !is_written(coroutine->resume.flow, slot)
+               ? place
+               : (struct value_place){0};
+}
+
+struct unwritten_path {
+    const struct suspension *to;
+    struct range variable;
+};
 
 static enum search_step look_for_store(const struct flow *flow, uint32_t index, const void *goal)
 {
@@ -249,10 +296,7 @@ static bool awaits_its_value(struct coroutine *coroutine, const struct suspensio
     enum { LONGEST_INITIALIZER = 4 }; // lines; further up, a write that we missed is likelier
     const struct flow *flow = coroutine->resume.flow;
     uint32_t declared = variable->declared.line;
-    bool is_written = false;
-    for (uint32_t i = 0; i < flow->instructions.count; i++)
-        is_written |= may_write(flow, i, place);
-    if (!is_written || await.line - declared > LONGEST_INITIALIZER)
+    if (!is_written(flow, place) || await.line - declared > LONGEST_INITIALIZER)
         return false;
 
     struct unwritten_path path = {suspension, place};
@@ -338,6 +382,8 @@ void coroutine_list_locals(const struct frame_state *state, frame_locals *locals
         struct frame_local local = {variable->name, type,
                                     home < 0 ? locate_saved(coroutine, suspension, variable)
                                              : value_place_at(home)};
+        if (is_argument && !local.place.piece_count)
+            local.place = locate_constant(coroutine, variable);
         bool is_pending =
             !is_argument &&
             (home < 0 ? !local.place.piece_count && variable->declared.line == clue->position.line

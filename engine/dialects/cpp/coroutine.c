@@ -214,6 +214,15 @@ static void describe_state(struct frame_state *state)
     coroutine->compiler->classify(coroutine, state);
     if (state->is_destroyed)
         return;
+    // A thread can be caught between storing the final state and clearing the resume pointer.
+    coroutine_trace_states(coroutine);
+    const struct suspension *last = state->number == coroutine->last_state
+                                        ? coroutine_suspension(coroutine, state->number)
+                                        : NULL;
+    if (state->kind == ASCOPE_SITE_AWAIT && last && last->stores.count &&
+        coroutine->type.outlives_its_end && suspension_is_final(coroutine, last))
+        state->kind = ASCOPE_SITE_DONE;
+
     if (state->kind == ASCOPE_SITE_AWAIT) {
         describe_await(coroutine, state);
     } else if (state->kind == ASCOPE_SITE_START) {

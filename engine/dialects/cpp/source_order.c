@@ -5,30 +5,6 @@
 #include "dialects/cpp/coroutine.h"
 #include "dialects/cpp/source_awaits.h"
 
-static bool clears_resume_pointer(const struct flow *flow, uint32_t first, uint32_t end)
-{
-    for (uint32_t i = first; i < end; i++) {
-        const struct operand *stored = &flow->instructions.items[i].operands[1];
-        if (flow_stores_to(flow, i, 0) && stored->kind == OPERAND_NUMBER && !stored->number)
-            return true;
-    }
-    return false;
-}
-
-static bool is_final(const struct coroutine *coroutine, const struct suspension *suspension)
-{
-    const struct flow *resume = coroutine->resume.flow;
-    if (coroutine->compiler->stores_final_state && coroutine->type.outlives_its_end)
-        return suspension->number == coroutine->last_state &&
-               clears_resume_pointer(resume, 0, resume->instructions.count);
-    VECTOR_EACH (store, &suspension->stores) {
-        const struct block *block = &store->body->flow->blocks.items[store->lead_in.blocks[0]];
-        if (clears_resume_pointer(store->body->flow, block->first, block->end))
-            return true;
-    }
-    return false;
-}
-
 static void give_line(struct coroutine *coroutine, struct suspension *suspension, uint32_t line)
 {
     const struct state_store *store = suspension->stores.items;
@@ -77,7 +53,7 @@ static bool list_awaits(struct coroutine *coroutine, suspension_list *awaits)
              compiler->first_state + (coroutine->starts_in_ramp ? 0 : compiler->state_step);
          number <= coroutine->last_state; number += compiler->state_step) {
         struct suspension *suspension = coroutine_suspension(coroutine, number);
-        if (!suspension || is_final(coroutine, suspension))
+        if (!suspension || suspension_is_final(coroutine, suspension))
             break;
         if (!vector_push(awaits, suspension))
             return false;

@@ -422,6 +422,30 @@ const struct clue *suspension_best_clue(const struct coroutine *coroutine,
     return agreed;
 }
 
+static bool clears_resume_pointer(const struct flow *flow, uint32_t first, uint32_t end)
+{
+    for (uint32_t i = first; i < end; i++) {
+        const struct operand *stored = &flow->instructions.items[i].operands[1];
+        if (flow_stores_to(flow, i, 0) && stored->kind == OPERAND_NUMBER && !stored->number)
+            return true;
+    }
+    return false;
+}
+
+bool suspension_is_final(const struct coroutine *coroutine, const struct suspension *suspension)
+{
+    const struct flow *resume = coroutine->resume.flow;
+    if (coroutine->compiler->stores_final_state && coroutine->type.outlives_its_end)
+        return suspension->number == coroutine->last_state &&
+               clears_resume_pointer(resume, 0, resume->instructions.count);
+    VECTOR_EACH (store, &suspension->stores) {
+        const struct block *block = &store->body->flow->blocks.items[store->lead_in.blocks[0]];
+        if (clears_resume_pointer(store->body->flow, block->first, block->end))
+            return true;
+    }
+    return false;
+}
+
 bool body_calls_at(const struct body *body, const char *name, uint32_t line)
 {
     if (!body->flow || !body->debug)

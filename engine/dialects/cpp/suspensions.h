@@ -127,6 +127,9 @@ uint32_t clue_scope(const struct clue *clue);
 const struct clue *suspension_best_clue(const struct coroutine *coroutine,
                                         const struct suspension *suspension, const unsigned *ranks);
 
+/// Whether the code that stores the state also marks the frame as finished.
+bool suspension_is_final(const struct coroutine *coroutine, const struct suspension *suspension);
+
 /// Whether the coroutine calls a function of this name from a line, inlined or not.
 bool body_calls_at(const struct body *body, const char *name, uint32_t line);
 

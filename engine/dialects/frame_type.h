@@ -31,6 +31,7 @@ struct frame_state {
     uint32_t number;
     enum ascope_site_kind kind;
     bool is_destroyed;
+    bool is_past_last; ///< no store of this number was found, nor of a higher one
     struct position position;
     const char *awaiter; ///< its type, or NULL
 

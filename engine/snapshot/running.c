@@ -118,7 +118,8 @@ static bool may_run_inlined(const struct walker *walker, const struct found_fram
     const struct found_frame *parent = walker_parent(walker, frame);
     if (parent)
         return frame->is_elided || range_contains(parent->state->type->resume, code);
-    return frame->is_elided || frame->state->type->can_yield ||
+    // Clang's ramp stores the state last, so until then it is whatever the allocator left there.
+    return frame->state->is_past_last || frame->is_elided || frame->state->type->can_yield ||
            (!frame->state->type->is_lazy && !frame->has_child);
 }
 

@@ -222,6 +222,7 @@ static void describe_state(struct frame_state *state)
     if (state->kind == ASCOPE_SITE_AWAIT && last && last->stores.count &&
         coroutine->type.outlives_its_end && suspension_is_final(coroutine, last))
         state->kind = ASCOPE_SITE_DONE;
+    state->is_past_last = coroutine->last_state && state->number > coroutine->last_state;
 
     if (state->kind == ASCOPE_SITE_AWAIT) {
         describe_await(coroutine, state);

@@ -214,13 +214,12 @@ static void describe_state(struct frame_state *state)
     coroutine->compiler->classify(coroutine, state);
     if (state->is_destroyed)
         return;
-    // A thread can be caught between storing the final state and clearing the resume pointer.
+    // A final state with a resume pointer is left from the memory's last frame, or half stored.
     coroutine_trace_states(coroutine);
     const struct suspension *last = state->number == coroutine->last_state
                                         ? coroutine_suspension(coroutine, state->number)
                                         : NULL;
-    if (state->kind == ASCOPE_SITE_AWAIT && last && last->stores.count &&
-        coroutine->type.outlives_its_end && suspension_is_final(coroutine, last))
+    if (state->kind == ASCOPE_SITE_AWAIT && last && suspension_marks_end(last))
         state->kind = ASCOPE_SITE_DONE;
     state->is_past_last = coroutine->last_state && state->number > coroutine->last_state;
 

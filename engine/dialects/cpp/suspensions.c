@@ -432,18 +432,23 @@ static bool clears_resume_pointer(const struct flow *flow, uint32_t first, uint3
     return false;
 }
 
-bool suspension_is_final(const struct coroutine *coroutine, const struct suspension *suspension)
+bool suspension_marks_end(const struct suspension *suspension)
 {
-    const struct flow *resume = coroutine->resume.flow;
-    if (coroutine->compiler->stores_final_state && coroutine->type.outlives_its_end)
-        return suspension->number == coroutine->last_state &&
-               clears_resume_pointer(resume, 0, resume->instructions.count);
     VECTOR_EACH (store, &suspension->stores) {
         const struct block *block = &store->body->flow->blocks.items[store->lead_in.blocks[0]];
         if (clears_resume_pointer(store->body->flow, block->first, block->end))
             return true;
     }
     return false;
+}
+
+bool suspension_is_final(const struct coroutine *coroutine, const struct suspension *suspension)
+{
+    const struct flow *resume = coroutine->resume.flow;
+    if (coroutine->compiler->stores_final_state && coroutine->type.outlives_its_end)
+        return suspension->number == coroutine->last_state &&
+               clears_resume_pointer(resume, 0, resume->instructions.count);
+    return suspension_marks_end(suspension);
 }
 
 bool body_calls_at(const struct body *body, const char *name, uint32_t line)

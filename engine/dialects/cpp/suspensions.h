@@ -128,6 +128,9 @@ const struct clue *suspension_best_clue(const struct coroutine *coroutine,
                                         const struct suspension *suspension, const unsigned *ranks);
 
 /// Whether the code that stores the state also marks the frame as finished.
+bool suspension_marks_end(const struct suspension *suspension);
+
+/// Whether that is so, or follows from how the compiler numbers its states.
 bool suspension_is_final(const struct coroutine *coroutine, const struct suspension *suspension);
 
 /// Whether the coroutine calls a function of this name from a line, inlined or not.

@@ -18,6 +18,7 @@ struct rereading {
     struct walker *walker;
     struct frame_decoder *decoder;
     struct frame_subset subset;
+    bool saw_change;
 };
 
 static struct found_frame *frame_at(const struct rereading *job, size_t index)
@@ -51,7 +52,7 @@ static void compare_frame(void *context, size_t index, const uint8_t *bytes)
     size_t size = state->slot_count * sizeof *words;
     if (state == frame->state && !memcmp(words, frame->words, size))
         return;
-    frame->has_changed = true;
+    frame->has_changed = job->saw_change = true;
     frame->has_moved |= state != frame->state;
     uint64_t *room = state->slot_count > frame->state->slot_count
                          ? arena_allocate(&job->decoder->words, size)
@@ -70,14 +71,19 @@ static void *run_job(void *argument)
     return NULL;
 }
 
-static void reread(struct walker *walker, struct frame_subset subset)
+/// Returns whether any frame has changed.
+static bool reread(struct walker *walker, struct frame_subset subset)
 {
     size_t count = subset_job_count(subset);
     struct rereading jobs[MAX_JOBS];
     for (size_t i = 0; i < count; i++)
-        jobs[i] =
-            (struct rereading){walker, &walker->table.decoders[i], subset_share(subset, i, count)};
+        jobs[i] = (struct rereading){walker, &walker->table.decoders[i],
+                                     subset_share(subset, i, count), false};
     parallel_run(run_job, jobs, sizeof *jobs, count);
+    bool saw_change = false;
+    for (size_t i = 0; i < count; i++)
+        saw_change |= jobs[i].saw_change;
+    return saw_change;
 }
 
 static uint64_t edge_key(const struct walker *walker, const struct found_frame *frame)
@@ -148,13 +154,20 @@ static void watch(struct walker *walker, struct frame_subset watched, struct his
     motion->watch_threads(walker->target);
     uint64_t deadline = clock_now() + LONGEST_WATCH;
     watch_round(walker, watched, histories);
-    for (int round = 0; watched.count && !frame_table_has_failed(&walker->table); round++) {
-        bool have_advanced = motion->have_threads_advanced(walker->target);
-        if ((have_advanced && round >= ROUNDS) || (round >= 2 && clock_now() > deadline))
-            return;
+    int changes = 0;
+    for (int round = 1; !frame_table_has_failed(&walker->table); round++) {
+        // A thread that waits for a processor shows the same moment to many rounds.
+        bool needs_moments = changes && changes < ROUNDS;
+        bool have_advanced =
+            motion->have_threads_advanced(walker->target, needs_moments ? ROUNDS : 1);
         clock_sleep(ROUND_INTERVAL);
-        reread(walker, watched);
+        bool has_changed = reread(walker, watched);
+        bool is_first_change = has_changed && !changes;
+        changes += has_changed;
         watch_round(walker, watched, histories);
+        if ((have_advanced && round >= ROUNDS && !is_first_change) ||
+            (round >= 2 && clock_now() > deadline))
+            return;
     }
 }
 
@@ -167,6 +180,40 @@ static bool was_misled(const struct walker *walker, const struct found_frame *fr
         return false;
     const struct found_frame *parent = &walker->table.frames.items[history->parent];
     return frame->has_moved || parent->has_moved || parent->is_gone;
+}
+
+/// Whether a frame is awaited by one at this address that came to be after the scan had passed.
+static bool is_awaited_by_newcomer(struct walker *walker, const struct found_frame *frame,
+                                   uint64_t address)
+{
+    uint8_t header[2 * WORD_SIZE];
+    const struct signature *signature =
+        target_read(walker->target, address, header, sizeof header)
+            ? catalog_match(&walker->catalog, load_word(header), load_word(header + WORD_SIZE))
+            : NULL;
+    if (!signature)
+        return false;
+    // A frame that was found freed can look alive for ever, unless its code marks its end.
+    const struct found_frame *known = frame_table_floor(&walker->table, address, NULL);
+    if (known && known->address == address && known->state->type == signature->type &&
+        !(known->is_gone && signature->type->marks_its_end))
+        return false;
+    uint64_t words[MAX_SLOTS];
+    struct found_frame newcomer = {.address = address, .words = words};
+    newcomer.state =
+        frame_decode(&walker->table.decoders[0], signature, address, header, sizeof header, words);
+    return newcomer.state && frame_is_active(&newcomer) &&
+           frame_points_at(&newcomer, SLOT_AWAITED | SLOT_HELD, frame);
+}
+
+/// Such a frame looks like a root, but is the end of a stack whose outer part was not read.
+static bool has_missed_parent(struct walker *walker, const struct found_frame *frame)
+{
+    for (uint32_t i = 0; !frame->link && i < frame->state->slot_count; i++)
+        if (frame->state->slots[i].roles & SLOT_UPWARD && frame->words[i] &&
+            is_awaited_by_newcomer(walker, frame, frame->words[i]))
+            return true;
+    return false;
 }
 
 /// Drops what hangs from a frame that is gone, and marks the frames that have lost children.
@@ -210,7 +257,8 @@ void walker_keep_steady(struct walker *walker)
         frame->parent = histories[i].parent;
         frame->link = histories[i].link;
         frame->has_child = histories[i].has_child;
-        frame->is_gone |= histories[i].has_broken;
+        frame->is_gone =
+            frame->is_gone || histories[i].has_broken || has_missed_parent(walker, frame);
         frame->marks |= frame->has_moved ? ASCOPE_MARK_INCOMPLETE : 0;
     }
     VECTOR_EACH (frame, &walker->table.frames)

@@ -56,7 +56,7 @@ struct ascope_error *process_sample_threads(struct ascope_target *target);
 bool process_complete_registers(struct ascope_target *target, struct thread *thread);
 bool process_has_rested(struct ascope_target *target);
 void process_watch_threads(struct ascope_target *target);
-bool process_have_threads_advanced(struct ascope_target *target);
+bool process_have_threads_advanced(struct ascope_target *target, unsigned times);
 struct ascope_error *process_freeze(struct ascope_target *target);
 
 #endif

@@ -208,19 +208,19 @@ void process_watch_threads(struct ascope_target *target)
                                     {thread->id, read_run_time(process, thread->id), 0}));
 }
 
-bool process_have_threads_advanced(struct ascope_target *target)
+bool process_have_threads_advanced(struct ascope_target *target, unsigned times)
 {
     // The first advance of the count may be for time that was spent before the watch began.
-    enum { ENOUGH = 2 };
+    unsigned enough = times + 1;
     struct process *process = (struct process *)target;
     bool all = true;
     VECTOR_EACH (thread, &process->watched) {
-        if (thread->advances >= ENOUGH)
+        if (thread->advances >= enough)
             continue;
         uint64_t run_time = read_run_time(process, thread->id);
-        thread->advances += is_at_work(process, thread->id) ? run_time != thread->run_time : ENOUGH;
+        thread->advances += is_at_work(process, thread->id) ? run_time != thread->run_time : enough;
         thread->run_time = run_time;
-        all &= thread->advances >= ENOUGH;
+        all &= thread->advances >= enough;
     }
     return all;
 }

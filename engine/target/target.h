@@ -66,9 +66,9 @@ struct motion_operations {
     struct ascope_error *(*check_alive)(struct ascope_target *target);
     /// Notes which threads are at work now.
     void (*watch_threads)(struct ascope_target *target);
-    /// Whether each of those has since gone on. One that was preempted halfway through an update
-    /// makes a torn state look steady.
-    bool (*have_threads_advanced)(struct ascope_target *target);
+    /// Whether each of those has since been seen to go on so many times. One that was preempted
+    /// halfway through an update makes a torn state look steady.
+    bool (*have_threads_advanced)(struct ascope_target *target, unsigned times);
     /// Reads memory that the target is known to have touched, in an extent or not.
     bool (*read_touched)(struct ascope_target *target, uint64_t address, void *buffer, size_t size);
     struct ascope_error *(*freeze)(struct ascope_target *target);

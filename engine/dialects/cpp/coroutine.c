@@ -159,13 +159,17 @@ struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t n
     coroutine_trace_states(coroutine);
     struct suspension *suspension =
         coroutine->resume.flow ? coroutine_suspension(coroutine, number) : NULL;
+    if (suspension && coroutine->debug && !coroutine->has_compared_lines) {
+        coroutine->has_compared_lines = true;
+        VECTOR_EACH (other, &coroutine->suspensions)
+            choose_clue(coroutine, *other);
+        coroutine_doubt_shared_lines(coroutine);
+    }
     if (suspension)
         choose_clue(coroutine, suspension);
     if (suspension && !suspension->chosen.position.line && coroutine->debug &&
         !coroutine->has_consulted_source) {
         coroutine->has_consulted_source = true;
-        VECTOR_EACH (other, &coroutine->suspensions)
-            choose_clue(coroutine, *other);
         coroutine_order_by_source(coroutine);
     }
     *clue = suspension && suspension->chosen.position.line ? &suspension->chosen : NULL;

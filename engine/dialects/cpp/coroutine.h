@@ -31,6 +31,7 @@ struct coroutine {
     struct body ramp; ///< the function that creates the frame; Clang's only
     bool has_traced;
     uint32_t last_state; ///< the highest that the code stores
+    bool has_compared_lines;
     bool has_consulted_source;
     bool starts_in_ramp; ///< it may suspend at an await before it is first resumed
     struct flow *destroy_flow;
@@ -105,6 +106,10 @@ void coroutine_find_ramp(struct coroutine *coroutine);
 
 /// In source_order.c: gives lines to the states that have none, once all have chosen their clues.
 void coroutine_order_by_source(struct coroutine *coroutine);
+
+/// Takes a line from all the states that claim it, if the source has fewer awaits there: merged
+/// code has kept the line of just one of them.
+void coroutine_doubt_shared_lines(struct coroutine *coroutine);
 
 /// Whether the source is at hand, has an await for each state, and has none on this line.
 bool coroutine_source_denies(struct coroutine *coroutine, uint32_t line);

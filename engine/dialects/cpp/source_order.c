@@ -79,6 +79,36 @@ bool coroutine_source_denies(struct coroutine *coroutine, uint32_t line)
     return denies;
 }
 
+static size_t count_claims(const suspension_list *awaits, uint32_t line)
+{
+    size_t count = 0;
+    VECTOR_EACH (other, awaits)
+        count += (*other)->chosen.position.line == line;
+    return count;
+}
+
+void coroutine_doubt_shared_lines(struct coroutine *coroutine)
+{
+    AUTO_VECTOR line_list lines = {0};
+    AUTO_VECTOR suspension_list awaits = {0};
+    if (!arena_check(coroutine_arena(coroutine), list_awaits(coroutine, &awaits)))
+        return;
+    VECTOR_EACH (suspension, &awaits) {
+        uint32_t line = (*suspension)->chosen.position.line;
+        size_t claims = line ? count_claims(&awaits, line) : 0, in_source = 0;
+        if (claims < 2)
+            continue;
+        // With fewer awaits than states, some are hidden in macros.
+        if (!lines.count && (!list_source_awaits(coroutine, &lines) || lines.count < awaits.count))
+            return;
+        VECTOR_EACH (own, &lines)
+            in_source += *own == line;
+        VECTOR_EACH (other, &awaits)
+            if (in_source && claims > in_source && (*other)->chosen.position.line == line)
+                (*other)->chosen = (struct clue){0};
+    }
+}
+
 void coroutine_snap_to_source(struct coroutine *coroutine, struct suspension *suspension)
 {
     // Only a statement that starts further up can have such an operand.

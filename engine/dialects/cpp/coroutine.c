@@ -118,7 +118,8 @@ static void describe_type(struct frame_type *type)
         measure(type, coroutine_destroy_flow(coroutine));
     }
     coroutine_find_release(coroutine);
-    type->extent = MAX(type->extent, type->size);
+    if (type->size)
+        type->extent = MAX(type->size, coroutine_state_field(coroutine).end);
     coroutine_find_upward_slots(coroutine);
 }
 

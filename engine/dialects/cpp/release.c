@@ -4,7 +4,10 @@
 #include "dialects/cpp/coroutine.h"
 #include "profiles/profiles.h"
 
-enum { DEEPEST_CALL = 5 };
+enum {
+    DEEPEST_CALL = 5,
+    LARGEST_PASSED_SIZE = 2 << 20, // a larger number is an address that was left in the register
+};
 
 static bool is_heap_release(const char *symbol)
 {
@@ -33,11 +36,15 @@ static bool call_frees(struct search *search, struct flow *flow, uint32_t index,
     struct machine before, initial;
     flow_state_before(flow, index, &before);
     machine_init(&initial);
+    uint64_t address;
+    const char *symbol = flow_callee(flow, index, &address);
+    // What the standard operator is told is exact, and a measure of the code's accesses is not.
+    int64_t least_size = text_starts_with(symbol, "_ZdlPvm") ? 1 : search->coroutine->type.extent;
     bool takes_frame = false;
     for (size_t i = 0; i < ARGUMENT_COUNT; i++) {
         struct value argument = machine_argument(&before, i);
         if (takes_frame && argument.kind == VALUE_NUMBER && !search->size &&
-            argument.number >= search->coroutine->type.extent && i < 3)
+            argument.number >= least_size && argument.number <= LARGEST_PASSED_SIZE && i < 3)
             search->size = argument.number;
         takes_frame |= value_is_frame(argument);
         initial.registers[argument_registers[i]] =
@@ -46,8 +53,6 @@ static bool call_frees(struct search *search, struct flow *flow, uint32_t index,
     if (!takes_frame)
         return false;
 
-    uint64_t address;
-    const char *symbol = flow_callee(flow, index, &address);
     // A program can bring its own operator delete, so one that is at hand is looked into.
     if (!address || text_equals(symbol, "free") || text_equals(symbol, "cfree"))
         return is_heap_release(symbol) && value_is_frame(before.registers[RDI]);

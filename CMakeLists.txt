@@ -26,8 +26,11 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 enable_testing()
 
+add_subdirectory(runtime-hooks)
+add_subdirectory(dwarfgen)
 add_subdirectory(engine)
 add_subdirectory(inspector)
+add_subdirectory(gdb)
 add_subdirectory(tests/unit)
 
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

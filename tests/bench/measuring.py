@@ -1,6 +1,6 @@
-"""Times whole awaitscope commands against Go's in-process goroutine profile. Run `./dev bench`.
+"""What the benchmarks share: timing commands, Go as the peer, and judging goals.
 
-Every time is the best of five. Exits with 1 if a target is missed.
+Every time is the best of five.
 """
 
 import functools
@@ -13,27 +13,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from asio_flavours import STANDALONE
 from awaitscope_cli import AWAITSCOPE, dump
 from subject_process import Subject
-from toolchains import (
-    BUILT_SUBJECTS,
-    CLANG_BUILD,
-    CONDA_ENVIRONMENTS,
-    GCC_BUILD,
-    Build,
-    Unavailable,
-    require_program,
-)
+from toolchains import BUILT_SUBJECTS, CONDA_ENVIRONMENTS, Unavailable, require_program
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = 5
 FEW, MANY, MOST = 10, 100_000, 1_000_000
 VARIANTS = [("dump", "--format", "json"), ("dump", "--all"), ("dump", "--locals"), ("tree",)]
-
-MAX_RATIO_TO_GO = 0.5
-MAX_GROWTH = MOST / MANY
-MAX_BYTES_A_FRAME = 200
 
 
 @dataclass(frozen=True)
@@ -135,51 +122,17 @@ def core_of(subject: Subject) -> Path:
         return subject.kernel_core()
 
 
-def scaling_goals(many: Measurement, most: Measurement) -> list[Goal]:
-    return [
-        Goal(f"{many.label}, time against Go's at {MANY:,}", many.ratio_to_go, MAX_RATIO_TO_GO),
-        Goal(f"{most.label}, growth to {MOST:,}", most.seconds / many.seconds, MAX_GROWTH),
-        Goal(f"{most.label}, bytes a frame at {MOST:,}", most.bytes_a_frame, MAX_BYTES_A_FRAME),
-    ]
-
-
-def measure_build(build: Build) -> list[Goal]:
-    name = build.toolchain.name
-    program = build.compile(HERE / "parked_tasks.cpp")
-    live, cores = {}, {}
-    for tasks in (FEW, MANY, MOST):
-        with running(program, tasks) as subject:
-            live[tasks] = measure(name, tasks, subject.pid)
-            for arguments in VARIANTS if tasks == MANY else []:
-                measure(name, tasks, subject.pid, arguments)
-            cores[tasks] = measure(name, tasks, core_of(subject))
-
-    with running(program, MANY, "busy") as subject:
-        measure(f"{name}, a busy thread", MANY, subject.pid)
-    with running(build.compile(HERE / "asio_tasks.cpp", *STANDALONE.flags()), MANY) as subject:
-        measure(f"{name}, Asio", MANY, subject.pid)
-
-    longest_pause = max(measurement.pause_ms or 0 for measurement in live.values())
-    return [
-        *scaling_goals(live[MANY], live[MOST]),
-        *scaling_goals(cores[MANY], cores[MOST]),
-        Goal(f"{name}: pause in ms", longest_pause, 0),
-    ]
-
-
-def main() -> int:
+def print_heading() -> None:
     go_peer()
     print_row("", "tasks", "ms", "against Go", "RSS B/frame", "pause ms")
     for tasks in (MANY, MOST):
         print_row("Go: goroutine profile", f"{tasks:,}", f"{go_seconds(tasks) * 1000:.1f}")
-    goals = [goal for build in (GCC_BUILD, CLANG_BUILD) for goal in measure_build(build)]
 
+
+def judge(goals: Sequence[Goal]) -> int:
+    """Prints each goal's verdict, and returns the exit status: 1 if any is missed."""
     print()
     for goal in goals:
         verdict = "met" if goal.is_met else "MISSED"
         print(f"{verdict:7}{goal.description}: {goal.measured:.2f} (at most {goal.limit:g})")
     return 0 if all(goal.is_met for goal in goals) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

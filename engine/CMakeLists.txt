@@ -15,6 +15,6 @@ configure_file(profiles/built_in.c.in built_in_profiles.c @ONLY)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(awaitscope_engine STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_profiles.c)
-target_include_directories(awaitscope_engine PUBLIC include PRIVATE .)
+target_include_directories(awaitscope_engine PUBLIC include ../runtime-hooks/include PRIVATE .)
 target_link_libraries(awaitscope_engine PRIVATE PkgConfig::ENGINE_LIBRARIES ${IBERTY_LIBRARY}
                                                 ${UNISTRING_LIBRARY} Threads::Threads)

@@ -4,11 +4,14 @@
 #include "base/pages.h"
 
 static inline uint32_t add_frame(struct builder *builder, uint64_t address, uint32_t site,
-                                 uint32_t parent, uint16_t marks)
+                                 uint32_t parent, uint16_t marks, const struct frame_state *state)
 {
+    const struct ascope_capture_options *options = builder->walker->options;
     struct ascope_frame *frame = vector_append(&builder->frames);
     if (!arena_check(builder->arena, frame))
         return parent;
+    if (options->locals || options->keep_program)
+        arena_check(builder->arena, vector_push(&builder->frame_states, state));
     frame->address = address;
     frame->site = site;
     frame->parent = parent;
@@ -23,7 +26,7 @@ static uint32_t add_calls(struct builder *builder, const struct native_stack *st
     for (uint32_t call = end; call-- > first;) {
         const struct native_frame *native = &stack->frames.items[stack->calls.items[call].frame];
         parent = add_frame(builder, native->registers.values[RIP],
-                           builder_call_site(builder, stack, call, NULL), parent, 0);
+                           builder_call_site(builder, stack, call, NULL), parent, 0, NULL);
     }
     return parent;
 }
@@ -55,7 +58,7 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task,
         uint32_t site = found->state->site;
         return add_frame(builder, found->address,
                          site != ASCOPE_NONE ? site : builder_state_site(builder, found->state),
-                         parent, marks);
+                         parent, marks, found->state);
     }
 
     const struct activation *outer =
@@ -64,7 +67,7 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task,
         parent = add_own_calls(builder, outer, parent);
     uint32_t site = builder_call_site(builder, &walker->stacks.items[activation->stack],
                                       activation->call, found->state->type);
-    uint32_t index = add_frame(builder, found->address, site, parent, marks);
+    uint32_t index = add_frame(builder, found->address, site, parent, marks, NULL);
     task->state = ASCOPE_TASK_RUNNING;
     task->thread = activation->stack;
     builder->frames.items[task->frames.first].marks &= ~ASCOPE_MARK_UNVERIFIED;
@@ -185,32 +188,16 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
     };
 }
 
-struct ascope_error *snapshot_build(struct walker *walker, struct ascope_snapshot **snapshot)
+struct ascope_error *snapshot_build(struct walker *walker, struct stored_snapshot *stored)
 {
-    struct stored_snapshot *stored = calloc(1, sizeof *stored);
-    if (!stored)
-        return error_no_memory();
     struct builder builder = {.walker = walker, .arena = &stored->arena};
     fill(&builder, &stored->snapshot);
     word_map_deinit(&builder.site_by_hash);
     word_map_deinit(&builder.site_by_call);
-    void *arrays[] = {builder.sites.items, builder.frames.items, builder.locals.items,
-                      builder.tasks.items, builder.threads.items};
+    stored->frame_states = builder.frame_states.items;
+    void *arrays[] = {builder.sites.items, builder.frames.items,  builder.locals.items,
+                      builder.tasks.items, builder.threads.items, builder.frame_states.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         arena_keep(&stored->arena, arrays[i]);
-
-    if (stored->arena.failed || walker->program.arena.failed) {
-        ascope_snapshot_destroy(&stored->snapshot);
-        return error_no_memory();
-    }
-    *snapshot = &stored->snapshot;
-    return NULL;
-}
-
-void ascope_snapshot_destroy(struct ascope_snapshot *snapshot)
-{
-    struct stored_snapshot *stored = (struct stored_snapshot *)snapshot;
-    if (stored)
-        arena_deinit(&stored->arena);
-    free(stored);
+    return stored->arena.failed || walker->program.arena.failed ? error_no_memory() : NULL;
 }

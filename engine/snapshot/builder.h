@@ -8,6 +8,10 @@
 struct stored_snapshot {
     struct ascope_snapshot snapshot;
     struct arena arena;
+    /// With the option keep_program: the capture's work, and for each frame its state, or NULL for
+    /// a frame that is not a suspended coroutine's.
+    struct walker *walker;
+    const struct frame_state **frame_states;
 };
 
 struct builder {
@@ -17,13 +21,15 @@ struct builder {
     struct word_map site_by_hash; ///< to an index, plus one
     struct word_map site_by_call; ///< likewise
     VECTOR(struct ascope_frame) frames;
+    VECTOR(const struct frame_state *) frame_states; ///< only if locals may be read
     VECTOR(struct ascope_task) tasks;
     VECTOR(struct ascope_thread) threads;
     VECTOR(struct ascope_local) locals;
 };
 
+/// Fills in a zeroed snapshot. Destroy it even if this fails.
 ASCOPE_MUST_CHECK struct ascope_error *snapshot_build(struct walker *walker,
-                                                      struct ascope_snapshot **snapshot);
+                                                      struct stored_snapshot *stored);
 
 // These record a failed allocation in the snapshot's arena.
 

@@ -78,8 +78,10 @@ static struct ascope_error *walk(struct walker *walker)
     return motion ? motion->check_alive(target) : NULL;
 }
 
-static void walker_deinit(struct walker *walker)
+static void walker_destroy(struct walker *walker)
 {
+    if (!walker)
+        return;
     VECTOR_EACH (stack, &walker->stacks)
         native_stack_deinit(stack);
     free(walker->stacks.items);
@@ -90,6 +92,7 @@ static void walker_deinit(struct walker *walker)
     frame_table_deinit(&walker->table);
     catalog_deinit(&walker->catalog);
     program_deinit(&walker->program);
+    free(walker);
 }
 
 struct ascope_error *ascope_capture(struct ascope_target *target,
@@ -97,14 +100,41 @@ struct ascope_error *ascope_capture(struct ascope_target *target,
                                     struct ascope_snapshot **snapshot)
 {
     uint64_t start = clock_now();
-    CLEANUP(walker_deinit) struct walker walker = {.options = options, .target = target};
-    frame_table_init(&walker.table, &walker.catalog);
-    struct ascope_error *err = walk(&walker);
-    if (err)
+    struct stored_snapshot *stored = calloc(1, sizeof *stored);
+    struct walker *walker = stored ? aligned_alloc(_Alignof(struct walker), sizeof *walker) : NULL;
+    if (!walker) {
+        free(stored);
+        return error_no_memory();
+    }
+    *walker = (struct walker){.options = options, .target = target};
+    stored->walker = walker;
+    frame_table_init(&walker->table, &walker->catalog);
+    struct ascope_error *err = walk(walker);
+    if (!err) {
+        report_stage(walker, options->locals ? "reading locals" : "listing tasks");
+        err = snapshot_build(walker, stored);
+    }
+    if (err) {
+        ascope_snapshot_destroy(&stored->snapshot);
         return err;
-    report_stage(&walker, options->locals ? "reading locals" : "listing tasks");
-    if ((err = snapshot_build(&walker, snapshot)))
-        return err;
-    (*snapshot)->read_ns = clock_now() - start;
+    }
+    stored->snapshot.read_ns = clock_now() - start;
+    walker->options = NULL;
+    if (!options->keep_program) {
+        walker_destroy(walker);
+        stored->walker = NULL;
+        stored->frame_states = NULL;
+    }
+    *snapshot = &stored->snapshot;
     return NULL;
+}
+
+void ascope_snapshot_destroy(struct ascope_snapshot *snapshot)
+{
+    struct stored_snapshot *stored = (struct stored_snapshot *)snapshot;
+    if (!stored)
+        return;
+    walker_destroy(stored->walker);
+    arena_deinit(&stored->arena);
+    free(stored);
 }

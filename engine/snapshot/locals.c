@@ -25,23 +25,24 @@ static const frame_locals *layout_of(struct local_reader *reader, const struct f
 }
 
 /// A running target may have moved on since the frame was linked.
-static bool is_still_there(struct local_reader *reader, const struct found_frame *frame)
+static bool is_still_there(struct local_reader *reader, uint64_t address,
+                           const struct frame_state *state)
 {
-    const struct frame_type *type = frame->state->type;
+    const struct frame_type *type = state->type;
     uint64_t resume, number = 0;
-    return value_reader_read(reader->values, frame->address, &resume, sizeof resume) &&
+    return value_reader_read(reader->values, address, &resume, sizeof resume) &&
            resume == type->resume.start &&
-           value_reader_read(reader->values, frame->address + type->state_offset, &number,
+           value_reader_read(reader->values, address + type->state_offset, &number,
                              type->state_size) &&
-           number == frame->state->number;
+           number == state->number;
 }
 
 static void read_frame(struct local_reader *reader, struct ascope_frame *frame,
-                       const struct found_frame *found)
+                       const struct frame_state *state)
 {
     struct builder *builder = reader->builder;
-    const frame_locals *layout = layout_of(reader, found->state);
-    if (!layout || !layout->count || !is_still_there(reader, found))
+    const frame_locals *layout = layout_of(reader, state);
+    if (!layout || !layout->count || !is_still_there(reader, frame->address, state))
         return;
     frame->first_local = builder->locals.count;
     for (size_t i = 0; i < MIN(layout->count, UINT16_MAX); i++) {
@@ -58,15 +59,13 @@ static void read_tasks(struct local_reader *reader)
 {
     struct builder *builder = reader->builder;
     const struct walker *walker = builder->walker;
-    const struct found_frame *found = NULL;
     VECTOR_EACH (task, &builder->tasks) {
         if (walker->options->locals_task && walker->options->locals_task != task->id)
             continue;
-        for (uint32_t i = 0; i < task->frames.count; i++) {
-            struct ascope_frame *frame = &builder->frames.items[task->frames.first + i];
-            if (builder->sites.items[frame->site].kind < ASCOPE_SITE_DONE &&
-                (found = frame_table_find(&walker->table, frame->address, found)))
-                read_frame(reader, frame, found);
+        for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
+            const struct frame_state *state = builder->frame_states.items[i];
+            if (state && state->kind < ASCOPE_SITE_DONE)
+                read_frame(reader, &builder->frames.items[i], state);
         }
     }
 }

@@ -2,6 +2,7 @@
 #ifndef AWAITSCOPE_SNAPSHOT_H
 #define AWAITSCOPE_SNAPSHOT_H
 
+#include <awaitscope/abi.h>
 #include <awaitscope/error.h>
 #include <awaitscope/profile.h>
 #include <awaitscope/target.h>
@@ -19,6 +20,7 @@ enum ascope_site_kind {
     ASCOPE_SITE_DONE,    ///< finished, and not yet destroyed
     ASCOPE_SITE_RUNNING, ///< a coroutine on a thread's stack
     ASCOPE_SITE_NATIVE,  ///< an ordinary function on a thread's stack
+    ASCOPE_SITE_PLACE,   ///< not a frame's: where a task was spawned, or took what it holds
 };
 
 /// A place in the program, shared by all frames that are there. Unknown texts are NULL.
@@ -39,10 +41,12 @@ enum ascope_mark {
     ASCOPE_MARK_UNVERIFIED = 1 << 0,
     /// Frames next to this one are missing: the task moved, or a native stack ended early.
     ASCOPE_MARK_INCOMPLETE = 1 << 1,
-    /// The frame's link to its caller leads back to itself.
+    /// A link of the frame, to its caller or to what it awaits, leads back to itself.
     ASCOPE_MARK_CYCLE = 1 << 2,
-    /// The frame's link to its caller points at no memory.
+    /// Such a link points at no memory, or at no frame.
     ASCOPE_MARK_WILD_POINTER = 1 << 3,
+    /// The frame's parent owns it, but does not await it.
+    ASCOPE_MARK_NOT_AWAITED = 1 << 4,
 };
 
 struct ascope_frame {
@@ -66,16 +70,74 @@ struct ascope_local {
 };
 
 enum ascope_task_state {
-    ASCOPE_TASK_SUSPENDED,
+    ASCOPE_TASK_SUSPENDED, ///< the runtime does not say whether it is ready or waiting
     ASCOPE_TASK_RUNNING,
     ASCOPE_TASK_FINISHED,
+    ASCOPE_TASK_READY,
+    ASCOPE_TASK_WAITING,
+};
+
+/// Consecutive items of one of the snapshot's arrays.
+struct ascope_span {
+    uint32_t first;
+    uint32_t count;
 };
 
 struct ascope_task {
-    uint64_t id; ///< the root frame's address
+    uint64_t id; ///< the runtime's number for it if it has details, else the root frame's address
     struct ascope_frame_tree frames;
     enum ascope_task_state state;
-    uint32_t thread; ///< the thread that runs it
+    uint32_t thread;                           ///< the thread that runs it
+    const struct ascope_task_details *details; ///< NULL where the runtime is not known
+};
+
+/// What a runtime knows of a task.
+struct ascope_task_details {
+    const char *name;           ///< may be NULL
+    int64_t age_ms;             ///< how long it has been in its state, or -1
+    uint64_t spawner;           ///< a task's id, or 0; that task may have ended
+    uint32_t spawn_site;        ///< may be ASCOPE_NONE
+    uint32_t queue;             ///< likewise
+    uint32_t queue_position;    ///< 1 for the task that runs next
+    bool waits_for_all;         ///< else any one of its waits frees it
+    bool is_woken;              ///< a wake is recorded, but the task is in no queue
+    struct ascope_span waits;   ///< only of a task that is waiting, or woken
+    struct ascope_span context; ///< of context_values
+};
+
+struct ascope_wait {
+    enum ascope_wait_kind kind;
+    uint32_t resource; ///< for a key, a lock, a channel or the like; else ASCOPE_NONE
+    union {
+        const char *reason;   ///< ASCOPE_WAIT_REASON
+        uint64_t task;        ///< ASCOPE_WAIT_TASK: an id
+        int64_t time_left_ms; ///< ASCOPE_WAIT_TIMER: negative once it is due
+        int descriptor;       ///< ASCOPE_WAIT_READABLE and ASCOPE_WAIT_WRITABLE
+    };
+};
+
+/// An object that tasks wait for or hold.
+struct ascope_resource {
+    uint64_t address;
+    const char *name;           ///< the runtime's, or else a global's symbol; may be NULL
+    uint64_t capacity;          ///< in permits or messages; 0 where unknown
+    enum ascope_wait_kind kind; ///< that of a wait for it or a hold on it
+    uint32_t waiter_count;
+    struct ascope_span holds;
+};
+
+struct ascope_hold {
+    uint64_t task; ///< an id, or 0 where a thread holds it outside any task
+    int thread;    ///< that thread's id
+    enum ascope_wait_kind kind;
+    uint32_t resource;
+    uint32_t amount;
+    uint32_t site; ///< where it was taken, or ASCOPE_NONE
+};
+
+struct ascope_queue {
+    const char *name; ///< may be NULL
+    uint32_t length;
 };
 
 struct ascope_thread {
@@ -98,6 +160,8 @@ struct ascope_snapshot {
     bool is_live;
     uint64_t pause_ns; ///< for how long any thread was stopped
     uint64_t read_ns;
+    /// A core has no clock, so its ages and timers count from the last event that was recorded.
+    bool is_time_estimated;
     struct ascope_crash crash;
 
     const struct ascope_site *sites;
@@ -110,6 +174,16 @@ struct ascope_snapshot {
     size_t task_count;
     const struct ascope_thread *threads;
     size_t thread_count;
+    const struct ascope_wait *waits;
+    size_t wait_count;
+    const struct ascope_resource *resources;
+    size_t resource_count;
+    const struct ascope_hold *holds; ///< by resource
+    size_t hold_count;
+    const struct ascope_queue *queues;
+    size_t queue_count;
+    const struct ascope_local *context_values; ///< a key for a name
+    size_t context_value_count;
     /// What made the result less complete, and what would help.
     const struct ascope_error *warnings;
     size_t warning_count;
@@ -120,6 +194,9 @@ struct ascope_capture_options {
     bool locals;          ///< read local variables, which may hold secrets
     uint64_t locals_task; ///< if not 0, read only this task's
     bool threads;         ///< keep every thread's native stack
+    /// Keep the program's debug info and each frame's layout with the snapshot, for a debugger.
+    /// The target and the profiles must then outlive the snapshot.
+    bool keep_program;
     /// Called now and then on the caller's thread, if set. `fraction` runs from 0 to 1 in a stage.
     void (*progress)(void *context, const char *stage, double fraction);
     void *progress_context;

@@ -94,7 +94,7 @@ struct ascope_task {
 /// What a runtime knows of a task.
 struct ascope_task_details {
     const char *name;           ///< may be NULL
-    int64_t age_ms;             ///< how long it has been in its state, or -1
+    int64_t age_ms;             ///< since it last began to run or was spawned, or -1
     uint64_t spawner;           ///< a task's id, or 0; that task may have ended
     uint32_t spawn_site;        ///< may be ASCOPE_NONE
     uint32_t queue;             ///< likewise

@@ -66,7 +66,7 @@ enum {
     ASCOPE_STATUS_STATE_MASK = 7, ///< 0 in a free record; in a task's, an ascope_record_state
     ASCOPE_STATUS_SECOND_FRAME = 8,
     ASCOPE_STATUS_SEQUENCE_SHIFT = 4, ///< counts the changes
-    ASCOPE_STATUS_TICK_SHIFT = 26,    ///< when the state was entered
+    ASCOPE_STATUS_TICK_SHIFT = 26,    ///< when the task last began to run, or else was spawned
 };
 
 /// A tick is CLOCK_MONOTONIC_COARSE as `seconds << 10 | nanoseconds >> 20`.
@@ -88,7 +88,7 @@ struct ascope_task_record {
     uint64_t status;
     uint64_t id;      ///< from 1, and never used again by this copy of the library
     uint64_t wait;    ///< while parked
-    uint64_t queued;  ///< while queued
+    uint64_t queued;  ///< while queued; the library has another use for it while running
     uint64_t resumed; ///< while running: the frame that the runtime resumed, or 0 for `frames`'
     uint32_t thread;  ///< while running
     uint32_t is_woken;
@@ -144,7 +144,7 @@ enum ascope_table_kind {
 };
 
 struct ascope_registry {
-    uint64_t magic; ///< 0 until the library has been initialized
+    uint64_t magic;
     uint32_t version;
     uint32_t table_count;
     uint64_t dropped; ///< how often something went unrecorded for want of memory

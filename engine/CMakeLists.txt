@@ -13,8 +13,24 @@ foreach(name system coroutine_libraries asio)
 endforeach()
 configure_file(profiles/built_in.c.in built_in_profiles.c @ONLY)
 
+add_library(awaitscope_api INTERFACE)
+target_include_directories(awaitscope_api INTERFACE include ../runtime-hooks/include)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(awaitscope_engine STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_profiles.c)
-target_include_directories(awaitscope_engine PUBLIC include ../runtime-hooks/include PRIVATE .)
+target_include_directories(awaitscope_engine PRIVATE .)
+target_link_libraries(awaitscope_engine PUBLIC awaitscope_api)
 target_link_libraries(awaitscope_engine PRIVATE PkgConfig::ENGINE_LIBRARIES ${IBERTY_LIBRARY}
                                                 ${UNISTRING_LIBRARY} Threads::Threads)
+# The version script decides what the shared library exports.
+set_target_properties(awaitscope_engine PROPERTIES C_VISIBILITY_PRESET default)
+target_compile_options(awaitscope_engine PRIVATE -fno-semantic-interposition)
+
+# The same objects, for gdb. It has a libiberty of its own, which ours must not meet.
+add_library(awaitscope_shared SHARED $<TARGET_OBJECTS:awaitscope_engine>)
+target_link_libraries(awaitscope_shared PUBLIC awaitscope_api PRIVATE awaitscope_engine)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(awaitscope_shared PRIVATE LINKER:--version-script=${exports})
+set_target_properties(awaitscope_shared PROPERTIES OUTPUT_NAME awaitscope LINK_DEPENDS ${exports}
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gdb)
+install(TARGETS awaitscope_shared LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/awaitscope)

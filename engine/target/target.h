@@ -14,6 +14,7 @@ struct mapping {
     const char *path; ///< NULL for anonymous memory
     bool writable;
     bool shared;
+    bool is_guard; ///< a process may not read it
 };
 
 /// Memory that can be read without harm: resident in a process, or present in a core.

@@ -1,81 +1,65 @@
-#include "commands.h"
+#include "gdb_command.h"
+#include "terminal_host.h"
 
 #include <argp.h>
-#include <awaitscope/report.h>
 #include <string.h>
 
 __attribute__((visibility("default"))) const char *argp_program_version =
     "awaitscope " AWAITSCOPE_VERSION;
 
-static const struct command {
-    const char *name;
-    const char *summary;
-    int (*run)(int argc, char **argv);
-} commands[] = {
-    {"dump", "Print every task's backtrace, identical ones grouped", run_dump},
-    {"tree", "Print who awaits whom, from the roots down", run_tree},
-};
-
-enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
-
-void print_problem(const char *label, const struct ascope_error *problem)
+static const struct command *find_report_command(const char *name)
 {
-    fprintf(stderr, "awaitscope: %s", label);
-    ascope_write_escaped(stderr, problem->cause);
-    if (problem->remedy) {
-        fputs("\n  ", stderr);
-        ascope_write_escaped(stderr, problem->remedy);
-    }
-    fputc('\n', stderr);
+    const struct command *command = report_commands;
+    while (command->name && strcmp(command->name, name) != 0)
+        command++;
+    return command->name ? command : NULL;
 }
 
-int fail(struct ascope_error *error)
-{
-    print_problem("", error);
-    ascope_error_destroy(error);
-    return EXIT_CANNOT;
-}
-
+/// Leaves in the input the index of the command's name. What follows that is the command's.
 static error_t parse_command(int key, char *word, struct argp_state *state)
 {
     if (key == ARGP_KEY_NO_ARGS)
         argp_state_help(state, stderr, ARGP_HELP_STD_HELP | ARGP_HELP_EXIT_ERR);
     if (key != ARGP_KEY_ARG)
         return ARGP_ERR_UNKNOWN;
-    for (const struct command *command = commands; command < commands + COMMAND_COUNT; command++) {
-        if (strcmp(command->name, word) != 0)
-            continue;
-        char name[32];
-        snprintf(name, sizeof name, "awaitscope %s", command->name);
-        char **arguments = &state->argv[state->next - 1];
-        arguments[0] = name;
-        *(int *)state->input = command->run(state->argc - state->next + 1, arguments);
-        arguments[0] = word;
-        state->next = state->argc;
-        return 0;
-    }
-    argp_error(state, "there is no command \"%s\"", word);
-    return EINVAL;
+    if (!find_report_command(word) && strcmp(word, "gdb") != 0)
+        argp_error(state, "there is no command \"%s\"", word);
+    *(int *)state->input = state->next - 1;
+    state->next = state->argc;
+    return 0;
+}
+
+static struct argp_option list_command(const char *name, const char *summary)
+{
+    return (struct argp_option){name, .flags = OPTION_DOC | OPTION_NO_USAGE, .doc = summary};
 }
 
 int main(int argc, char **argv)
 {
-    struct argp_option listing[COMMAND_COUNT + 3] = {{.doc = "Commands:", .group = 1}};
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
-        listing[i + 1] = (struct argp_option){.name = commands[i].name,
-                                              .flags = OPTION_DOC | OPTION_NO_USAGE,
-                                              .doc = commands[i].summary};
-    listing[COMMAND_COUNT + 1] = (struct argp_option){.doc = "Options:", .group = -1};
+    struct command_host host = terminal_host();
+    size_t count = 0;
+    while (report_commands[count].name)
+        count++;
+    struct argp_option listing[count + 4];
+    listing[0] = (struct argp_option){.doc = "Commands:", .group = 1};
+    for (size_t i = 0; i < count; i++)
+        listing[i + 1] = list_command(report_commands[i].name, report_commands[i].summary);
+    listing[count + 1] = list_command("gdb", "Start gdb, with the async commands loaded");
+    listing[count + 2] = (struct argp_option){.doc = "Options:", .group = -1};
+    listing[count + 3] = (struct argp_option){0};
     const struct argp parser = {
         .options = listing,
         .parser = parse_command,
-        .args_doc = "COMMAND TARGET",
+        .args_doc = "COMMAND TARGET\ngdb [ARGUMENT...]",
         .doc = "Async backtraces of a running program or a core file.\v"
                "TARGET is a process id or the path of a core. `awaitscope COMMAND --help` lists a "
                "command's options.",
     };
-    int status = EXIT_CANNOT;
+    int first = 0;
     argp_err_exit_status = EXIT_CANNOT;
-    argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &status);
-    return status;
+    if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &first))
+        return EXIT_CANNOT;
+    const struct command *command = find_report_command(argv[first]);
+    return command ? command_run(command, &host, argc - first, argv + first)
+                   : run_gdb(&host, argc - first, argv + first);
 }

@@ -1,8 +1,11 @@
-/// A program to read: a live process or a core file.
+/// A program to read: a live process, a core file, or what a debugger has stopped.
 #ifndef AWAITSCOPE_TARGET_H
 #define AWAITSCOPE_TARGET_H
 
 #include <awaitscope/error.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 struct ascope_target;
 
@@ -14,6 +17,45 @@ ASCOPE_MUST_CHECK struct ascope_error *ascope_target_open_process(int pid,
 /// moved, and may be NULL.
 ASCOPE_MUST_CHECK struct ascope_error *
 ascope_target_open_core(const char *path, const char *executable, struct ascope_target **target);
+
+enum { ASCOPE_REGISTER_COUNT = 17 };
+
+struct ascope_debuggee_thread {
+    int id;
+    uint64_t registers[ASCOPE_REGISTER_COUNT]; ///< by their DWARF numbers
+};
+
+/// The debugger's own copy of a file that the program has loaded.
+struct ascope_debuggee_file {
+    uint64_t address; ///< any in the file's mappings; 0 for the main program
+    const char *path;
+};
+
+/// A program that a debugger keeps still. With `core` or with no `read`, the engine reads the core
+/// or the local process itself.
+struct ascope_debuggee {
+    const char *core;
+    int pid;
+    const struct ascope_debuggee_thread *threads; ///< a core has its own
+    size_t thread_count;
+    const struct ascope_debuggee_file *files;
+    size_t file_count;
+
+    /// Called on any thread of a capture, one call at a time. What it gives is kept.
+    bool (*read)(void *context, uint64_t address, void *buffer, size_t size);
+    void *context;
+    const char *maps; ///< with `read`, the process's /proc/PID/smaps
+    const void *auxv; ///< and its auxiliary vector
+    size_t auxv_size;
+};
+
+/// The target is of one stop: open another once the program has run.
+ASCOPE_MUST_CHECK struct ascope_error *
+ascope_target_open_debuggee(const struct ascope_debuggee *debuggee, struct ascope_target **target);
+
+/// Makes every further read of a debuggee fail, which soon ends a capture on another thread. Its
+/// result is then worthless.
+void ascope_target_interrupt_debuggee(struct ascope_target *target);
 
 /// Stops a process for as long as it takes to copy its resident memory; captures then read that
 /// one instant. The process goes on even if the caller is killed meanwhile. A core is left as it

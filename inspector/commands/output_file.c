@@ -1,9 +1,5 @@
 #include "output_file.h"
 
-#include "commands.h"
-
-#include <errno.h>
-#include <limits.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,11 +8,8 @@
 
 static bool complain(const struct output_file *file)
 {
-    char cause[PATH_MAX + 128];
-    snprintf(cause, sizeof cause, "cannot write %s: %m", file->name);
-    print_problem("", &(struct ascope_error){ASCOPE_SYSTEM, cause,
-                                             "choose a place with room, where you may write"});
-    return false;
+    return command_refuse(file->host, "choose a place with room, where you may write",
+                          "cannot write %s: %m", file->name);
 }
 
 static FILE *open_draft(struct output_file *file, const char *path, const struct stat *existing,
@@ -37,9 +30,10 @@ static FILE *open_draft(struct output_file *file, const char *path, const struct
     return fdopen(descriptor, "w");
 }
 
-bool output_file_open(struct output_file *file, const char *path, bool is_private)
+bool output_file_open(struct output_file *file, const struct command_host *host, const char *path,
+                      bool is_private)
 {
-    *file = (struct output_file){stdout, path ? path : "the output"};
+    *file = (struct output_file){host, host->out, path ? path : "the output"};
     struct stat status;
     bool exists = path && !stat(path, &status);
     if (exists && (!S_ISREG(status.st_mode) || !strncmp(path, "/dev/std", strlen("/dev/std"))))
@@ -47,8 +41,8 @@ bool output_file_open(struct output_file *file, const char *path, bool is_privat
     else if (path)
         file->stream = open_draft(file, path, exists ? &status : NULL, is_private);
     if (file->stream) {
-        static char buffer[1 << 16];
-        setvbuf(file->stream, buffer, _IOFBF, sizeof buffer);
+        if (path)
+            setvbuf(file->stream, file->buffer, _IOFBF, sizeof file->buffer);
         __fsetlocking(file->stream, FSETLOCKING_BYCALLER);
         return true;
     }
@@ -61,7 +55,7 @@ bool output_file_open(struct output_file *file, const char *path, bool is_privat
 bool output_file_close(struct output_file *file, bool keep)
 {
     bool is_written = !ferror(file->stream);
-    is_written &= !fclose(file->stream);
+    is_written &= !(file->stream == file->host->out ? fflush : fclose)(file->stream);
     if (keep && (!is_written || (file->draft_path && rename(file->draft_path, file->final_path))))
         keep = complain(file);
     if (!keep && file->draft_path)

@@ -1,0 +1,145 @@
+"""What gdb knows of the selected inferior: where its memory, its threads and its files are."""
+
+import contextlib
+import functools
+import re
+from collections.abc import Iterator
+
+import gdb
+
+# In the order of their DWARF numbers.
+REGISTERS = (
+    *("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"),
+    *(f"r{number}" for number in range(8, 16)),
+    "rip",
+)
+_REMOTE_PREFIX = "target:"
+
+
+def require_connection() -> gdb.TargetConnection:
+    inferior = gdb.selected_inferior()
+    if not inferior.connection or not inferior.threads():
+        raise gdb.GdbError("the program is not being run; use `run`, `attach` or `core-file` first")
+    return inferior.connection
+
+
+def register(frame: gdb.Frame, name: str) -> int:
+    return int(frame.read_register(name)) % 2**64
+
+
+def thread_id(thread: gdb.InferiorThread) -> int:
+    pid, lwp, tid = thread.ptid
+    return lwp or tid or pid
+
+
+def is_deciding_to_stop() -> bool:
+    """Whether gdb is evaluating a breakpoint's condition, while other threads may be running."""
+    thread = gdb.selected_thread()
+    try:
+        return bool(thread and thread.is_running() and gdb.newest_frame())
+    except gdb.error:
+        return False
+
+
+@contextlib.contextmanager
+def selection_kept() -> Iterator[None]:
+    thread, frame = gdb.selected_thread(), gdb.selected_frame()
+    try:
+        yield
+    finally:
+        if gdb.selected_thread() != thread:
+            thread.switch()
+        if frame.is_valid():
+            frame.select()
+
+
+def thread_registers() -> dict[int, list[int]]:
+    def read() -> list[int]:
+        frame = gdb.newest_frame()
+        if "x86-64" not in frame.architecture().name():
+            raise gdb.GdbError("awaitscope reads x86-64 programs, and this is not one")
+        return [register(frame, name) for name in REGISTERS]
+
+    if is_deciding_to_stop():
+        return {thread_id(gdb.selected_thread()): read()}
+    threads = sorted(gdb.selected_inferior().threads(), key=lambda thread: thread.num)
+    if any(thread.is_running() for thread in threads):
+        raise gdb.GdbError("the program is running; stop all its threads with `interrupt -a`")
+    registers = {}
+    with selection_kept():
+        for thread in threads:
+            if thread != gdb.selected_thread():
+                thread.switch()
+            # A thread that has just exited has none.
+            with contextlib.suppress(gdb.error):
+                registers[thread_id(thread)] = read()
+    return registers
+
+
+def core_path() -> str:
+    listing = gdb.execute("with style enabled off -- info target", to_string=True)
+    found = re.search(r"core dump file:\s+`(.*)',\s+file type", listing)
+    if not found:
+        raise gdb.GdbError("cannot tell which core gdb has open; open it again with `core-file`")
+    return found[1]
+
+
+@functools.cache
+def _scratch_folder() -> str:
+    import atexit
+    import shutil
+    import tempfile
+
+    folder = tempfile.mkdtemp(prefix="awaitscope-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _download(path: str, name: str) -> str:
+    local = f"{_scratch_folder()}/{name}"
+    quoted = (re.sub(r"""([\s'"\\])""", r"\\\1", word) for word in (path, local))
+    try:
+        gdb.execute(f"remote get {' '.join(quoted)}", to_string=True)
+    except gdb.error as error:
+        raise gdb.GdbError(f"cannot fetch {path} from the remote target: {error}") from None
+    return local
+
+
+def _read(path: str, size: int = -1) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(size)
+
+
+def remote_process_file(name: str) -> bytes:
+    return _read(_download(f"/proc/{gdb.selected_inferior().pid}/{name}", name))
+
+
+_downloads: dict[str, str] = {}
+
+
+def _local_copy(objfile: gdb.Objfile, name: str) -> str:
+    if not name.startswith(_REMOTE_PREFIX):
+        return name
+    path, build_id = name.removeprefix(_REMOTE_PREFIX), objfile.build_id
+    if not build_id:
+        return _download(path, path.replace("/", "-"))
+    with contextlib.suppress(OSError):
+        if bytes.fromhex(build_id) in _read(path, 4096):
+            return path
+    if build_id not in _downloads:
+        _downloads[build_id] = _download(path, build_id)
+    return _downloads[build_id]
+
+
+def loaded_files() -> dict[int, str]:
+    """gdb's choice of file for the program, at 0, and for an address in each library."""
+    listing = gdb.execute("with style enabled off -- info sharedlibrary", to_string=True)
+    row = r"^(0x\w+) +0x\w+ +(?:\[\[\d+\]\] +|\d+ +)?(?:Yes|No)(?: \(\*\))? +(.*)$"
+    addresses = {name: int(start, 16) for start, name in re.findall(row, listing, re.MULTILINE)}
+    program = gdb.current_progspace().filename
+    files = {}
+    for objfile in gdb.objfiles():
+        address = 0 if objfile.filename == program else addresses.get(objfile.username)
+        if address is not None:
+            files[address] = _local_copy(objfile, objfile.filename)
+    return files

@@ -1,0 +1,75 @@
+#include "terminal_host.h"
+
+#include "output_file.h"
+#include "progress.h"
+#include "report_options.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct ascope_error *open_target(const struct report_request *request,
+                                        struct ascope_target **target)
+{
+    // A core whose name is a number is given as ./123.
+    const char *name = request->target;
+    if (!*name || name[strspn(name, "0123456789")])
+        return ascope_target_open_core(name, request->executable, target);
+    unsigned long pid = strtoul(name, NULL, 10);
+    return ascope_target_open_process(pid > INT_MAX ? INT_MAX : (int)pid, target);
+}
+
+static struct ascope_error *capture(const struct command_host *host,
+                                    const struct report_request *request,
+                                    struct ascope_capture_options *options,
+                                    struct ascope_snapshot **snapshot)
+{
+    (void)host;
+    struct progress progress;
+    progress_start(&progress, request->stop ? "copying memory" : "opening the target");
+    options->progress = progress_update;
+    options->progress_context = &progress;
+
+    struct ascope_target *target = NULL;
+    struct ascope_error *err = open_target(request, &target);
+    if (!err && request->stop)
+        err = ascope_target_freeze(target);
+    if (!err)
+        err = ascope_capture(target, options, snapshot);
+    progress_finish(&progress);
+    ascope_target_destroy(target);
+    return err;
+}
+
+static void print_problem(const struct command_host *host, bool is_warning,
+                          const struct ascope_error *problem)
+{
+    fprintf(stderr, "%s: %s", host->name, is_warning ? "warning: " : "");
+    ascope_write_escaped(stderr, problem->cause);
+    if (problem->remedy) {
+        fputs("\n  ", stderr);
+        ascope_write_escaped(stderr, problem->remedy);
+    }
+    fputc('\n', stderr);
+}
+
+static bool wants_colour(void)
+{
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(refusal && *refusal) &&
+           !(terminal && !strcmp(terminal, "dumb"));
+}
+
+struct command_host terminal_host(void)
+{
+    static char buffer[OUTPUT_BUFFER_SIZE];
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    return (struct command_host){.name = "awaitscope",
+                                 .takes_target = true,
+                                 .out = stdout,
+                                 .colour = wants_colour(),
+                                 .capture = capture,
+                                 .complain = print_problem};
+}

@@ -1,0 +1,107 @@
+/// The commands that capture a target and write a report of it.
+#include "output_file.h"
+#include "report_options.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+const struct command report_commands[] = {
+    {"dump", "Print every task's backtrace, identical ones grouped", ASCOPE_VIEW_DUMP},
+    {"tree", "Print who awaits whom, from the roots down", ASCOPE_VIEW_TREE},
+    {0},
+};
+
+bool command_refuse(const struct command_host *host, const char *remedy, const char *cause_format,
+                    ...)
+{
+    char cause[PATH_MAX + 128];
+    va_list arguments;
+    va_start(arguments, cause_format);
+    vsnprintf(cause, sizeof cause, cause_format, arguments);
+    va_end(arguments);
+    host->complain(host, false, &(struct ascope_error){ASCOPE_BAD_INPUT, cause, remedy});
+    return false;
+}
+
+static int fail(const struct command_host *host, struct ascope_error *error)
+{
+    host->complain(host, false, error);
+    ascope_error_destroy(error);
+    return EXIT_CANNOT;
+}
+
+static struct ascope_error *capture(const struct command_host *host,
+                                    const struct report_request *request,
+                                    struct ascope_snapshot **snapshot)
+{
+    struct ascope_profiles *profiles = NULL;
+    struct ascope_error *err = ascope_profiles_create(&profiles);
+    for (size_t i = 0; !err && i < request->profile_count; i++)
+        err = ascope_profiles_add_file(profiles, request->profiles[i]);
+    struct ascope_capture_options options = {.profiles = profiles,
+                                             .locals = request->report.locals,
+                                             .locals_task = request->report.filter.task,
+                                             .threads = request->report.full};
+    if (!err)
+        err = host->capture(host, request, &options, snapshot);
+    ascope_profiles_destroy(profiles);
+    return err;
+}
+
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return path && other && !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static bool would_replace_input(const struct command_host *host,
+                                const struct report_request *request)
+{
+    bool would = is_same_file(request->output, request->target) ||
+                 is_same_file(request->output, request->executable);
+    for (const char *const *input = host->inputs; input && *input; input++)
+        would |= is_same_file(request->output, *input);
+    for (size_t i = 0; i < request->profile_count; i++)
+        would |= is_same_file(request->output, request->profiles[i]);
+    return would;
+}
+
+static int write_report(const struct command_host *host, struct report_request *request,
+                        const struct ascope_format *format, const struct ascope_snapshot *snapshot)
+{
+    struct output_file output;
+    if (!output_file_open(&output, host, request->output, request->report.locals))
+        return EXIT_CANNOT;
+    request->report.colour = host->colour && !request->output;
+    struct ascope_error *err = ascope_report(snapshot, format, &request->report, output.stream);
+    bool is_written = output_file_close(&output, !err);
+    for (size_t i = 0; i < snapshot->warning_count; i++)
+        host->complain(host, true, &snapshot->warnings[i]);
+    return err ? fail(host, err) : is_written ? EXIT_SUCCESS : EXIT_CANNOT;
+}
+
+int command_run(const struct command *command, const struct command_host *host, int argc,
+                char **argv)
+{
+    __attribute__((cleanup(report_request_deinit))) struct report_request request;
+    enum parse_result parsed = report_request_init(&request, command, host, argc, argv);
+    if (parsed != PARSE_DONE)
+        return parsed == PARSE_HELPED ? EXIT_SUCCESS : EXIT_CANNOT;
+    if (would_replace_input(host, &request)) {
+        command_refuse(host, "give the output a name of its own",
+                       "-o names a file that is being read");
+        return EXIT_CANNOT;
+    }
+
+    const struct ascope_format *format;
+    struct ascope_snapshot *snapshot = NULL;
+    struct ascope_error *err = ascope_format_find(request.format, &format);
+    if (err || (err = capture(host, &request, &snapshot)))
+        return fail(host, err);
+    int status = write_report(host, &request, format, snapshot);
+    ascope_snapshot_destroy(snapshot);
+    return status;
+}

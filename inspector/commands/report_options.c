@@ -1,0 +1,180 @@
+#include "report_options.h"
+
+#include <argp.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum key {
+    KEY_ALL = 256,
+    KEY_TASK,
+    KEY_LOCALS,
+    KEY_FULL,
+    KEY_WITH,
+    KEY_WITHOUT,
+    KEY_PROFILE,
+    KEY_STOP,
+    KEY_EXE,
+    KEY_FORMAT,
+    KEY_HELP,
+};
+
+static const struct argp_option options[] = {
+    {.doc = "What to show:"},
+    {"all", KEY_ALL, .doc = "List every task on its own, with its id"},
+    {"task", KEY_TASK, "ID", .doc = "Show only this task"},
+    {"with", KEY_WITH, "TEXT",
+     .doc = "Keep tasks that have TEXT in a function, file:line, awaiter or wait reason; may be "
+            "repeated"},
+    {"without", KEY_WITHOUT, "TEXT", .doc = "Drop tasks that have it; may be repeated"},
+    {"locals", KEY_LOCALS, .doc = "Show local variables, task by task"},
+    {"full", KEY_FULL, .doc = "Show library frames, whole names and paths, and all threads"},
+    {.doc = "How to read:"},
+    {"stop", KEY_STOP, .doc = "Pause the process to copy its memory at one instant"},
+    {"exe", KEY_EXE, "PATH", .doc = "A core's program, if it has moved"},
+    {"profile", KEY_PROFILE, "FILE",
+     .doc = "Add what a YAML profile knows of a library; may be repeated"},
+    {.doc = "Output:"},
+    {"format", KEY_FORMAT, "NAME", .doc = "text (the default) or json"},
+    {"output", 'o', "FILE", .doc = "Write to FILE"},
+    {"help", KEY_HELP, .doc = "Show this list"},
+    {0},
+};
+
+struct parsing {
+    struct report_request *request;
+    const struct command_host *host;
+    char name[64];   ///< the command with its host
+    char remedy[96]; ///< for any wrong argument
+    int accepted;    ///< how many arguments have been
+    enum parse_result result;
+};
+
+static error_t refuse(struct parsing *parsing, const char *word, const char *fault,
+                      const char *remedy)
+{
+    command_refuse(parsing->host, remedy ? remedy : parsing->remedy, "\"%s\" %s", word, fault);
+    parsing->result = PARSE_REFUSED;
+    return EINVAL;
+}
+
+/// A runtime numbers its tasks. Any other goes by an address.
+static error_t parse_task(struct parsing *parsing, const char *text)
+{
+    char *end;
+    errno = 0;
+    uint64_t id = strtoull(text, &end, text[strspn(text, "0123456789")] ? 16 : 10);
+    parsing->request->report.filter.task = id;
+    return errno || *end || !id || strchr(text, '-')
+               ? refuse(parsing, text, "is not a task's id", "--all lists them")
+               : 0;
+}
+
+static error_t parse_target(struct parsing *parsing, const char *text)
+{
+    if (!parsing->host->takes_target)
+        return refuse(parsing, text, "is not an option", NULL);
+    if (parsing->request->target)
+        return refuse(parsing, text, "is a second target",
+                      "give one; a core's program goes after --exe");
+    parsing->request->target = text;
+    return 0;
+}
+
+/// argp would print getopt's complaint on the standard error of whatever process this is.
+static void refuse_option(struct parsing *parsing, const char *word)
+{
+    bool lacks_value = !strcmp(word, "-o");
+    for (const struct argp_option *option = options; option->doc; option++)
+        lacks_value |= option->arg && !strncmp(word, "--", 2) && !strcmp(word + 2, option->name);
+    refuse(parsing, word, lacks_value ? "needs a value" : "is not an option", NULL);
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct parsing *parsing = state->input;
+    struct report_request *request = parsing->request;
+    if (key == ARGP_KEY_ERROR && parsing->result == PARSE_DONE)
+        refuse_option(parsing, state->argv[parsing->accepted]);
+    parsing->accepted = state->next ? state->next : 1;
+    struct ascope_report_options *report = &request->report;
+    report->each_task |= key == KEY_ALL || key == KEY_TASK || key == KEY_LOCALS;
+    switch (key) {
+    case KEY_ALL:
+        break;
+    case KEY_TASK:
+        return parse_task(parsing, text);
+    case KEY_LOCALS:
+        report->locals = true;
+        break;
+    case KEY_FULL:
+        report->full = true;
+        break;
+    case KEY_WITH:
+        request->with[report->filter.with_count++] = text;
+        break;
+    case KEY_WITHOUT:
+        request->without[report->filter.without_count++] = text;
+        break;
+    case KEY_PROFILE:
+        request->profiles[request->profile_count++] = text;
+        break;
+    case KEY_STOP:
+        request->stop = true;
+        break;
+    case KEY_EXE:
+        if (!parsing->host->takes_target)
+            return refuse(parsing, "--exe", "has no use here", "name the program with `file`");
+        request->executable = text;
+        break;
+    case KEY_FORMAT:
+        request->format = text;
+        break;
+    case 'o':
+        request->output = strcmp(text, "-") ? text : NULL;
+        break;
+    case KEY_HELP:
+        argp_help(state->root_argp, parsing->host->out,
+                  ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_DOC, parsing->name);
+        parsing->result = PARSE_HELPED;
+        return ECANCELED;
+    case ARGP_KEY_ARG:
+        return parse_target(parsing, text);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+enum parse_result report_request_init(struct report_request *request, const struct command *command,
+                                      const struct command_host *host, int argc, char **argv)
+{
+    // No option can be repeated more often than there are arguments.
+    size_t most = argc;
+    const char **lists = calloc(3 * most, sizeof *lists);
+    *request = (struct report_request){.format = "text", .profiles = lists};
+    if (!lists) {
+        command_refuse(host, NULL, "%m");
+        return PARSE_REFUSED;
+    }
+    request->report.view = command->view;
+    request->report.filter.with = request->with = lists + most;
+    request->report.filter.without = request->without = lists + 2 * most;
+
+    struct parsing parsing = {request, host};
+    snprintf(parsing.name, sizeof parsing.name, "%s %s", host->name, command->name);
+    snprintf(parsing.remedy, sizeof parsing.remedy, "see `%s --help`", parsing.name);
+    const struct argp parser = {options, parse_option, host->takes_target ? "PID\nCORE" : NULL,
+                                command->summary};
+    error_t error = argp_parse(&parser, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parsing);
+    if (parsing.result != PARSE_DONE || (!error && (request->target || !host->takes_target)))
+        return parsing.result;
+    command_refuse(host, parsing.remedy, "%s",
+                   error ? strerror(error) : "give a process id or the path of a core file");
+    return PARSE_REFUSED;
+}
+
+void report_request_deinit(struct report_request *request)
+{
+    free(request->profiles);
+}

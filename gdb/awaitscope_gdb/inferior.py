@@ -106,7 +106,9 @@ def _download(path: str, name: str) -> str:
 
 
 def _read(path: str, size: int = -1) -> bytes:
-    with open(path, "rb") as file:
+    from pathlib import Path
+
+    with Path(path).open("rb") as file:
         return file.read(size)
 
 

@@ -1,4 +1,4 @@
-"""Tells gdb of the commands. What they need is imported when they run, to keep gdb's start quick."""
+"""Tells gdb of the commands. What they need is imported when they run, to keep its start quick."""
 
 import gdb
 

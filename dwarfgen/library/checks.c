@@ -55,8 +55,10 @@ static bool make_room(struct ascope_dwarfgen *gen, struct sorted *sorted, size_t
     if (sorted->items && count <= sorted->capacity)
         return true;
     struct ranked *items = reallocarray(sorted->items, count, sizeof *items);
-    if (!items)
-        return dwarfgen_no_memory(gen);
+    if (!items) {
+        dwarfgen_no_memory(gen);
+        return false;
+    }
     sorted->items = items;
     sorted->capacity = count;
     return true;

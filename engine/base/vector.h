@@ -59,6 +59,13 @@
     ((typeof((vector)->items))keyed_floor((vector)->items, (vector)->count,                        \
                                           sizeof *(vector)->items, key))
 
+/// Sorts many items that start with a uint64_t key, keeping the order of equal ones. False if out
+/// of memory.
+#define vector_sort_by_key(vector)                                                                 \
+    keyed_sort((vector)->items, (vector)->count, sizeof *(vector)->items)
+
+bool keyed_sort(void *items, size_t count, size_t item_size);
+
 bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
 void *keyed_floor(const void *items, size_t count, size_t item_size, uint64_t key);

@@ -29,6 +29,18 @@ static struct position read_declaration(struct module *module, Dwarf_Die *die)
     return read_position(module, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
 }
 
+struct position entry_position(struct module *module, struct entry entry)
+{
+    Dwarf_Die die = entry_to_die(entry);
+    return die.addr ? read_declaration(module, &die) : (struct position){0};
+}
+
+const char *entry_description(struct entry entry)
+{
+    Dwarf_Die die = entry_to_die(entry);
+    return die.addr ? die_string(&die, DW_AT_description) : NULL;
+}
+
 static bool is_constant(Dwarf_Die *variable, const char *name)
 {
     Dwarf_Die type;

@@ -16,6 +16,12 @@ struct position {
     uint32_t column;
 };
 
+/// Where a type, a member or the like is declared.
+struct position entry_position(struct module *module, struct entry entry);
+
+/// Its DW_AT_description, or NULL.
+const char *entry_description(struct entry entry);
+
 enum scope_kind { SCOPE_FUNCTION, SCOPE_BLOCK, SCOPE_INLINED };
 
 struct scope {

@@ -144,6 +144,13 @@ static struct ascope_error *load_file(struct program *program, const struct mapp
     return NULL;
 }
 
+struct module *program_add_image(struct program *program, const char *name, char *image,
+                                 size_t size, uint64_t start)
+{
+    Elf *elf = elf_memory(image, size);
+    return elf ? add_module(program, name, elf, start) : NULL;
+}
+
 static void load_vdso(struct program *program)
 {
     struct ascope_target *target = program->target;
@@ -158,9 +165,7 @@ static void load_vdso(struct program *program)
         memcpy(image, target->vdso_image, size);
     else if (!target_read(target, mapping->range.start, image, size))
         return;
-    Elf *elf = elf_memory(image, size);
-    if (elf)
-        add_module(program, "[vdso]", elf, mapping->range.start);
+    program_add_image(program, "[vdso]", image, size, mapping->range.start);
 }
 
 struct ascope_error *program_init(struct program *program, struct ascope_target *target)
@@ -200,9 +205,11 @@ void program_deinit(struct program *program)
         struct module *module = *entry;
         if (module->cfi)
             dwarf_cfi_end(module->cfi);
+        dwarf_end(module->image_dwarf);
         elf_end(module->elf);
         free(module->segments.items);
         free(module->functions.items);
+        free(module->variables.items);
         free(module->units.items);
         word_map_deinit(&module->imports);
     }
@@ -236,6 +243,25 @@ struct module *program_module_at(const struct program *program, uint64_t address
     return NULL;
 }
 
+uint64_t module_find_note(const struct module *module, const char *name, uint32_t type)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(module->elf, i, &segment); i++) {
+        Elf_Data *notes =
+            segment.p_type != PT_NOTE
+                ? NULL
+                : elf_getdata_rawchunk(module->elf, segment.p_offset, segment.p_filesz,
+                                       segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+        GElf_Nhdr note;
+        for (size_t at = 0, name_at, contents_at;
+             notes && (at = gelf_getnote(notes, at, &note, &name_at, &contents_at));)
+            if (note.n_type == type && note.n_namesz == strlen(name) + 1 &&
+                !memcmp((const char *)notes->d_buf + name_at, name, note.n_namesz))
+                return module->bias + segment.p_vaddr + contents_at;
+    }
+    return 0;
+}
+
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t size)
 {
     VECTOR_EACH (segment, &module->segments)
@@ -254,4 +280,26 @@ bool program_read(const struct program *program, uint64_t address, void *buffer,
     if (bytes)
         memcpy(buffer, bytes, size);
     return bytes;
+}
+
+char *program_read_string(const struct program *program, uint64_t address, size_t longest,
+                          struct arena *arena)
+{
+    // In short aligned steps, since a string may end just before its memory or its segment does.
+    AUTO_VECTOR VECTOR(char) text = {0};
+    for (size_t step = 64; text.count < longest;) {
+        uint64_t at = address + text.count;
+        size_t size = MIN(step - at % step, longest - text.count);
+        if (!arena_check(arena, vector_reserve(&text, text.count + size)))
+            return NULL;
+        if (program_read(program, at, text.items + text.count, size))
+            text.count += size;
+        else if (step > 1)
+            step = 1;
+        else
+            return NULL;
+        if (memchr(text.items, 0, text.count))
+            break;
+    }
+    return arena_format(arena, "%.*s", (int)text.count, text.items);
 }

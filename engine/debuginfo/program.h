@@ -12,6 +12,8 @@ struct symbol {
     bool is_function;
 };
 
+typedef VECTOR(struct symbol) symbol_list;
+
 struct unit_range {
     struct range range;
     struct unit *unit;
@@ -27,6 +29,7 @@ struct module {
     bool is_system; ///< installed with the system, and not the main program
     struct Elf *elf;
     struct Dwfl_Module *dwfl;
+    struct Dwarf *image_dwarf;      ///< of a module that is no file, but a JIT's image in memory
     VECTOR(struct extent) segments; ///< `source` is the offset in the file
 
     // symbols.c
@@ -35,7 +38,8 @@ struct module {
     const char *symbol_names;
     size_t symbol_names_size;
     bool is_stripped; ///< it has only the symbols that it exports
-    VECTOR(struct symbol) functions;
+    symbol_list functions;
+    symbol_list variables;
     struct word_map imports;
 
     // units.c
@@ -74,6 +78,17 @@ struct module *program_module_at(const struct program *program, uint64_t address
 /// Reads the target, or else the files: cores leave out constants, and a process may not have
 /// them resident.
 bool program_read(const struct program *program, uint64_t address, void *buffer, size_t size);
+
+/// Copies a string of at most `longest` bytes into an arena. NULL if it cannot be read.
+char *program_read_string(const struct program *program, uint64_t address, size_t longest,
+                          struct arena *arena);
+
+/// Adds a module for an ELF image that is in the program's arena. NULL if it is not one.
+struct module *program_add_image(struct program *program, const char *name, char *image,
+                                 size_t size, uint64_t start);
+
+/// The address of the contents of the module's first note with a name and a type, or 0.
+uint64_t module_find_note(const struct module *module, const char *name, uint32_t type);
 
 /// The bytes of the module's file that are loaded at an address, or NULL.
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t size);

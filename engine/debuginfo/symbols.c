@@ -1,8 +1,10 @@
 #include "debuginfo/symbols.h"
 
 #include "base/text.h"
+#include "debuginfo/names.h"
 
 #include <elfutils/libdwfl.h>
+#include <inttypes.h>
 
 struct table {
     const Elf64_Sym *symbols;
@@ -75,7 +77,7 @@ bool module_find_symbol(const struct module *module, const char *name, struct sy
 }
 
 /// Among aliases the last is found, so the plainest name goes last: `read`, not `__libc_read`.
-static int compare_functions(const void *left, const void *right)
+static int compare_symbols(const void *left, const void *right)
 {
     int order = keyed_compare(left, right);
     return order ? order
@@ -83,20 +85,49 @@ static int compare_functions(const void *left, const void *right)
                        (int)strlen(((const struct symbol *)left)->name);
 }
 
-const struct symbol *module_function_at(struct module *module, uint64_t address)
+static const struct symbol *symbol_at(struct module *module, uint64_t address, bool is_function)
 {
-    if (!module->functions.capacity &&
-        arena_check(&module->program->arena,
-                    vector_reserve(&module->functions, module->symbol_count + 1))) {
+    symbol_list *list = is_function ? &module->functions : &module->variables;
+    if (!list->capacity &&
+        arena_check(&module->program->arena, vector_reserve(list, module->symbol_count + 1))) {
         struct symbol symbol;
         for (size_t i = 0; i < module->symbol_count; i++)
-            if (module_symbol(module, i, &symbol) && symbol.is_function &&
+            if (module_symbol(module, i, &symbol) && symbol.is_function == is_function &&
                 symbol.range.end > symbol.range.start)
-                module->functions.items[module->functions.count++] = symbol;
-        vector_sort(&module->functions, compare_functions);
+                list->items[list->count++] = symbol;
+        vector_sort(list, compare_symbols);
     }
-    const struct symbol *function = vector_floor(&module->functions, address);
-    return function && address < function->range.end ? function : NULL;
+    const struct symbol *found = vector_floor(list, address);
+    return found && address < found->range.end ? found : NULL;
+}
+
+const struct symbol *module_function_at(struct module *module, uint64_t address)
+{
+    return symbol_at(module, address, true);
+}
+
+const struct symbol *module_variable_at(struct module *module, uint64_t address)
+{
+    return symbol_at(module, address, false);
+}
+
+const char *program_name_address(struct program *program, uint64_t address)
+{
+    struct arena *arena = &program->arena;
+    struct module *module = program_module_at(program, address);
+    const struct symbol *symbol = module ? module_variable_at(module, address) : NULL;
+    if (module && !symbol)
+        symbol = module_function_at(module, address);
+    const char *name = symbol ? name_from_symbol(arena, symbol->name) : NULL;
+    if (symbol && !name)
+        name = symbol->name;
+    if (symbol && address != symbol->range.start)
+        name = arena_format(arena, "%s+0x%" PRIx64, name, address - symbol->range.start);
+    else if (module && !symbol)
+        name = arena_format(arena, "%s+0x%" PRIx64, basename(module->path), address - module->bias);
+    else if (!module)
+        name = arena_format(arena, "0x%" PRIx64, address);
+    return name ? name : "";
 }
 
 static void index_imports(struct module *module)

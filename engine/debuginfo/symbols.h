@@ -16,6 +16,13 @@ bool module_find_symbol(const struct module *module, const char *name, struct sy
 /// The function that contains an address, or NULL.
 const struct symbol *module_function_at(struct module *module, uint64_t address);
 
+/// Likewise, the variable.
+const struct symbol *module_variable_at(struct module *module, uint64_t address);
+
+/// The function or variable at an address, as the source has it and with any offset into it; or
+/// else the module and the offset; or the bare address. In the program's arena, and never NULL.
+const char *program_name_address(struct program *program, uint64_t address);
+
 /// The name of what the dynamic linker puts in the table entry at `address`, or NULL.
 const char *module_import_at(struct module *module, uint64_t address);
 

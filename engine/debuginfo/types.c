@@ -91,6 +91,7 @@ static const struct type *load_type(struct module *module, Dwarf_Die *named, int
 
     *type = (struct type){.name = dwarf_diename(&die),
                           .size = die_number(&die, DW_AT_byte_size, 0),
+                          .is_artificial = die_flag(&die, DW_AT_artificial),
                           .is_incomplete = dwarf_hasattr(&die, DW_AT_declaration),
                           .module = module,
                           .entry = entry_from_die(&die)};
@@ -148,10 +149,26 @@ const char *type_qualified_name(const struct type *type)
     return type->qualified_name;
 }
 
+static uint64_t read_offset(Dwarf_Die *member)
+{
+    Dwarf_Attribute location;
+    Dwarf_Op *operations;
+    Dwarf_Word offset;
+    size_t count;
+    if (!dwarf_attr(member, DW_AT_data_member_location, &location))
+        return 0;
+    if (!dwarf_formudata(&location, &offset))
+        return offset;
+    if (dwarf_getlocation(&location, &operations, &count) || !count)
+        return 0;
+    return count == 2 && operations[1].atom == DW_OP_minus ? -operations->number
+                                                           : operations->number;
+}
+
 static bool read_member(struct module *module, Dwarf_Die *die, struct member *member)
 {
     int tag = dwarf_tag(die);
-    *member = (struct member){.name = dwarf_diename(die)};
+    *member = (struct member){.name = dwarf_diename(die), .entry = entry_from_die(die)};
     if (tag == DW_TAG_enumerator) {
         member->offset = die_number(die, DW_AT_const_value, 0);
         return true;
@@ -161,7 +178,7 @@ static bool read_member(struct module *module, Dwarf_Die *die, struct member *me
         dwarf_hasattr(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_virtuality))
         return false;
     member->type = load_type_of(module, die, 0);
-    member->offset = die_number(die, DW_AT_data_member_location, 0);
+    member->offset = read_offset(die);
     member->is_artificial = die_flag(die, DW_AT_artificial);
     member->bit_size = die_number(die, DW_AT_bit_size, 0);
 
@@ -174,6 +191,27 @@ static bool read_member(struct module *module, Dwarf_Die *die, struct member *me
     return true;
 }
 
+static struct variant_part read_variants(struct module *module, Dwarf_Die *die)
+{
+    struct variant_part part = {0};
+    Dwarf_Die tag;
+    if (die_reference(die, DW_AT_discr, &tag))
+        read_member(module, &tag, &part.tag);
+    VECTOR(struct variant) variants = {0};
+    EACH_CHILD (child, die) {
+        struct variant variant = {!dwarf_hasattr(&child, DW_AT_discr_value),
+                                  die_number(&child, DW_AT_discr_value, 0)};
+        Dwarf_Die member;
+        if (dwarf_tag(&child) == DW_TAG_variant && !dwarf_child(&child, &member) &&
+            read_member(module, &member, &variant.member) && variant.member.type)
+            arena_check(&module->program->arena, vector_push(&variants, variant));
+    }
+    arena_adopt(&module->program->arena, &variants);
+    part.items = variants.items;
+    part.count = variants.count;
+    return part;
+}
+
 struct member_list type_members(const struct type *type)
 {
     if (type->has_read_members)
@@ -182,13 +220,22 @@ struct member_list type_members(const struct type *type)
     VECTOR(struct member) members = {0};
     Dwarf_Die die = entry_to_die(type->entry);
     struct member member;
-    EACH_CHILD (child, &die)
+    EACH_CHILD (child, &die) {
         if (read_member(type->module, &child, &member))
             arena_check(arena, vector_push(&members, member));
+        else if (dwarf_tag(&child) == DW_TAG_variant_part)
+            ((struct type *)type)->variants = read_variants(type->module, &child);
+    }
     arena_adopt(arena, &members);
     ((struct type *)type)->members = (struct member_list){members.items, members.count};
     ((struct type *)type)->has_read_members = true;
     return type->members;
+}
+
+const struct variant_part *type_variants(const struct type *type)
+{
+    type_members(type);
+    return &type->variants;
 }
 
 static bool find_member(const struct type *type, const char *name, struct member *found, int depth)

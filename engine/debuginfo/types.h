@@ -20,14 +20,26 @@ enum type_kind {
 struct member {
     const char *name;        ///< NULL for a base class or an anonymous union
     const struct type *type; ///< NULL for an enumerator
-    uint64_t offset;         ///< in bytes; an enumerator's value
+    uint64_t offset;         ///< in bytes, and may be negative; an enumerator's value
     uint8_t bit_offset;      ///< from `offset`, for a bit field
     uint8_t bit_size;
     bool is_artificial;
+    struct entry entry;
 };
 
 struct member_list {
     const struct member *items;
+    size_t count;
+};
+
+/// The part of a struct whose members depend on a tag.
+struct variant_part {
+    struct member tag; ///< its type is NULL where there is no tag, and so at most one variant
+    const struct variant {
+        bool is_default; ///< for every value that no other has
+        uint64_t value;
+        struct member member;
+    } * items;
     size_t count;
 };
 
@@ -36,7 +48,8 @@ struct type {
     const char *name; ///< without its namespaces; may be NULL
     uint64_t size;
     bool is_signed;
-    bool is_text;       ///< plain `char` or `char8_t`
+    bool is_text; ///< plain `char` or `char8_t`
+    bool is_artificial;
     bool is_incomplete; ///< only declared: its members are not known, and its size may be 0
 
     struct module *module;
@@ -45,6 +58,7 @@ struct type {
     const char *qualified_name;
     bool has_read_members;
     struct member_list members;
+    struct variant_part variants;
 };
 
 /// The type of a variable, a member or the like. Never NULL, like all types here unless noted.
@@ -58,6 +72,9 @@ const char *type_qualified_name(const struct type *type);
 
 /// A struct's bases and non-static data members, or an enum's enumerators.
 struct member_list type_members(const struct type *type);
+
+/// Empty for a type that has none.
+const struct variant_part *type_variants(const struct type *type);
 
 /// Finds a data member, in bases and anonymous members too, and gives its offset in `type`.
 bool type_find_member(const struct type *type, const char *name, struct member *member);

@@ -62,11 +62,17 @@ void program_free_units(struct program *program)
     word_map_deinit(&program->units);
 }
 
+Dwarf *module_dwarf(struct module *module)
+{
+    return module->dwfl ? dwfl_module_getdwarf(module->dwfl, &module->dwarf_bias)
+                        : module->image_dwarf;
+}
+
 /// Clang writes no .debug_aranges, without which libdw finds no unit by address.
 static void list_units(struct module *module)
 {
     module->has_listed_units = true;
-    Dwarf *dwarf = module->dwfl ? dwfl_module_getdwarf(module->dwfl, &module->dwarf_bias) : NULL;
+    Dwarf *dwarf = module_dwarf(module);
     Dwarf_Die root, split;
     uint8_t type;
     for (Dwarf_CU *cu = NULL;

@@ -33,6 +33,9 @@ struct unit {
     for (Dwarf_Die child, *more_##child = dwarf_child(parent, &(child)) ? NULL : &(child);         \
          more_##child; more_##child = dwarf_siblingof(&(child), &(child)) ? NULL : &(child))
 
+/// NULL if the module has none.
+Dwarf *module_dwarf(struct module *module);
+
 /// NULL where the code has no DWARF.
 struct unit *module_unit_at(struct module *module, uint64_t address);
 

@@ -302,8 +302,10 @@ void value_write(struct value_reader *reader, const struct type *type, uint64_t 
                  const struct value_place *place, FILE *out)
 {
     if (place->piece_count)
-        print_object(&(struct printer){reader, out, MOST_SCALARS},
-                     (struct object){type, base, place});
+        print_member(
+            &(struct printer){reader, out, MOST_SCALARS}, (struct object){type, base, place},
+            &(struct member){
+                .type = type, .bit_offset = place->bit_offset, .bit_size = place->bit_size});
     else
         fputs("<optimized out>", out);
 }

@@ -15,6 +15,8 @@ struct value_piece {
 struct value_place {
     uint32_t piece_count;
     struct value_piece pieces[8];
+    uint8_t bit_offset; ///< of a bit field
+    uint8_t bit_size;
 };
 
 /// All of a variable, at one offset.

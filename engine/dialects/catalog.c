@@ -1,7 +1,10 @@
 #include "dialects/catalog.h"
 
 #include "base/error.h"
+#include "debuginfo/jit_images.h"
 #include "dialects/cpp/symbols.h"
+#include "dialects/described.h"
+#include "dialects/opaque.h"
 #include "profiles/profiles.h"
 
 /// Each adds the types and signatures of one family of dialects that a module has.
@@ -9,17 +12,39 @@ static bool (*const finders[])(struct catalog *catalog, struct module *module) =
     cpp_find_coroutines,
 };
 
-static struct ascope_error *nothing_found(const struct program *program)
+/// Each adds the keys of one dialect that a module has. They read DWARF, so they wait for a key.
+static void (*const key_finders[])(struct catalog *catalog, struct module *module) = {
+    described_find_keys,
+};
+
+static void find_keys(struct catalog *catalog, struct module *module)
 {
+    if (!module || word_map_get(&catalog->keyed_modules, (uintptr_t)module))
+        return;
+    size_t before = catalog->keyed_types.count;
+    for (size_t i = 0; i < COUNT_OF(key_finders); i++)
+        key_finders[i](catalog, module);
+    arena_check(&catalog->program->arena, word_map_set(&catalog->keyed_modules, (uintptr_t)module,
+                                                       catalog->keyed_types.count - before + 1));
+}
+
+struct ascope_error *catalog_explain_emptiness(struct catalog *catalog)
+{
+    struct program *program = catalog->program;
     const char *path = program->main->path;
     if (program->main->is_stripped)
         return error_format(ASCOPE_NO_DEBUG_INFO,
                             "install its debug package, or build it with -g and do not strip it",
                             "%s has no symbols or debug info, so its coroutines cannot be found",
                             path);
+    find_keys(catalog, program->main);
+    if (catalog->keyed_types.count)
+        return error_format(ASCOPE_NO_COROUTINES,
+                            "link it with awaitscope-hooks, and call the hooks from its scheduler",
+                            "%s describes its coroutines, but keeps no table of its tasks", path);
     return error_format(ASCOPE_NO_COROUTINES,
-                        "awaitscope reads C++20 coroutines from GCC and Clang; check that this is "
-                        "the right process, and use gdb for its threads",
+                        "awaitscope reads C++20 coroutines and programs that call its hooks; check "
+                        "that this is the right process, and use gdb for its threads",
                         "%s has no coroutines: none are in %s or its libraries",
                         program->target->label, path);
 }
@@ -33,21 +58,21 @@ struct ascope_error *catalog_init(struct catalog *catalog, struct program *progr
         for (size_t i = 0; i < COUNT_OF(finders); i++)
             if (!finders[i](catalog, *module))
                 return error_no_memory();
-    if (!catalog->signatures.count)
-        return nothing_found(program);
-    if (program->main->is_stripped)
-        program_warn(program, nothing_found(program));
     return NULL;
 }
 
 void catalog_deinit(struct catalog *catalog)
 {
     VECTOR_EACH (type, &catalog->types) {
-        (*type)->dialect->deinit_type(*type);
+        if (!(*type)->is_keyed)
+            (*type)->dialect->deinit_type(*type);
         word_map_deinit(&(*type)->states);
     }
     free(catalog->types.items);
-    word_map_deinit(&catalog->signatures);
+    struct word_map *maps[] = {&catalog->signatures, &catalog->keyed_types, &catalog->keyed_modules,
+                               &catalog->shapes, &catalog->types_by_layout};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        word_map_deinit(maps[i]);
 }
 
 bool catalog_add_signature(struct catalog *catalog, struct signature signature)
@@ -57,6 +82,41 @@ bool catalog_add_signature(struct catalog *catalog, struct signature signature)
     return kept && word_map_set(&catalog->signatures, signature.destroy, (uintptr_t)kept);
 }
 
+bool catalog_add_key(struct catalog *catalog, uint64_t key, struct frame_type *type)
+{
+    // Identical-code folding can give two coroutines one resume function.
+    struct frame_type *other = word_map_get_pointer(&catalog->keyed_types, key);
+    if (other && other != type)
+        type = opaque_either_type(catalog, other, type);
+    return type && word_map_set(&catalog->keyed_types, key, (uintptr_t)type);
+}
+
+static void find_keys_in_images(struct catalog *catalog)
+{
+    struct program *program = catalog->program;
+    size_t first = program->modules.count;
+    catalog->has_read_images = true;
+    program_load_jit_images(program, DESCRIBED_PRODUCER);
+    for (size_t i = first; i < program->modules.count; i++)
+        find_keys(catalog, program->modules.items[i]);
+}
+
+struct frame_type *catalog_keyed_type(struct catalog *catalog, uint64_t key)
+{
+    struct frame_type *type = word_map_get_pointer(&catalog->keyed_types, key);
+    if (!type) {
+        find_keys(catalog, program_module_at(catalog->program, key));
+        if (!word_map_get(&catalog->keyed_types, key) && !catalog->has_read_images)
+            find_keys_in_images(catalog);
+        type = word_map_get_pointer(&catalog->keyed_types, key);
+    }
+    if (!type && (type = opaque_type(catalog, key)))
+        arena_check(&catalog->program->arena, catalog_add_key(catalog, key, type));
+    if (type)
+        catalog_describe(catalog, type);
+    return type;
+}
+
 void catalog_describe(struct catalog *catalog, struct frame_type *type)
 {
     if (__atomic_load_n(&type->is_described, __ATOMIC_ACQUIRE))
@@ -64,14 +124,32 @@ void catalog_describe(struct catalog *catalog, struct frame_type *type)
     pthread_mutex_lock(&catalog->lock);
     if (!type->is_described) {
         type->dialect->describe_type(type);
+        type->itself = (struct link_rule){RULE_FRAME, .type = type};
         type->first_states =
             arena_allocate(&catalog->program->arena, FIRST_STATES * sizeof *type->first_states);
-        type->is_library =
+        type->is_library |=
             profiles_call_library(catalog->profiles, type->function, type->declared.file) ||
-            type->module->is_system;
+            (type->module && type->module->is_system);
         __atomic_store_n(&type->is_described, true, __ATOMIC_RELEASE);
     }
     pthread_mutex_unlock(&catalog->lock);
+}
+
+struct frame_state *catalog_bare_state(struct catalog *catalog, struct frame_type *type,
+                                       enum ascope_site_kind kind)
+{
+    struct arena *arena = &catalog->program->arena;
+    uint64_t key = ~(uint64_t)kind;
+    struct frame_state *state = word_map_get_pointer(&type->states, key);
+    if (!state && (state = arena_allocate(arena, sizeof *state))) {
+        *state = (struct frame_state){.type = type,
+                                      .number = ASCOPE_NONE,
+                                      .kind = kind,
+                                      .is_bare = true,
+                                      .site = ASCOPE_NONE};
+        arena_check(arena, word_map_set(&type->states, key, (uintptr_t)state));
+    }
+    return state;
 }
 
 struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *type, uint32_t number,

@@ -22,8 +22,13 @@ struct catalog {
     struct program *program;
     const struct ascope_profiles *profiles;
     VECTOR(struct frame_type *) types;
-    struct word_map signatures; ///< by destroy function
-    pthread_mutex_t lock;       ///< for the program, in catalog_state()
+    struct word_map signatures;      ///< by destroy function
+    struct word_map keyed_types;     ///< by key
+    struct word_map keyed_modules;   ///< to one more than the number of keys found in each
+    struct word_map shapes;          ///< by the DWARF type that they were made from
+    struct word_map types_by_layout; ///< likewise
+    bool has_read_images;            ///< those of a JIT
+    pthread_mutex_t lock;            ///< for the program, in catalog_state()
 };
 
 /// Deinitialize the catalog even if this fails.
@@ -35,6 +40,16 @@ void catalog_deinit(struct catalog *catalog);
 
 /// For dialects. False if out of memory.
 bool catalog_add_signature(struct catalog *catalog, struct signature signature);
+
+/// For dialects: says what an address stands for. False if out of memory.
+bool catalog_add_key(struct catalog *catalog, uint64_t key, struct frame_type *type);
+
+/// The type that a key stands for, described. Where there is no description it is a type with no
+/// states that goes by the key's symbol. NULL if out of memory.
+struct frame_type *catalog_keyed_type(struct catalog *catalog, uint64_t key);
+
+/// Why a program in which nothing was found cannot be read.
+ASCOPE_MUST_CHECK struct ascope_error *catalog_explain_emptiness(struct catalog *catalog);
 
 /// The signature that two words are, or NULL. A finished frame has 0 for `resume`.
 static inline const struct signature *catalog_match(const struct catalog *catalog, uint64_t resume,
@@ -48,6 +63,10 @@ static inline const struct signature *catalog_match(const struct catalog *catalo
 
 /// These two may be called from several threads.
 void catalog_describe(struct catalog *catalog, struct frame_type *type);
+
+/// A state of which only the kind is known. NULL if out of memory.
+struct frame_state *catalog_bare_state(struct catalog *catalog, struct frame_type *type,
+                                       enum ascope_site_kind kind);
 
 /// NULL if out of memory.
 struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *type, uint32_t number,

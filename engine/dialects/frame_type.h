@@ -3,6 +3,7 @@
 #define ENGINE_DIALECTS_FRAME_TYPE_H
 
 #include "debuginfo/values.h"
+#include "dialects/link_rules.h"
 
 enum slot_role {
     SLOT_UPWARD = 1 << 0,  ///< in the promise: may lead to the frame that awaits this one
@@ -31,6 +32,7 @@ struct frame_state {
     uint32_t number;
     enum ascope_site_kind kind;
     bool is_destroyed;
+    bool is_bare;      ///< only its kind is known
     bool is_past_last; ///< no store of this number was found, nor of a higher one
     struct position position;
     const char *awaiter; ///< its type, or NULL
@@ -47,6 +49,10 @@ struct frame_state {
     /// If the await put the frame's handle in one place only, and kept no pointer to that object,
     /// the handle's offset in the object; otherwise -1.
     int32_t handed_over_at;
+
+    /// For a keyed type, which has no slots.
+    struct link_shape children;
+    struct link_shape parent;
 
     uint32_t site; ///< the snapshot's, once it has one; else ASCOPE_NONE
 };
@@ -78,9 +84,11 @@ enum frame_release {
 
 struct frame_type {
     const struct dialect *dialect;
-    struct module *module;
-    const char *symbol; ///< of the function as the programmer wrote it
+    struct module *module; ///< NULL only for a keyed type with no description
+    const char *symbol;    ///< of the function as the programmer wrote it
     struct range resume;
+    /// Its frames are reached from a task by link rules, and not found by their first two words.
+    bool is_keyed;
     bool is_described; ///< the rest is filled in when the first frame is found
 
     const char *function;
@@ -102,6 +110,7 @@ struct frame_type {
     bool marks_its_owner;  ///< nor does it look finished: one that does is still owned
     enum frame_release release;
 
+    struct link_rule itself; ///< the rule for a frame of this type that starts the object
     struct word_map states;
     /// The first of those again, to be read without a lock: by number, and then by being finished.
     struct frame_state *(*first_states)[2];
@@ -130,6 +139,9 @@ struct dialect {
     void (*describe_state)(struct frame_state *state);
     /// Appends the locals that are in scope.
     void (*list_locals)(const struct frame_state *state, frame_locals *locals);
+
+    // The rest are NULL in a dialect whose types are keyed.
+
     /// Whether the coroutine creates frames of another type, which it may keep inside its own.
     bool (*creates)(const struct frame_type *type, const struct frame_type *other);
     /// Whether the coroutine, once resumed or destroyed, would use a part of its frame as it is.

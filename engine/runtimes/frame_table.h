@@ -22,6 +22,7 @@ enum link_kind {
     LINK_SHARED,  ///< through an object that holds the parent's handle
     LINK_CERTAIN,
     LINK_NATIVE, ///< the parent runs it on a thread's stack
+    LINK_OWNED,  ///< the parent holds it, but does not await it
 };
 
 struct found_frame {
@@ -42,6 +43,7 @@ struct found_frame {
     bool has_moved : 1;   ///< its state changed during the capture
     bool has_changed : 1; ///< its state or a slot did
     bool is_watched : 1;
+    bool is_recorded : 1; ///< a runtime has it as a task
 };
 
 /// Turns bytes into frames, for one thread.

@@ -25,8 +25,10 @@ static uint32_t add_calls(struct builder *builder, const struct native_stack *st
 {
     for (uint32_t call = end; call-- > first;) {
         const struct native_frame *native = &stack->frames.items[stack->calls.items[call].frame];
-        parent = add_frame(builder, native->registers.values[RIP],
-                           builder_call_site(builder, stack, call, NULL), parent, 0, NULL);
+        parent =
+            add_frame(builder, native->registers.values[RIP],
+                      builder_call_site(builder, stack, call, stack->calls.items[call].coroutine),
+                      parent, 0, NULL);
     }
     return parent;
 }
@@ -53,6 +55,7 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task,
     const struct walker *walker = builder->walker;
     // A frame that a live one awaits is alive, so only a root can be unverified.
     uint16_t marks = parent == ASCOPE_NONE ? found->marks : found->marks & ~ASCOPE_MARK_UNVERIFIED;
+    marks |= found->link == LINK_OWNED ? ASCOPE_MARK_NOT_AWAITED : 0;
     const struct activation *activation = activation_of(walker, found);
     if (!activation) {
         uint32_t site = found->state->site;
@@ -65,9 +68,16 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task,
         found->link == LINK_NATIVE ? activation_of(walker, walker_parent(walker, found)) : NULL;
     if (outer)
         parent = add_own_calls(builder, outer, parent);
-    uint32_t site = builder_call_site(builder, &walker->stacks.items[activation->stack],
-                                      activation->call, found->state->type);
+    const struct native_stack *stack = &walker->stacks.items[activation->stack];
+    const struct frame_type *resumed = stack->calls.items[activation->call].coroutine;
+    // The stack may start further down than the last frame that is known.
+    bool is_below = resumed && resumed != found->state->type;
+    uint32_t site = is_below
+                        ? builder_state_site(builder, found->state)
+                        : builder_call_site(builder, stack, activation->call, found->state->type);
     uint32_t index = add_frame(builder, found->address, site, parent, marks, NULL);
+    if (is_below)
+        index = add_calls(builder, stack, activation->call, activation->call + 1, index);
     task->state = ASCOPE_TASK_RUNNING;
     task->thread = activation->stack;
     builder->frames.items[task->frames.first].marks &= ~ASCOPE_MARK_UNVERIFIED;
@@ -85,19 +95,22 @@ struct family {
     uint32_t next_sibling; ///< plus one
 };
 
-static void add_task(struct builder *builder, struct family *families, uint32_t root)
+struct ascope_task *builder_add_task(struct builder *builder, uint32_t root)
 {
-    const struct found_frame *frames = builder->walker->table.frames.items;
+    struct family *families = builder->families;
+    struct found_frame *frames = builder->walker->table.frames.items;
     bool is_finished = frames[root].state->kind == ASCOPE_SITE_DONE;
     struct ascope_task *task = vector_append(&builder->tasks);
     if (!arena_check(builder->arena, task))
-        return;
+        return NULL;
     task->id = frames[root].address;
     task->frames.first = builder->frames.count;
     task->state = is_finished ? ASCOPE_TASK_FINISHED : ASCOPE_TASK_SUSPENDED;
     task->thread = ASCOPE_NONE;
     for (uint32_t at = root; !builder->arena->failed;) {
-        uint32_t next = families[at].first_child;
+        // What a running frame of a keyed type seems to await is stale.
+        bool is_stale = frames[at].is_running && frames[at].state->type->is_keyed;
+        uint32_t next = is_stale ? 0 : families[at].first_child;
         uint32_t parent = at == root ? ASCOPE_NONE : families[frames[at].parent].first_child;
         families[at].first_child = add_found(builder, task, &frames[at], parent);
         for (; !next && at != root; at = frames[at].parent)
@@ -107,6 +120,8 @@ static void add_task(struct builder *builder, struct family *families, uint32_t 
         at = next - 1;
     }
     task->frames.count = builder->frames.count - task->frames.first;
+    frames[root].is_gone = true; // so that no other runtime lists it
+    return task;
 }
 
 static void add_tasks(struct builder *builder)
@@ -118,16 +133,26 @@ static void add_tasks(struct builder *builder)
                      families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS) &&
                          vector_reserve(&builder->tasks, found->count)))
         return;
-    for (uint32_t i = found->count; i--;) {
-        const struct found_frame *frame = &found->items[i];
-        if (frame->link && !frame->is_gone) {
-            families[i].next_sibling = families[frame->parent].first_child;
-            families[frame->parent].first_child = i + 1;
+    // The children that are awaited come first.
+    bool has_owned = false;
+    VECTOR_EACH (frame, found)
+        has_owned |= frame->link == LINK_OWNED;
+    for (int is_owned = has_owned; is_owned >= 0; is_owned--) {
+        for (uint32_t i = found->count; i--;) {
+            const struct found_frame *frame = &found->items[i];
+            if (frame->link && !frame->is_gone && (frame->link == LINK_OWNED) == is_owned) {
+                families[i].next_sibling = families[frame->parent].first_child;
+                families[frame->parent].first_child = i + 1;
+            }
         }
     }
+    builder->families = families;
+    recorded_build(builder);
     for (uint32_t i = 0; i < found->count; i++)
         if (!found->items[i].link && !found->items[i].is_gone)
-            add_task(builder, families, i);
+            builder_add_task(builder, i);
+    builder->families = NULL;
+    builder_finish_resources(builder);
 }
 
 static void add_native_stack(struct builder *builder, struct native_stack *stack,
@@ -157,8 +182,10 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
     for (size_t i = 0; i < walker->stacks.count; i++)
         if (walker->options->threads || (target->crash.signal && i == target->crash.thread))
             add_native_stack(builder, &walker->stacks.items[i], &builder->threads.items[i]);
-    if (walker->options->locals && !arena->failed)
+    if (walker->options->locals && !arena->failed) {
         builder_add_locals(builder);
+        recorded_drop_stale_locals(builder);
+    }
 
     size_t warning_count = walker->program.warnings.count;
     struct ascope_error *warnings =
@@ -167,11 +194,13 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         warnings[i].cause = arena_string(arena, warnings[i].cause);
         warnings[i].remedy = arena_string(arena, warnings[i].remedy);
     }
+    const typeof(walker->recorded.context_values) *context = &walker->recorded.context_values;
     *snapshot = (struct ascope_snapshot){
         .program = arena_string(arena, basename(walker->program.main->path)),
         .pid = target->pid,
         .is_live = target->is_live,
         .pause_ns = target->pause_ns,
+        .is_time_estimated = builder->is_time_estimated,
         .crash = target->crash,
         .sites = builder->sites.items,
         .site_count = builder->sites.count,
@@ -183,6 +212,17 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         .task_count = builder->tasks.count,
         .threads = builder->threads.items,
         .thread_count = builder->threads.count,
+        .waits = builder->waits.items,
+        .wait_count = builder->waits.count,
+        .resources = builder->resources.items,
+        .resource_count = builder->resources.count,
+        .holds = builder->holds.items,
+        .hold_count = builder->holds.count,
+        .queues = builder->queues.items,
+        .queue_count = builder->queues.count,
+        .context_values =
+            arena_copy(arena, context->items, context->count * sizeof *context->items),
+        .context_value_count = context->count,
         .warnings = warnings,
         .warning_count = warning_count,
     };
@@ -194,9 +234,12 @@ struct ascope_error *snapshot_build(struct walker *walker, struct stored_snapsho
     fill(&builder, &stored->snapshot);
     word_map_deinit(&builder.site_by_hash);
     word_map_deinit(&builder.site_by_call);
+    word_map_deinit(&builder.resource_at);
     stored->frame_states = builder.frame_states.items;
-    void *arrays[] = {builder.sites.items, builder.frames.items,  builder.locals.items,
-                      builder.tasks.items, builder.threads.items, builder.frame_states.items};
+    void *arrays[] = {builder.sites.items, builder.frames.items,    builder.locals.items,
+                      builder.tasks.items, builder.threads.items,   builder.frame_states.items,
+                      builder.waits.items, builder.resources.items, builder.holds.items,
+                      builder.queues.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         arena_keep(&stored->arena, arrays[i]);
     return stored->arena.failed || walker->program.arena.failed ? error_no_memory() : NULL;

@@ -25,6 +25,13 @@ struct builder {
     VECTOR(struct ascope_task) tasks;
     VECTOR(struct ascope_thread) threads;
     VECTOR(struct ascope_local) locals;
+    VECTOR(struct ascope_wait) waits;
+    VECTOR(struct ascope_resource) resources;
+    struct word_map resource_at; ///< from an address to an index, plus one
+    VECTOR(struct ascope_hold) holds;
+    VECTOR(struct ascope_queue) queues;
+    bool is_time_estimated;
+    struct family *families; ///< one for each of the walker's frames
 };
 
 /// Fills in a zeroed snapshot. Destroy it even if this fails.
@@ -33,7 +40,16 @@ ASCOPE_MUST_CHECK struct ascope_error *snapshot_build(struct walker *walker,
 
 // These record a failed allocation in the snapshot's arena.
 
+/// Adds the task that has a root of the walker's, with its frames. NULL if out of memory.
+struct ascope_task *builder_add_task(struct builder *builder, uint32_t root);
+
+/// In resources.c. `address` is that of the object, for the kinds that have one.
+void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t address);
+void builder_add_hold(struct builder *builder, struct ascope_hold hold, uint64_t address);
+void builder_finish_resources(struct builder *builder);
+
 /// In sites.c. `running` is the coroutine whose own call it is, or NULL.
+uint32_t builder_site(struct builder *builder, struct ascope_site site);
 uint32_t builder_state_site(struct builder *builder, struct frame_state *state);
 uint32_t builder_call_site(struct builder *builder, const struct native_stack *stack,
                            uint32_t index, const struct frame_type *running);

@@ -10,9 +10,17 @@ static void report_stage(const struct walker *walker, const char *stage)
         walker->options->progress(walker->options->progress_context, stage, 0);
 }
 
-static struct ascope_error *unwind_threads(struct walker *walker)
+static void drop_stacks(struct walker *walker)
+{
+    VECTOR_EACH (stack, &walker->stacks)
+        native_stack_deinit(stack);
+    walker->stacks.count = 0;
+}
+
+struct ascope_error *walker_unwind_threads(struct walker *walker)
 {
     struct ascope_target *target = walker->target;
+    drop_stacks(walker);
     struct ascope_error *err = target->motion ? target->motion->sample_threads(target) : NULL;
     if (err)
         return err;
@@ -52,6 +60,37 @@ static void warn_of_gaps(struct walker *walker)
     }
 }
 
+static void link_scanned_frames(struct walker *walker)
+{
+    const struct motion_operations *motion = walker->target->motion;
+    walker_drop_freed(walker);
+    frame_table_compact(&walker->table);
+    walker_link(walker, (struct frame_subset){.count = walker->table.frames.count});
+    if (motion && !motion->has_rested(walker->target))
+        walker_keep_steady(walker);
+    walker_find_running(walker);
+    recorded_claim_frames(walker);
+    walker_settle_doubts(walker);
+    walker_mark_bad_links(walker);
+}
+
+/// Fails if nothing in the program could lead to a task.
+static struct ascope_error *check_prospects(struct walker *walker)
+{
+    struct program *program = &walker->program;
+    bool has_tables = walker->recorded.tables.registries.count;
+    if (has_tables || (walker->catalog.signatures.count && !program->main->is_stripped))
+        return NULL;
+    if (walker->catalog.signatures.count) {
+        program_warn(program, catalog_explain_emptiness(&walker->catalog));
+        return NULL;
+    }
+    VECTOR_EACH (warning, &program->warnings)
+        if (warning->code == ASCOPE_UNSUPPORTED)
+            return error_format(warning->code, warning->remedy, "%s", warning->cause);
+    return catalog_explain_emptiness(&walker->catalog);
+}
+
 static struct ascope_error *walk(struct walker *walker)
 {
     struct ascope_target *target = walker->target;
@@ -59,19 +98,19 @@ static struct ascope_error *walk(struct walker *walker)
     report_stage(walker, "reading symbols");
     struct ascope_error *err = motion ? motion->refresh(target) : NULL;
     if (err || (err = program_init(&walker->program, target)) ||
-        (err = catalog_init(&walker->catalog, &walker->program, walker->options->profiles)) ||
-        (err = scan_for_frames(&walker->table, walker->options)) || (err = unwind_threads(walker)))
+        (err = catalog_init(&walker->catalog, &walker->program, walker->options->profiles)))
+        return err;
+    recorded_init(walker);
+    bool can_scan = walker->catalog.signatures.count;
+    if ((err = check_prospects(walker)) ||
+        (can_scan && (err = scan_for_frames(&walker->table, walker->options))) ||
+        (err = walker_unwind_threads(walker)))
         return err;
 
     report_stage(walker, "linking frames");
-    walker_drop_freed(walker);
-    frame_table_compact(&walker->table);
-    walker_link(walker, (struct frame_subset){.count = walker->table.frames.count});
-    if (motion && !motion->has_rested(target))
-        walker_keep_steady(walker);
-    walker_find_running(walker);
-    walker_settle_doubts(walker);
-    walker_mark_bad_links(walker);
+    if (can_scan)
+        link_scanned_frames(walker);
+    recorded_walk(walker);
     warn_of_gaps(walker);
     if (frame_table_has_failed(&walker->table) || target->arena.failed)
         return error_no_memory();
@@ -82,9 +121,9 @@ static void walker_destroy(struct walker *walker)
 {
     if (!walker)
         return;
-    VECTOR_EACH (stack, &walker->stacks)
-        native_stack_deinit(stack);
+    drop_stacks(walker);
     free(walker->stacks.items);
+    recorded_deinit(&walker->recorded);
     free(walker->activations.items);
     word_map_deinit(&walker->activation_of);
     word_map_deinit(&walker->link_members);
@@ -106,7 +145,7 @@ struct ascope_error *ascope_capture(struct ascope_target *target,
         free(stored);
         return error_no_memory();
     }
-    *walker = (struct walker){.options = options, .target = target};
+    *walker = (struct walker){.options = options, .target = target, .kept = &stored->arena};
     stored->walker = walker;
     frame_table_init(&walker->table, &walker->catalog);
     struct ascope_error *err = walk(walker);

@@ -30,8 +30,8 @@ static bool is_still_there(struct local_reader *reader, uint64_t address,
 {
     const struct frame_type *type = state->type;
     uint64_t resume, number = 0;
-    return value_reader_read(reader->values, address, &resume, sizeof resume) &&
-           resume == type->resume.start &&
+    return (type->is_keyed || (value_reader_read(reader->values, address, &resume, sizeof resume) &&
+                               resume == type->resume.start)) &&
            value_reader_read(reader->values, address + type->state_offset, &number,
                              type->state_size) &&
            number == state->number;
@@ -64,7 +64,7 @@ static void read_tasks(struct local_reader *reader)
             continue;
         for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
             const struct frame_state *state = builder->frame_states.items[i];
-            if (state && state->kind < ASCOPE_SITE_DONE)
+            if (state && state->kind < ASCOPE_SITE_DONE && !state->is_bare)
                 read_frame(reader, &builder->frames.items[i], state);
         }
     }

@@ -11,10 +11,11 @@ enum { RED_ZONE = 128 };
 /// A function on a stack. Several share one native frame where calls were inlined.
 struct call {
     uint32_t frame;
-    struct module *module;        ///< NULL for code that is in no file
-    const struct symbol *symbol;  ///< of the function that the frame is of, or NULL
-    const struct function *debug; ///< NULL without DWARF
-    uint32_t scope;               ///< in `debug`; not 0 for an inlined call
+    struct module *module;              ///< NULL for code that is in no file
+    const struct symbol *symbol;        ///< of the function that the frame is of, or NULL
+    const struct function *debug;       ///< NULL without DWARF
+    uint32_t scope;                     ///< in `debug`; not 0 for an inlined call
+    const struct frame_type *coroutine; ///< the keyed type that it resumes, once that is asked
 };
 
 typedef VECTOR(struct call) call_list;
@@ -29,6 +30,13 @@ struct native_stack {
 /// These record a failed allocation in the program's arena.
 void native_stack_unwind(struct native_stack *stack, struct program *program);
 void native_stack_list_calls(struct native_stack *stack, struct program *program);
+
+/// The same for all calls at one place in the code, and different for others. The lowest bit is 0.
+static inline uint64_t native_call_key(const struct native_stack *stack, const struct call *call)
+{
+    uint64_t code = stack->frames.items[call->frame].code;
+    return (code << 17 | (call->scope & 0xffff) << 1) ^ code >> 47 << 1;
+}
 
 void native_stack_deinit(struct native_stack *stack);
 

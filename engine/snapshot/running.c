@@ -181,16 +181,21 @@ static struct sighting identify(struct walker *walker, const struct native_stack
     return (struct sighting){0};
 }
 
-static void activate(struct walker *walker, struct found_frame *frame, struct activation activation)
+void walker_activate(struct walker *walker, struct found_frame *frame, struct activation activation)
 {
     frame->is_running = true;
+    walker_check(walker, vector_push(&walker->activations, activation) &&
+                             word_map_set(&walker->activation_of, walker_index(walker, frame),
+                                          walker->activations.count));
+}
+
+static void activate(struct walker *walker, struct found_frame *frame, struct activation activation)
+{
+    walker_activate(walker, frame, activation);
     if (frame->state->kind == ASCOPE_SITE_DONE)
         walker_link_finishing(walker, frame);
     frame->is_doubtful = false;
     frame->marks &= ~(ASCOPE_MARK_UNVERIFIED | ASCOPE_MARK_INCOMPLETE | ASCOPE_MARK_WILD_POINTER);
-    walker_check(walker, vector_push(&walker->activations, activation) &&
-                             word_map_set(&walker->activation_of, walker_index(walker, frame),
-                                          walker->activations.count));
 }
 
 /// A generator belongs to the task that is pulling it, and so does an eager task to the one that

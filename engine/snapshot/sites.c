@@ -1,10 +1,10 @@
 /// The snapshot's places: one for all frames that a reader could not tell apart.
 #include "base/text.h"
 #include "debuginfo/names.h"
+#include "debuginfo/symbols.h"
 #include "profiles/profiles.h"
 #include "snapshot/builder.h"
 
-#include <inttypes.h>
 #include <libiberty/hashtab.h>
 
 static bool is_same_text(const char *a, const char *b)
@@ -20,7 +20,7 @@ static bool is_same_site(const struct ascope_site *a, const struct ascope_site *
            is_same_text(a->awaits, b->awaits);
 }
 
-static uint32_t intern(struct builder *builder, struct ascope_site site)
+uint32_t builder_site(struct builder *builder, struct ascope_site site)
 {
     uint64_t key = (uint64_t)htab_hash_string(site.function) << 32 | site.line << 8;
     for (uint64_t known; (known = word_map_get(&builder->site_by_hash, key)); key++) {
@@ -44,7 +44,7 @@ uint32_t builder_state_site(struct builder *builder, struct frame_state *state)
     const struct frame_type *type = state->type;
     bool is_waiting = state->kind == ASCOPE_SITE_AWAIT;
     const struct ascope_profiles *profiles = builder->walker->options->profiles;
-    state->site = intern(
+    state->site = builder_site(
         builder,
         (struct ascope_site){
             .function = type->function,
@@ -60,20 +60,15 @@ uint32_t builder_state_site(struct builder *builder, struct frame_state *state)
     return state->site;
 }
 
-static const char *name_call(struct arena *arena, const struct call *call, uint64_t code)
+static const char *name_call(struct program *program, const struct call *call, uint64_t code)
 {
     const char *name =
-        call->symbol && !call->scope ? name_from_symbol(arena, call->symbol->name) : NULL;
+        call->symbol && !call->scope ? name_from_symbol(&program->arena, call->symbol->name) : NULL;
     if (!name && call->debug)
         name = scope_qualified_name(call->debug, call->scope);
     if (!name && call->symbol)
         name = call->symbol->name;
-    if (!name && call->module)
-        name = arena_format(arena, "%s+0x%" PRIx64, basename(call->module->path),
-                            code - call->module->bias);
-    if (!name)
-        name = arena_format(arena, "0x%" PRIx64, code);
-    return name ? name : "";
+    return name ? name : program_name_address(program, code);
 }
 
 uint32_t builder_call_site(struct builder *builder, const struct native_stack *stack,
@@ -81,7 +76,7 @@ uint32_t builder_call_site(struct builder *builder, const struct native_stack *s
 {
     const struct call *call = &stack->calls.items[index];
     uint64_t code = stack->frames.items[call->frame].code;
-    uint64_t key = (code << 17 | (call->scope & 0xffff) << 1 | !!running) ^ code >> 47;
+    uint64_t key = native_call_key(stack, call) | !!running;
     uint64_t known = word_map_get(&builder->site_by_call, key);
     if (known)
         return known - 1;
@@ -89,8 +84,7 @@ uint32_t builder_call_site(struct builder *builder, const struct native_stack *s
     struct position position = call->debug ? function_position(call->debug, call->scope, code, NULL)
                                            : (struct position){0};
     struct ascope_site site = {
-        .function =
-            running ? running->function : name_call(&builder->walker->program.arena, call, code),
+        .function = running ? running->function : name_call(&builder->walker->program, call, code),
         .file = position.line ? position.file : NULL,
         .line = position.line,
         .state = ASCOPE_NONE,
@@ -102,7 +96,7 @@ uint32_t builder_call_site(struct builder *builder, const struct native_stack *s
                                  (!call->debug && site.function[0] == '_') ||
                                  profiles_call_library(builder->walker->options->profiles,
                                                        site.function, position.file);
-    uint32_t interned = intern(builder, site);
+    uint32_t interned = builder_site(builder, site);
     arena_check(builder->arena, word_map_set(&builder->site_by_call, key, interned + 1UL));
     return interned;
 }

@@ -4,6 +4,7 @@
 
 #include "runtimes/frame_table.h"
 #include "snapshot/native_stacks.h"
+#include "snapshot/recorded.h"
 
 /// A coroutine that a thread is running.
 struct activation {
@@ -16,9 +17,11 @@ struct activation {
 struct walker {
     const struct ascope_capture_options *options;
     struct ascope_target *target;
+    struct arena *kept; ///< the snapshot's
     struct program program;
     struct catalog catalog;
     struct frame_table table;
+    struct recorded recorded;
     VECTOR(struct native_stack) stacks; ///< one for each of the target's threads
     /// The members of promises that are seen to lead to a parent, by link_member_key().
     struct word_map link_members;
@@ -113,5 +116,19 @@ void walker_keep_steady(struct walker *walker);
 
 /// In running.c: finds the frames that threads are running.
 void walker_find_running(struct walker *walker);
+void walker_activate(struct walker *walker, struct found_frame *frame,
+                     struct activation activation);
+
+/// In capture.c: samples the threads and unwinds their stacks, afresh.
+ASCOPE_MUST_CHECK struct ascope_error *walker_unwind_threads(struct walker *walker);
+
+/// The index of a thread's stack, or ASCOPE_NONE.
+static inline uint32_t walker_thread_index(const struct walker *walker, int id)
+{
+    VECTOR_EACH (stack, &walker->stacks)
+        if (stack->thread->id == id)
+            return stack - walker->stacks.items;
+    return ASCOPE_NONE;
+}
 
 #endif

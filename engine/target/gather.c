@@ -56,11 +56,20 @@ struct ascope_error *target_gather(struct ascope_target *target, const struct ga
         for (size_t i = 0; i < batch.run_count; i++) {
             const struct read_request *run = &batch.runs[i];
             for (; index < batch.ends[i]; index++) {
+                if (gather->visit_run && !run->failed) {
+                    gather->visit_run(gather->context, index,
+                                      (struct range){run->address, run->address + run->size},
+                                      run->buffer);
+                    continue;
+                }
                 struct range object = gather->locate(gather->context, index);
                 uint8_t *bytes = (uint8_t *)run->buffer + (object.start - run->address);
                 bool readable = !run->failed ||
                                 target_read(target, object.start, bytes, object.end - object.start);
-                gather->visit(gather->context, index, readable ? bytes : NULL);
+                if (gather->visit_run)
+                    gather->visit_run(gather->context, index, object, readable ? bytes : NULL);
+                else
+                    gather->visit(gather->context, index, readable ? bytes : NULL);
             }
         }
     }

@@ -140,6 +140,13 @@ static bool is_device(const struct mapping *mapping)
            !text_starts_with(mapping->path, "/dev/hugepages");
 }
 
+/// Constants that hold pointers differ from their file. They lie just before its writable data.
+static bool may_be_relocated(const struct ascope_target *target, const struct mapping *mapping)
+{
+    return !mapping->shared && mapping != vector_last(&target->mappings) && mapping[1].writable &&
+           text_equals(mapping->path, mapping[1].path);
+}
+
 struct ascope_error *process_list_memory(struct process *process)
 {
     struct ascope_target *target = &process->target;
@@ -166,8 +173,8 @@ struct ascope_error *process_list_memory(struct process *process)
     VECTOR_EACH (mapping, &target->mappings) {
         mapping->range.start = MAX(mapping->range.start, listed_to);
         listed_to = mapping->range.end = MAX(mapping->range.end, listed_to);
-        if (mapping->writable && !is_device(mapping) &&
-            !process_list_resident(process, pagemap, mapping->range))
+        if ((mapping->writable || may_be_relocated(target, mapping)) && !is_device(mapping) &&
+            !process_list_resident(process, pagemap, mapping))
             return process_error(process);
     }
     return NULL;

@@ -46,7 +46,7 @@ struct ascope_error *process_error(const struct process *process);
 ASCOPE_MUST_CHECK struct ascope_error *process_list_memory(struct process *process);
 
 /// Adds the extents of one mapping. False with errno set on failure.
-bool process_list_resident(struct process *process, int pagemap, struct range range);
+bool process_list_resident(struct process *process, int pagemap, const struct mapping *mapping);
 
 ASCOPE_MUST_CHECK struct ascope_error *process_list_threads(const struct process *process,
                                                             thread_ids *ids);

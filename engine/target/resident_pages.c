@@ -29,20 +29,22 @@ static bool is_resident(uint64_t entry)
     return entry & (ENTRY_PRESENT | ENTRY_SWAPPED) && !(entry & ENTRY_GUARD);
 }
 
-static bool add_page(struct ascope_target *target, uint64_t address, enum page_owner owner)
+static bool add_page(struct ascope_target *target, uint64_t address, enum page_owner owner,
+                     bool writable)
 {
     struct extent *last = target->extents.count ? vector_last(&target->extents) : NULL;
-    if (last && last->range.end == address && last->source == owner) {
+    if (last && last->range.end == address && last->source == owner && last->writable == writable) {
         last->range.end += PAGE_BYTES;
         return true;
     }
     return vector_push(
         &target->extents,
-        {.range = {address, address + PAGE_BYTES}, .source = owner, .writable = true});
+        {.range = {address, address + PAGE_BYTES}, .source = owner, .writable = writable});
 }
 
 /// Looks at every page of the range.
-static bool list_by_entries(struct ascope_target *target, int pagemap, struct range range)
+static bool list_by_entries(struct ascope_target *target, int pagemap, struct range range,
+                            bool writable)
 {
     uint64_t entries[STRETCH_PAGES];
     for (uint64_t start = range.start; start < range.end;) {
@@ -58,14 +60,15 @@ static bool list_by_entries(struct ascope_target *target, int pagemap, struct ra
             if (is_resident(entries[i]) && !(entries[i] & ENTRY_EXCLUSIVE))
                 owner = PAGES_MAYBE_SHARED;
         for (size_t i = 0; i < count; i++, start += PAGE_BYTES)
-            if (is_resident(entries[i]) && !add_page(target, start, owner))
+            if (is_resident(entries[i]) && !add_page(target, start, owner, writable))
                 return false;
     }
     return true;
 }
 
-bool process_list_resident(struct process *process, int pagemap, struct range range)
+bool process_list_resident(struct process *process, int pagemap, const struct mapping *mapping)
 {
+    struct range range = mapping->range;
     // The scan passes over untouched gigabytes at once, but does not say who owns a page.
     struct scan_region regions[256];
     while (range.start < range.end) {
@@ -81,10 +84,11 @@ bool process_list_resident(struct process *process, int pagemap, struct range ra
         };
         int count = ioctl(pagemap, SCAN_PAGES, &request);
         if (count < 0)
-            return list_by_entries(&process->target, pagemap, range);
+            return list_by_entries(&process->target, pagemap, range, mapping->writable);
         for (int i = 0; i < count; i++)
             if (!list_by_entries(&process->target, pagemap,
-                                 (struct range){regions[i].start, regions[i].end}))
+                                 (struct range){regions[i].start, regions[i].end},
+                                 mapping->writable))
                 return false;
         if (count < (int)COUNT_OF(regions))
             break;

@@ -1,0 +1,66 @@
+#include "dialects/opaque.h"
+
+#include "debuginfo/symbols.h"
+
+/// With more, the name of a type that many share would grow with the square of their number.
+enum { LONGEST_NAME = 200 };
+
+static void describe_type(struct frame_type *type __attribute__((unused))) {}
+
+static void describe_state(struct frame_state *state __attribute__((unused))) {}
+
+static void list_locals(const struct frame_state *state __attribute__((unused)),
+                        frame_locals *locals __attribute__((unused)))
+{
+}
+
+static const struct dialect opaque = {describe_type, describe_state, list_locals};
+
+bool type_is_opaque(const struct frame_type *type)
+{
+    return type->dialect == &opaque;
+}
+
+static struct frame_type *add_type(struct catalog *catalog, struct frame_type type)
+{
+    struct arena *arena = &catalog->program->arena;
+    type.dialect = &opaque;
+    type.is_keyed = true;
+    struct frame_type *kept = type.function ? arena_copy(arena, &type, sizeof type) : NULL;
+    return kept && arena_check(arena, vector_push(&catalog->types, kept)) ? kept : NULL;
+}
+
+struct frame_type *opaque_type(struct catalog *catalog, uint64_t key)
+{
+    struct module *module = program_module_at(catalog->program, key);
+    const struct symbol *function = module ? module_function_at(module, key) : NULL;
+    return add_type(catalog,
+                    (struct frame_type){
+                        .module = module,
+                        .symbol = function ? function->name : NULL,
+                        .resume = function ? function->range : (struct range){0},
+
+                        // A module that describes some types need not describe all.
+                        .has_debug_info =
+                            !module || word_map_get(&catalog->keyed_modules, (uintptr_t)module) > 1,
+                        .function = key ? program_name_address(catalog->program, key) : "??",
+                    });
+}
+
+struct frame_type *opaque_either_type(struct catalog *catalog, struct frame_type *first,
+                                      struct frame_type *second)
+{
+    catalog_describe(catalog, first);
+    catalog_describe(catalog, second);
+    if (type_is_opaque(first) && strlen(first->function) > LONGEST_NAME)
+        return first;
+    const char *name =
+        arena_format(&catalog->program->arena, "%s or %s", first->function, second->function);
+    if (name && strlen(name) > LONGEST_NAME)
+        name = arena_format(&catalog->program->arena, "%s or another", name);
+    return add_type(catalog, (struct frame_type){.module = first->module,
+                                                 .symbol = first->symbol,
+                                                 .resume = first->resume,
+                                                 .function = name,
+                                                 .has_debug_info = true});
+}

@@ -1,0 +1,29 @@
+/// From the frame that a runtime names to all of a task's, by the link rules of their types.
+#ifndef ENGINE_SNAPSHOT_DESCENT_H
+#define ENGINE_SNAPSHOT_DESCENT_H
+
+#include "snapshot/walker.h"
+
+struct task_walk {
+    uint64_t address;
+    struct frame_type *type; ///< NULL if the frame's first word is its key
+    uint64_t resumed;        ///< 0, or the frame of a running task: what is below it is stale
+
+    uint32_t root;          ///< in the walker's table
+    uint32_t resumed_frame; ///< ASCOPE_NONE if it was not reached
+    uint32_t hops;
+    bool has_cycle;
+    /// Some memory was not there when the target's was listed. If the target runs, it may be now.
+    bool has_missed;
+};
+
+/// Walks many tasks at once, a level of pointers at a time, so that their frames are read in the
+/// order of their addresses. Appends to the walker's table, which cannot be searched after that.
+/// Records a failed allocation in the program's arena.
+void walker_descend(struct walker *walker, struct task_walk *walks, size_t count);
+
+/// Appends a root whose state is not known, and returns it; or ASCOPE_NONE if out of memory.
+uint32_t walker_add_bare_frame(struct walker *walker, uint64_t address, struct frame_type *type,
+                               enum ascope_site_kind kind, uint8_t marks);
+
+#endif

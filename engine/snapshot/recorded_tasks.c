@@ -1,0 +1,253 @@
+/// Reading each recorded task's frames between two readings of its record. If those agree, the task
+/// did not move in between. The rest are tried again in small batches, which take less time to read
+/// than most tasks take to move.
+#include "base/pages.h"
+#include "snapshot/descent.h"
+
+enum { RETRY_BATCH = 256, ATTEMPTS = 4, ROUNDS = 4 };
+
+void recorded_init(struct walker *walker)
+{
+    struct recorded *recorded = &walker->recorded;
+    tables_init(&recorded->tables, &walker->program);
+    tables_read(&recorded->tables, ASCOPE_TABLE_TASKS, &recorded->entries);
+    size_t count = recorded->entries.count;
+    recorded->tasks = allocate_array(count, sizeof *recorded->tasks);
+    recorded->details = allocate_array(count, sizeof *recorded->details);
+    if (!walker_check(walker, arena_keep(walker->kept, recorded->details) && recorded->details &&
+                                  recorded->tasks))
+        recorded->entries.count = 0;
+    for (size_t i = 0; i < recorded->entries.count; i++)
+        recorded->tasks[i] =
+            (struct recorded_task){ASCOPE_NONE, ASCOPE_NONE, .predates_sample = true};
+}
+
+void recorded_deinit(struct recorded *recorded)
+{
+    tables_deinit(&recorded->tables);
+    free(recorded->entries.items);
+    free(recorded->tasks);
+    free(recorded->listed_waits.items);
+    free(recorded->context_values.items);
+}
+
+void recorded_claim_frames(struct walker *walker)
+{
+    struct recorded *recorded = &walker->recorded;
+    struct found_frame *frame = NULL;
+    for (size_t i = 0; i < recorded->entries.count; i++) {
+        const struct table_entry *entry = &recorded->entries.items[i];
+        struct ascope_frame_reference own = entry_frame(entry);
+        frame = own.type ? NULL : frame_table_find(&walker->table, own.address, frame);
+        // A finished task's frame may have been freed, and another made in its place.
+        if (!frame || frame->is_recorded || entry_state(entry) == ASCOPE_RECORD_FINISHED)
+            continue;
+        frame->is_recorded = true;
+        frame->is_doubtful = false;
+        recorded->tasks[i].root = walker_index(walker, frame);
+        recorded->tasks[i].is_scanned = true;
+    }
+}
+
+/// A runtime may name any frame of a task. But one that another task awaits is a task of its own.
+static void find_scanned_root(struct walker *walker, struct recorded_task *task)
+{
+    struct found_frame *frame = &walker->table.frames.items[task->root], *root = frame;
+    while (root->link && (root == frame || !root->is_recorded))
+        root = walker_parent(walker, root);
+    if (root != frame && root->is_recorded) {
+        walker_set_parent(walker, frame, NULL, LINK_NONE);
+        root = frame;
+    }
+    root->is_recorded = true;
+    root->marks &= ~ASCOPE_MARK_UNVERIFIED;
+    task->is_scanned = !root->is_gone;
+    task->root = root->is_gone ? ASCOPE_NONE : walker_index(walker, root);
+}
+
+/// NULL if the frame's first word is to say.
+static struct frame_type *root_type(struct walker *walker, const struct table_entry *entry)
+{
+    uint64_t key = entry_frame(entry).type;
+    return key ? catalog_keyed_type(&walker->catalog, key) : NULL;
+}
+
+static uint32_t add_bare_root(struct walker *walker, const struct table_entry *entry)
+{
+    enum ascope_record_state state = entry_state(entry);
+    bool is_finished = state == ASCOPE_RECORD_FINISHED;
+    return walker_add_bare_frame(walker, entry_frame(entry).address,
+                                 catalog_keyed_type(&walker->catalog, entry_frame(entry).type),
+                                 is_finished                      ? ASCOPE_SITE_DONE
+                                 : state == ASCOPE_RECORD_RUNNING ? ASCOPE_SITE_RUNNING
+                                                                  : ASCOPE_SITE_AWAIT,
+                                 is_finished ? 0 : ASCOPE_MARK_INCOMPLETE);
+}
+
+static void drop_frames(struct walker *walker, struct recorded_task *task)
+{
+    if (task->is_scanned || task->root == ASCOPE_NONE)
+        return;
+    walker->table.frames.items[task->root].is_gone = true;
+    task->root = task->resumed_frame = ASCOPE_NONE;
+}
+
+static bool needs_walk(const struct recorded *recorded, uint32_t index)
+{
+    return !recorded->tasks[index].is_scanned &&
+           entry_state(&recorded->entries.items[index]) != ASCOPE_RECORD_FINISHED;
+}
+
+static void read_tasks(struct walker *walker, const index_vector *indices)
+{
+    struct recorded *recorded = &walker->recorded;
+    AUTO_FREE struct task_walk *walks = allocate_array(indices->count, sizeof *walks);
+    if (!walker_check(walker, walks))
+        return;
+    struct task_walk *walk = walks;
+    VECTOR_EACH (index, indices) {
+        const struct table_entry *entry = &recorded->entries.items[*index];
+        recorded->tasks[*index].has_missed = false;
+        drop_frames(walker, &recorded->tasks[*index]);
+        if (!needs_walk(recorded, *index))
+            continue;
+        walk->address = entry_frame(entry).address;
+        walk->type = root_type(walker, entry);
+        if (entry_state(entry) == ASCOPE_RECORD_RUNNING)
+            walk->resumed = entry->task.resumed ? entry->task.resumed : walk->address;
+        walk++;
+    }
+    walker_descend(walker, walks, walk - walks);
+    walk = walks;
+    VECTOR_EACH (index, indices) {
+        struct recorded_task *task = &recorded->tasks[*index];
+        task->is_steady = true;
+        if (!needs_walk(recorded, *index))
+            continue;
+        task->root = walk->root;
+        task->resumed_frame = walk->resumed_frame;
+        task->has_missed = walk++->has_missed;
+    }
+    recorded_read_labels(walker, indices->items, indices->count);
+}
+
+/// Reads the records again, and leaves in `indices` the tasks that are still there and not steady.
+static void keep_unsteady(struct walker *walker, index_vector *indices)
+{
+    struct recorded *recorded = &walker->recorded;
+    tables_read_again(&recorded->tables, ASCOPE_TABLE_TASKS, recorded->entries.items,
+                      indices->items, indices->count);
+    size_t kept = 0;
+    VECTOR_EACH (index, indices) {
+        const struct table_entry *entry = &recorded->entries.items[*index];
+        struct recorded_task *task = &recorded->tasks[*index];
+        if (entry->has_changed) {
+            task->is_steady = task->predates_listing = task->predates_sample = false;
+            task->has_outrun_scan = task->is_scanned;
+        }
+        task->is_steady &= !task->has_missed || task->predates_listing;
+        if (task->is_steady)
+            continue;
+        drop_frames(walker, task);
+        struct ascope_task_details *details = &recorded->details[*index];
+        *details =
+            entry->has_new_labels || task->has_missed
+                ? (struct ascope_task_details){0}
+                : (struct ascope_task_details){.name = details->name, .context = details->context};
+        if (!entry->is_gone)
+            indices->items[kept++] = *index;
+    }
+    indices->count = kept;
+}
+
+static void retry(struct walker *walker, index_vector *pending)
+{
+    size_t kept = 0;
+    for (size_t first = 0; first < pending->count; first += RETRY_BATCH) {
+        index_vector batch = {pending->items + first, MIN(RETRY_BATCH, pending->count - first)};
+        keep_unsteady(walker, &batch);
+        for (int attempt = 0; attempt < ATTEMPTS && batch.count; attempt++) {
+            read_tasks(walker, &batch);
+            keep_unsteady(walker, &batch);
+        }
+        memmove(pending->items + kept, batch.items, batch.count * sizeof *batch.items);
+        kept += batch.count;
+    }
+    pending->count = kept;
+}
+
+/// Tasks that have begun a run since the threads were sampled get one more chance at a native
+/// stack.
+static void sample_again(struct walker *walker)
+{
+    struct recorded *recorded = &walker->recorded;
+    AUTO_VECTOR index_vector running = {0};
+    bool is_needed = false;
+    for (uint32_t i = 0; i < recorded->entries.count; i++) {
+        const struct table_entry *entry = &recorded->entries.items[i];
+        if (entry->is_gone || entry_state(entry) != ASCOPE_RECORD_RUNNING ||
+            !recorded->tasks[i].is_steady)
+            continue;
+        is_needed |= !recorded->tasks[i].predates_sample && !recorded->tasks[i].is_scanned;
+        walker_check(walker, vector_push(&running, i));
+    }
+    // The scan's running frames refer to the stacks as they are.
+    if (!is_needed || walker->activations.count)
+        return;
+    struct ascope_error *err = walker_unwind_threads(walker);
+    AUTO_FREE struct table_entry *later = calloc(running.count, sizeof *later);
+    if (!walker_check(walker, later))
+        running.count = 0;
+    for (size_t i = 0; i < running.count; i++)
+        later[i] = recorded->entries.items[running.items[i]];
+    tables_read_again(&recorded->tables, ASCOPE_TABLE_TASKS, later, NULL, running.count);
+    for (size_t i = 0; i < running.count; i++)
+        recorded->tasks[running.items[i]].predates_sample = !err && !later[i].has_changed;
+    ascope_error_destroy(err);
+}
+
+static void steady_tasks(struct walker *walker, index_vector *pending)
+{
+    struct recorded *recorded = &walker->recorded;
+    keep_unsteady(walker, pending);
+    for (int round = 0; round < ROUNDS && pending->count; round++) {
+        bool has_missed = false;
+        VECTOR_EACH (index, pending)
+            has_missed |= recorded->tasks[*index].has_missed;
+        if (has_missed) {
+            struct ascope_error *err = walker->target->motion->refresh(walker->target);
+            if (err) {
+                program_warn(&walker->program, err);
+                return;
+            }
+            VECTOR_EACH (index, pending)
+                recorded->tasks[*index].predates_listing = true;
+        }
+        retry(walker, pending);
+    }
+    sample_again(walker);
+}
+
+void recorded_walk(struct walker *walker)
+{
+    struct recorded *recorded = &walker->recorded;
+    size_t count = recorded->entries.count;
+    AUTO_VECTOR index_vector pending = {0};
+    if (!count || !walker_check(walker, vector_reserve(&pending, count)))
+        return;
+    for (uint32_t i = 0; i < count; i++) {
+        pending.items[pending.count++] = i;
+        if (recorded->tasks[i].is_scanned)
+            find_scanned_root(walker, &recorded->tasks[i]);
+    }
+    read_tasks(walker, &pending);
+    const struct motion_operations *motion = walker->target->motion;
+    if (motion && !motion->has_rested(walker->target))
+        steady_tasks(walker, &pending);
+    // A task that would not hold still has only its outermost function.
+    for (size_t i = 0; i < count; i++)
+        if (recorded->tasks[i].root == ASCOPE_NONE && !recorded->entries.items[i].is_gone)
+            recorded->tasks[i].root = add_bare_root(walker, &recorded->entries.items[i]);
+    if (!walker->program.arena.failed)
+        recorded_splice(walker);
+}

@@ -1,0 +1,54 @@
+/// The objects that tasks wait for and hold, whichever runtime tells of them.
+#include "debuginfo/symbols.h"
+#include "snapshot/builder.h"
+
+static uint32_t resource_at(struct builder *builder, uint64_t address, enum ascope_wait_kind kind)
+{
+    uint64_t known = word_map_get(&builder->resource_at, address);
+    if (known)
+        return known - 1;
+    bool fits = vector_push(&builder->resources, {address, .kind = kind}) &&
+                word_map_set(&builder->resource_at, address, builder->resources.count);
+    return arena_check(builder->arena, fits) ? builder->resources.count - 1 : ASCOPE_NONE;
+}
+
+void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t address)
+{
+    wait.resource = wait.kind == ASCOPE_WAIT_KEY || wait.kind >= ASCOPE_WAIT_MUTEX
+                        ? resource_at(builder, address, wait.kind)
+                        : ASCOPE_NONE;
+    if (wait.resource != ASCOPE_NONE)
+        builder->resources.items[wait.resource].waiter_count++;
+    arena_check(builder->arena, vector_push(&builder->waits, wait));
+}
+
+void builder_add_hold(struct builder *builder, struct ascope_hold hold, uint64_t address)
+{
+    hold.resource = resource_at(builder, address, hold.kind);
+    if (hold.resource != ASCOPE_NONE)
+        arena_check(builder->arena, vector_push(&builder->holds, hold));
+}
+
+static int compare_holds(const void *left, const void *right)
+{
+    const struct ascope_hold *a = left, *b = right;
+    return a->resource != b->resource ? (a->resource < b->resource ? -1 : 1) : keyed_compare(a, b);
+}
+
+void builder_finish_resources(struct builder *builder)
+{
+    vector_sort(&builder->holds, compare_holds);
+    for (size_t i = builder->holds.count; i--;) {
+        struct ascope_span *holds =
+            &builder->resources.items[builder->holds.items[i].resource].holds;
+        *holds = (struct ascope_span){i, holds->count + 1};
+    }
+    struct program *program = &builder->walker->program;
+    VECTOR_EACH (resource, &builder->resources) {
+        struct module *module =
+            resource->name ? NULL : program_module_at(program, resource->address);
+        if (module && module_variable_at(module, resource->address))
+            resource->name =
+                arena_string(builder->arena, program_name_address(program, resource->address));
+    }
+}

@@ -1,5 +1,6 @@
 #include "analysis/selection.h"
 
+#include "analysis/wait_labels.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -15,7 +16,28 @@ static bool site_matches(const struct ascope_site *site, const char *text)
            text_contains(site->awaits, text) || text_contains(site->wait, text);
 }
 
-/// Keeps the tasks that have the text in some frame, or else those that have it in none.
+/// `sites` says which of those match.
+static bool details_match(const struct ascope_snapshot *snapshot,
+                          const struct ascope_task_details *details, const bool *sites,
+                          const char *text)
+{
+    if (text_contains(details->name, text) ||
+        (details->spawn_site != ASCOPE_NONE && sites[details->spawn_site]))
+        return true;
+    struct label_text label;
+    for (uint32_t i = 0; i < details->context.count; i++) {
+        const struct ascope_local *value = &snapshot->context_values[details->context.first + i];
+        label.length = 0;
+        label_append(&label, "%s=%s", value->name, value->value);
+        if (text_contains(label.text, text) || text_contains(value->value, text))
+            return true;
+    }
+    label.length = 0;
+    waits_label(&(struct wait_labeller){snapshot}, details, false, &label);
+    return label.length && text_contains(label.text, text);
+}
+
+/// Keeps the tasks that have the text somewhere, or else those that have it nowhere.
 static bool narrow(const struct ascope_snapshot *snapshot, task_list *tasks, const char *text,
                    bool wanted)
 {
@@ -29,6 +51,8 @@ static bool narrow(const struct ascope_snapshot *snapshot, task_list *tasks, con
         bool has_text = false;
         for (uint32_t i = 0; i < (*task)->frames.count && !has_text; i++)
             has_text = matches[snapshot->frames[(*task)->frames.first + i].site];
+        if (!has_text && (*task)->details)
+            has_text = details_match(snapshot, (*task)->details, matches, text);
         if (has_text == wanted)
             tasks->items[kept++] = *task;
     }
@@ -45,7 +69,10 @@ struct ascope_error *select_tasks(const struct ascope_snapshot *snapshot,
             tasks->items[tasks->count++] = &snapshot->tasks[i];
     if (fits && filter->task && !tasks->count)
         return error_format(ASCOPE_NOT_FOUND, "it may have ended; --all lists the ids",
-                            "there is no task 0x%" PRIx64, filter->task);
+                            snapshot->task_count && snapshot->tasks->details
+                                ? "there is no task %" PRIu64
+                                : "there is no task 0x%" PRIx64,
+                            filter->task);
     for (size_t i = 0; i < filter->with_count; i++)
         fits = fits && narrow(snapshot, tasks, filter->with[i], true);
     for (size_t i = 0; i < filter->without_count; i++)

@@ -1,5 +1,6 @@
 #include "analysis/stack_tree.h"
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/word_map.h"
 
@@ -9,6 +10,7 @@ struct merger {
     struct stack_tree *tree;
     const struct ascope_snapshot *snapshot;
     struct word_map children;    ///< from a parent, a site and marks to a node, plus one
+    struct word_map cohorts;     ///< from a node and a signature to a cohort, plus one
     VECTOR(uint32_t) task_nodes; ///< for each frame of the task at hand
 };
 
@@ -16,12 +18,15 @@ static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index
                           enum ascope_task_state state)
 {
     const struct ascope_frame *frame = &merger->snapshot->frames[index];
-    uint64_t key = (uint64_t)parent << 32 | frame->site << 6 | frame->marks << 2 | state;
+    // Tasks that are ready and tasks that wait have one stack.
+    uint64_t key = (uint64_t)parent << 32 | frame->site << 7 | frame->marks << 2 |
+                   (state <= ASCOPE_TASK_FINISHED ? state : ASCOPE_TASK_SUSPENDED);
     uint64_t known = word_map_get(&merger->children, key);
     if (known)
         return known - 1;
     struct stack_tree *tree = merger->tree;
-    struct stack_node node = {index, parent, .marks = frame->marks, .state = state};
+    struct stack_node node = {index, parent, .marks = frame->marks, .state = state,
+                              .first_cohort = ASCOPE_NONE};
     if (parent != ASCOPE_NONE) {
         node.depth = tree->nodes.items[parent].depth + 1;
         node.marks |= tree->nodes.items[parent].marks;
@@ -32,6 +37,55 @@ static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index
                : ASCOPE_NONE;
 }
 
+static uint64_t task_signature(const struct stack_tree *tree, const struct ascope_task *task)
+{
+    const struct ascope_task_details *details = task->details;
+    return details ? mix_hash(waits_signature(&tree->labeller, details),
+                              (uint64_t)details->spawn_site << 32 | details->is_woken << 8 |
+                                  task->state)
+                   : 0;
+}
+
+static bool join_cohort(struct merger *merger, uint32_t index, const struct ascope_task *task,
+                        uint64_t signature)
+{
+    struct stack_tree *tree = merger->tree;
+    // Until all tasks are merged, this is the cohort that the node used last.
+    uint32_t *last = &tree->nodes.items[index].first_cohort;
+    if (*last == ASCOPE_NONE || tree->cohorts.items[*last].signature != signature) {
+        uint64_t key = mix_hash(signature, index);
+        if (!word_map_get(&merger->cohorts, key) &&
+            !(vector_push(&tree->cohorts, {signature, task, .node = index, .longest_age_ms = -1}) &&
+              word_map_set(&merger->cohorts, key, tree->cohorts.count)))
+            return false;
+        *last = word_map_get(&merger->cohorts, key) - 1;
+    }
+    struct cohort *cohort = &tree->cohorts.items[*last];
+    cohort->count++;
+    if (task->details)
+        cohort->longest_age_ms = MAX(cohort->longest_age_ms, task->details->age_ms);
+    return true;
+}
+
+static int compare_cohorts(const void *left, const void *right)
+{
+    const struct cohort *a = left, *b = right;
+    return a->count != b->count ? (a->count > b->count ? -1 : 1)
+                                : (a->task > b->task) - (a->task < b->task);
+}
+
+static void link_cohorts(struct stack_tree *tree)
+{
+    vector_sort(&tree->cohorts, compare_cohorts);
+    VECTOR_EACH (node, &tree->nodes)
+        node->first_cohort = ASCOPE_NONE;
+    for (size_t i = tree->cohorts.count; i--;) {
+        struct stack_node *node = &tree->nodes.items[tree->cohorts.items[i].node];
+        tree->cohorts.items[i].next = node->first_cohort;
+        node->first_cohort = i;
+    }
+}
+
 static bool merge_task(struct merger *merger, const struct ascope_task *task)
 {
     const struct ascope_snapshot *snapshot = merger->snapshot;
@@ -39,18 +93,29 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task)
     uint32_t first = task->frames.first;
     if (!vector_reserve(&merger->task_nodes, task->frames.count))
         return false;
+    uint64_t signature = task_signature(tree, task);
     for (uint32_t i = 0; i < task->frames.count; i++) {
+        enum ascope_task_state state = branch_state(snapshot, task, first + i);
         uint32_t parent =
             i ? merger->task_nodes.items[snapshot->frames[first + i].parent - first] : ASCOPE_NONE;
-        uint32_t index = merger->task_nodes.items[i] =
-            find_node(merger, parent, first + i, branch_state(snapshot, task, first + i));
+        uint32_t index = merger->task_nodes.items[i] = find_node(merger, parent, first + i, state);
         if (index == ASCOPE_NONE)
             return false;
         struct stack_node *node = &tree->nodes.items[index];
-        node->count++;
+        if (!node->count++) {
+            node->task = task;
+            node->signature = signature;
+        }
+        if (node->signature != signature)
+            node->task = NULL;
+        if (node->state != state ||
+            (node->marks & ASCOPE_MARK_NOT_AWAITED && state > ASCOPE_TASK_FINISHED))
+            node->state = ASCOPE_TASK_SUSPENDED;
         if (frame_is_leaf(snapshot, task->frames, first + i)) {
             node->leaves++;
             node->has_siblings |= node->depth + 1 != task->frames.count;
+            if (!join_cohort(merger, index, task, signature))
+                return false;
         }
     }
     if (task->state == ASCOPE_TASK_FINISHED) {
@@ -111,11 +176,14 @@ struct ascope_error *stack_tree_init(struct stack_tree *tree,
 {
     *tree = (struct stack_tree){0};
     struct merger merger = {tree, snapshot};
+    wait_labeller_init(&tree->labeller, snapshot);
     bool fits = true;
     VECTOR_EACH (task, tasks)
         fits = fits && merge_task(&merger, *task);
     word_map_deinit(&merger.children);
+    word_map_deinit(&merger.cohorts);
     free(merger.task_nodes.items);
+    link_cohorts(tree);
 
     VECTOR_EACH (node, &tree->nodes)
         fits = fits && (!node->leaves || vector_push(&tree->groups, node));
@@ -126,6 +194,7 @@ struct ascope_error *stack_tree_init(struct stack_tree *tree,
 void stack_tree_deinit(struct stack_tree *tree)
 {
     free(tree->nodes.items);
+    free(tree->cohorts.items);
     free(tree->groups.items);
 }
 

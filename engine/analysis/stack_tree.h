@@ -3,6 +3,17 @@
 #define ENGINE_ANALYSIS_STACK_TREE_H
 
 #include "analysis/selection.h"
+#include "analysis/wait_labels.h"
+
+/// The branches of one group whose tasks agree in state, general wait label and spawn site.
+struct cohort {
+    uint64_t signature;
+    const struct ascope_task *task; ///< one of them
+    uint32_t count;
+    uint32_t next; ///< of the same group and no larger, or ASCOPE_NONE
+    uint32_t node;
+    int64_t longest_age_ms; ///< or -1
+};
 
 struct stack_node {
     uint32_t frame; ///< one of those that it stands for
@@ -12,7 +23,11 @@ struct stack_node {
     uint32_t leaves;              ///< frames that await no other
     uint16_t marks;               ///< its own and those of all above it
     bool has_siblings;            ///< some of its leaves are in tasks with other branches
-    enum ascope_task_state state; ///< of a branch that ends here
+    enum ascope_task_state state; ///< of a branch that ends here; "suspended" if those differ
+    uint32_t first_cohort;        ///< of a group
+    /// One of the tasks that pass through it, if they all agree as a cohort does; else NULL.
+    const struct ascope_task *task;
+    uint64_t signature;
 };
 
 enum section { SECTION_LIVE, SECTION_UNVERIFIED, SECTION_FINISHED };
@@ -28,6 +43,8 @@ typedef VECTOR(const struct stack_node *) node_list;
 
 struct stack_tree {
     VECTOR(struct stack_node) nodes; ///< each after its parent
+    VECTOR(struct cohort) cohorts;
+    struct wait_labeller labeller;
     /// By section, and then the largest first.
     node_list groups;
     struct {
@@ -57,11 +74,12 @@ static inline enum ascope_task_state branch_state(const struct ascope_snapshot *
                                                                      : ASCOPE_TASK_SUSPENDED;
 }
 
-/// Whether a frame of a tree has no child.
+/// Whether a frame of a tree awaits none of the others.
 static inline bool frame_is_leaf(const struct ascope_snapshot *snapshot,
                                  struct ascope_frame_tree tree, uint32_t frame)
 {
-    return frame + 1 == tree.first + tree.count || snapshot->frames[frame + 1].parent != frame;
+    return frame + 1 == tree.first + tree.count || snapshot->frames[frame + 1].parent != frame ||
+           snapshot->frames[frame + 1].marks & ASCOPE_MARK_NOT_AWAITED;
 }
 
 #endif

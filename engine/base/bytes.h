@@ -43,6 +43,12 @@ static inline uint64_t load_unsigned(const void *bytes, size_t size)
     return number;
 }
 
+/// Adds a word to a hash.
+static inline uint64_t mix_hash(uint64_t hash, uint64_t word)
+{
+    return (hash ^ hash >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+}
+
 /// `bits` is from 1 to 64 here and in sign_extend().
 static inline uint64_t low_bits(uint64_t number, unsigned bits)
 {

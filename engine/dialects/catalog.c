@@ -28,6 +28,13 @@ static void find_keys(struct catalog *catalog, struct module *module)
                                                        catalog->keyed_types.count - before + 1));
 }
 
+void catalog_find_all_keys(struct catalog *catalog)
+{
+    VECTOR_EACH (module, &catalog->program->modules)
+        if (!(*module)->is_system)
+            find_keys(catalog, *module);
+}
+
 struct ascope_error *catalog_explain_emptiness(struct catalog *catalog)
 {
     struct program *program = catalog->program;
@@ -37,7 +44,7 @@ struct ascope_error *catalog_explain_emptiness(struct catalog *catalog)
                             "install its debug package, or build it with -g and do not strip it",
                             "%s has no symbols or debug info, so its coroutines cannot be found",
                             path);
-    find_keys(catalog, program->main);
+    catalog_find_all_keys(catalog);
     if (catalog->keyed_types.count)
         return error_format(ASCOPE_NO_COROUTINES,
                             "link it with awaitscope-hooks, and call the hooks from its scheduler",

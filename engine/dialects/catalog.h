@@ -48,6 +48,9 @@ bool catalog_add_key(struct catalog *catalog, uint64_t key, struct frame_type *t
 /// states that goes by the key's symbol. NULL if out of memory.
 struct frame_type *catalog_keyed_type(struct catalog *catalog, uint64_t key);
 
+/// Adds all the keyed types of the program's own modules, which are otherwise found as needed.
+void catalog_find_all_keys(struct catalog *catalog);
+
 /// Why a program in which nothing was found cannot be read.
 ASCOPE_MUST_CHECK struct ascope_error *catalog_explain_emptiness(struct catalog *catalog);
 

@@ -10,7 +10,6 @@ enum { CONVENTION = 1, DEEPEST_LINK_TYPE = 256 };
 struct described_type {
     struct frame_type type;
     struct catalog *catalog;
-    const struct type *layout;
 };
 
 typedef VECTOR(struct link_rule) rule_list;
@@ -52,9 +51,9 @@ static struct frame_type *type_of_layout(struct catalog *catalog, const struct t
                                          .is_keyed = true,
                                          .function = function,
                                          .has_debug_info = true,
-                                         .is_library = layout->is_artificial},
-                                        catalog,
-                                        layout};
+                                         .is_library = layout->is_artificial,
+                                         .layout = layout},
+                                        catalog};
         arena_check(
             arena, vector_push(&catalog->types, &type->type) &&
                        word_map_set(&catalog->types_by_layout, (uintptr_t)layout, (uintptr_t)type));
@@ -183,7 +182,7 @@ static const struct link_shape *shape_of(struct catalog *catalog, const struct t
 
 static void describe_type(struct frame_type *type)
 {
-    const struct type *layout = ((struct described_type *)type)->layout;
+    const struct type *layout = type->layout;
     const struct member *tag = &type_variants(layout)->tag;
     type->declared = entry_position(type->module, layout->entry);
     type->size = type->extent = MIN(layout->size, UINT32_MAX);
@@ -194,7 +193,7 @@ static void describe_type(struct frame_type *type)
 /// NULL for a number that the description does not have.
 static const struct member *variant_of(const struct frame_state *state)
 {
-    const struct variant_part *part = type_variants(((struct described_type *)state->type)->layout);
+    const struct variant_part *part = type_variants(state->type->layout);
     VECTOR_EACH (variant, part)
         if ((uint32_t)variant->value == state->number)
             return &variant->member;
@@ -218,12 +217,13 @@ static void describe_state(struct frame_state *state)
             state->awaiter = *awaits ? awaits : NULL;
         }
     }
+    state->name = variant->name;
     state->position = entry_position(type->type.module, variant->entry);
     if (state->kind == ASCOPE_SITE_DONE)
         return;
     rule_list children = {0}, parents = {0};
     add_links(type->catalog, variant->type, &children, &parents, 0);
-    add_links(type->catalog, type->layout, &children, &parents, 0);
+    add_links(type->catalog, type->type.layout, &children, &parents, 0);
     state->children = keep_rules(type->catalog, &children);
     state->parent = keep_rules(type->catalog, &parents);
 }
@@ -247,7 +247,7 @@ static void list_locals(const struct frame_state *state, frame_locals *locals)
     const struct member *variant = variant_of(state);
     if (!variant)
         return;
-    add_locals(((struct described_type *)state->type)->layout, locals);
+    add_locals(state->type->layout, locals);
     add_locals(variant->type, locals);
 }
 

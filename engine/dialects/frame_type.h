@@ -35,6 +35,7 @@ struct frame_state {
     bool is_bare;      ///< only its kind is known
     bool is_past_last; ///< no store of this number was found, nor of a higher one
     struct position position;
+    const char *name;    ///< the compiler's, or NULL
     const char *awaiter; ///< its type, or NULL
 
     struct frame_slot slots[MAX_SLOTS];
@@ -93,6 +94,8 @@ struct frame_type {
 
     const char *function;
     struct position declared;
+    struct position end;       ///< the closing brace, where known
+    const struct type *layout; ///< DWARF's struct for the whole frame, or NULL
     bool has_debug_info;
     bool is_library;
     uint32_t size;   ///< 0 where unknown

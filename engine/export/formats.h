@@ -28,8 +28,9 @@ struct outline_row {
     uint32_t frame;
     uint32_t depth;
     uint32_t count;
-    uint16_t marks; ///< its own and those of all above it
-    uint8_t state;  ///< an enum ascope_task_state
+    uint16_t marks;                 ///< its own and those of all above it
+    uint8_t state;                  ///< an enum ascope_task_state
+    const struct ascope_task *task; ///< one that stands for all that the row does, or NULL
 };
 
 typedef VECTOR(struct outline_row) outline;
@@ -48,7 +49,25 @@ static inline uint32_t report_native_top(const struct ascope_thread *thread)
 
 const char *report_state_name(enum ascope_task_state state);
 
-/// What a profile says that the innermost frame waits for, or NULL.
-const char *report_wait_reason(const struct ascope_snapshot *snapshot, uint32_t leaf);
+enum { TASK_ID_SIZE = 24 };
+
+/// A runtime's number in decimal, or else an address, in `buffer`.
+const char *report_task_id(const struct ascope_task *task, char buffer[TASK_ID_SIZE]);
+
+void report_queue_label(const struct ascope_snapshot *snapshot, uint32_t queue,
+                        struct label_text *label);
+
+/// Some branches that are alike, or the one.
+struct branches {
+    const struct ascope_task *task; ///< one that stands for them all, or NULL
+    uint32_t count;
+    uint32_t leaf;  ///< may be ASCOPE_NONE
+    uint16_t marks; ///< of all frames down to the leaf
+};
+
+/// What the branches wait for, by their runtime or else by a profile; or NULL. It may be in
+/// `label`.
+const char *report_wait_reason(const struct report *report, struct branches branches,
+                               struct label_text *label);
 
 #endif

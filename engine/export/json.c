@@ -1,21 +1,11 @@
 /// JSON, streamed. Jansson encodes every text from the target, once for each site; the punctuation
 /// and the numbers around those are written here, since a dump can have millions of frames.
 #include "base/clock.h"
-#include "base/text.h"
-#include "export/formats.h"
+#include "export/json_writer.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
-struct json_writer {
-    const struct report *report;
-    const struct ascope_snapshot *snapshot;
-    FILE *out;
-    char **sites; ///< each as an object without its braces, once it has been used
-    bool failed;
-};
-
-static json_t *json_from_text(const char *text)
+json_t *json_from_text(const char *text)
 {
     if (!text)
         return json_null();
@@ -34,12 +24,16 @@ static json_t *json_from_text(const char *text)
 /// All that is not ASCII is escaped, so that the output is safe on a terminal too.
 enum { ENCODING = JSON_ENCODE_ANY | JSON_ENSURE_ASCII };
 
-static void write_text(struct json_writer *writer, const char *text)
+void json_write_value(struct json_writer *writer, json_t *value)
 {
-    json_t *value = json_from_text(text);
     writer->failed |= !value;
     json_dumpf(value, writer->out, ENCODING);
     json_decref(value);
+}
+
+void json_write_text(struct json_writer *writer, const char *text)
+{
+    json_write_value(writer, json_from_text(text));
 }
 
 static json_t *json_from_number(uint32_t number, uint32_t unknown)
@@ -47,12 +41,13 @@ static json_t *json_from_number(uint32_t number, uint32_t unknown)
     return number == unknown ? json_null() : json_integer(number);
 }
 
-static const char *site_members(struct json_writer *writer, uint32_t index)
+const char *json_site_members(struct json_writer *writer, uint32_t index)
 {
     static const char *const kinds[] = {
         [ASCOPE_SITE_AWAIT] = "await",     [ASCOPE_SITE_YIELD] = "yield",
         [ASCOPE_SITE_START] = "start",     [ASCOPE_SITE_DONE] = "done",
         [ASCOPE_SITE_RUNNING] = "running", [ASCOPE_SITE_NATIVE] = "native",
+        [ASCOPE_SITE_PLACE] = "place",
     };
     if (writer->sites[index])
         return writer->sites[index];
@@ -69,20 +64,15 @@ static const char *site_members(struct json_writer *writer, uint32_t index)
     return writer->sites[index] ? writer->sites[index] : "";
 }
 
-static const char *boolean(bool value)
-{
-    return value ? "true" : "false";
-}
-
 static void write_locals(struct json_writer *writer, const struct ascope_frame *frame)
 {
     fputs(", \"locals\": [", writer->out);
     for (uint32_t i = 0; i < frame->local_count; i++) {
         const struct ascope_local *local = &writer->snapshot->locals[frame->first_local + i];
         fputs(i ? ", {\"name\": " : "{\"name\": ", writer->out);
-        write_text(writer, local->name);
+        json_write_text(writer, local->name);
         fputs(", \"value\": ", writer->out);
-        write_text(writer, local->value);
+        json_write_text(writer, local->value);
         fputc('}', writer->out);
     }
     fputc(']', writer->out);
@@ -93,7 +83,7 @@ static void write_frame(struct json_writer *writer, uint32_t index, bool is_own)
 {
     const struct ascope_frame *frame = &writer->snapshot->frames[index];
     fputc('{', writer->out);
-    fputs(site_members(writer, frame->site), writer->out);
+    fputs(json_site_members(writer, frame->site), writer->out);
     if (is_own)
         fprintf(writer->out, ", \"address\": \"0x%" PRIx64 "\"", frame->address);
     if (is_own && writer->report->options->locals)
@@ -102,8 +92,9 @@ static void write_frame(struct json_writer *writer, uint32_t index, bool is_own)
 }
 
 /// Writes the members that describe a path from a leaf to its root.
-static void write_stack(struct json_writer *writer, uint32_t leaf, bool is_own)
+static void write_stack(struct json_writer *writer, struct branches branches, bool is_own)
 {
+    uint32_t leaf = branches.leaf;
     const struct ascope_frame *frames = writer->snapshot->frames;
     uint16_t marks = 0;
     uint32_t at = leaf;
@@ -116,11 +107,15 @@ static void write_stack(struct json_writer *writer, uint32_t leaf, bool is_own)
     }
     bool is_incomplete = at != ASCOPE_NONE || leaf == ASCOPE_NONE || marks & ASCOPE_MARK_INCOMPLETE;
     fputs(is_incomplete ? "], \"incomplete\": true" : "], \"incomplete\": false", writer->out);
+    fputs(marks & ASCOPE_MARK_NOT_AWAITED ? ", \"awaited\": false" : ", \"awaited\": true",
+          writer->out);
     fputs(marks & ASCOPE_MARK_CYCLE          ? ", \"damage\": \"cycle\", \"wait\": "
           : marks & ASCOPE_MARK_WILD_POINTER ? ", \"damage\": \"wild-pointer\", \"wait\": "
                                              : ", \"damage\": null, \"wait\": ",
           writer->out);
-    write_text(writer, leaf == ASCOPE_NONE ? NULL : report_wait_reason(writer->snapshot, leaf));
+    branches.marks = marks;
+    struct label_text label;
+    json_write_text(writer, report_wait_reason(writer->report, branches, &label));
 }
 
 static void write_task_id(struct json_writer *writer, uint32_t task)
@@ -128,7 +123,8 @@ static void write_task_id(struct json_writer *writer, uint32_t task)
     if (task == ASCOPE_NONE)
         fputs("null", writer->out);
     else
-        fprintf(writer->out, "\"0x%" PRIx64 "\"", writer->snapshot->tasks[task].id);
+        fprintf(writer->out, "\"%s\"",
+                report_task_id(&writer->snapshot->tasks[task], (char[TASK_ID_SIZE]){0}));
 }
 
 static void write_crash(struct json_writer *writer)
@@ -148,7 +144,7 @@ static void write_crash(struct json_writer *writer)
     fputs(", \"task\": ", writer->out);
     write_task_id(writer, thread->task);
     fputs(", ", writer->out);
-    write_stack(writer, thread->top, true);
+    write_stack(writer, (struct branches){.leaf = thread->top}, true);
     fputc('}', writer->out);
 }
 
@@ -164,7 +160,7 @@ static void write_head(struct json_writer *writer)
     const struct ascope_snapshot *snapshot = writer->snapshot;
     fprintf(writer->out, "{\"schema\": 1,\n\"target\": {\"kind\": \"%s\", \"pid\": %d, \"name\": ",
             snapshot->is_live ? "process" : "core", snapshot->pid);
-    write_text(writer, snapshot->program);
+    json_write_text(writer, snapshot->program);
     fputs(", \"pause_ms\": ", writer->out);
     if (snapshot->is_live)
         write_milliseconds(writer, snapshot->pause_ns);
@@ -172,6 +168,7 @@ static void write_head(struct json_writer *writer)
         fputs("null", writer->out);
     fputs(", \"read_ms\": ", writer->out);
     write_milliseconds(writer, snapshot->read_ns);
+    fprintf(writer->out, ", \"estimated_times\": %s", json_truth(snapshot->is_time_estimated));
     const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
     fprintf(writer->out,
             "},\n\"totals\": {\"tasks\": %zu, \"frames\": %zu, \"finished\": %zu, \"unverified\": "
@@ -189,9 +186,10 @@ static void write_groups(struct json_writer *writer, const char *name, bool fini
         if ((group->state == ASCOPE_TASK_FINISHED) != finished)
             continue;
         fprintf(writer->out, "%s{\"count\": %" PRIu32 ", \"unverified\": %s, \"state\": \"%s\", ",
-                separator, group->leaves, boolean(group->marks & ASCOPE_MARK_UNVERIFIED),
+                separator, group->leaves, json_truth(group->marks & ASCOPE_MARK_UNVERIFIED),
                 report_state_name(group->state));
-        write_stack(writer, group->frame, false);
+        write_stack(writer, (struct branches){group->task, group->leaves, group->frame}, false);
+        json_write_cohorts(writer, group);
         fputc('}', writer->out);
         separator = ",\n";
     }
@@ -201,21 +199,22 @@ static void write_groups(struct json_writer *writer, const char *name, bool fini
 static void write_task(struct json_writer *writer, const struct ascope_task *task)
 {
     const struct ascope_snapshot *snapshot = writer->snapshot;
-    fprintf(writer->out,
-            "{\"id\": \"0x%" PRIx64 "\", \"state\": \"%s\", \"unverified\": %s, \"thread\": ",
-            task->id, report_state_name(task->state),
-            boolean(snapshot->frames[task->frames.first].marks & ASCOPE_MARK_UNVERIFIED));
+    fprintf(writer->out, "{\"id\": \"%s\", \"state\": \"%s\", \"unverified\": %s, \"thread\": ",
+            report_task_id(task, (char[TASK_ID_SIZE]){0}), report_state_name(task->state),
+            json_truth(snapshot->frames[task->frames.first].marks & ASCOPE_MARK_UNVERIFIED));
     if (task->thread == ASCOPE_NONE)
         fputs("null", writer->out);
     else
         fprintf(writer->out, "%d", snapshot->threads[task->thread].id);
+    if (task->details)
+        json_write_details(writer, task->details);
     fputs(", \"branches\": [", writer->out);
     const char *opening = "{";
     for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
         if (!frame_is_leaf(snapshot, task->frames, i))
             continue;
         fputs(opening, writer->out);
-        write_stack(writer, i, true);
+        write_stack(writer, (struct branches){task, 1, i}, true);
         fputc('}', writer->out);
         opening = ", {";
     }
@@ -240,7 +239,7 @@ static void write_threads(struct json_writer *writer)
         fprintf(writer->out, "%s{\"id\": %d, \"task\": ", i ? ",\n" : "\n", thread->id);
         write_task_id(writer, thread->task);
         fputs(", ", writer->out);
-        write_stack(writer, report_native_top(thread), true);
+        write_stack(writer, (struct branches){.leaf = report_native_top(thread)}, true);
         fputc('}', writer->out);
     }
     fputc(']', writer->out);
@@ -256,7 +255,7 @@ static void write_nodes(struct json_writer *writer)
                 "%s{\"depth\": %" PRIu32 ", \"count\": %" PRIu32
                 ", \"state\": \"%s\", \"unverified\": %s, \"frame\": ",
                 node == nodes.items ? "\n" : ",\n", node->depth, node->count,
-                report_state_name(node->state), boolean(node->marks & ASCOPE_MARK_UNVERIFIED));
+                report_state_name(node->state), json_truth(node->marks & ASCOPE_MARK_UNVERIFIED));
         write_frame(writer, node->frame, writer->report->options->each_task);
         fputc('}', writer->out);
     }
@@ -277,8 +276,10 @@ bool json_write_report(const struct report *report)
     } else {
         write_groups(&writer, "stacks", false);
         write_groups(&writer, "finished", true);
-        if (options->each_task)
+        if (options->each_task || options->view != ASCOPE_VIEW_DUMP) {
             write_tasks(&writer);
+            json_write_queues_and_resources(&writer);
+        }
     }
     if (options->full)
         write_threads(&writer);

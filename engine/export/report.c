@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "export/formats.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 /// Frames in all the stacks of one report, where that is more than the snapshot has.
@@ -30,7 +31,7 @@ static bool outline_task(const struct ascope_snapshot *snapshot, const struct as
     size_t start = rows->count;
     for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
         const struct ascope_frame *frame = &snapshot->frames[i];
-        struct outline_row row = {i, 0, 1, frame->marks, branch_state(snapshot, task, i)};
+        struct outline_row row = {i, 0, 1, frame->marks, branch_state(snapshot, task, i), task};
         if (frame->parent != ASCOPE_NONE) {
             const struct outline_row *above =
                 &rows->items[start + frame->parent - task->frames.first];
@@ -55,7 +56,7 @@ bool report_outline(const struct report *report, outline *rows)
     fits = stack_tree_list(&report->tree, report->snapshot, &nodes);
     VECTOR_EACH (node, &nodes)
         fits = fits && vector_push(rows, {(*node)->frame, (*node)->depth, (*node)->count,
-                                          (*node)->marks, (*node)->state});
+                                          (*node)->marks, (*node)->state, (*node)->task});
     return fits;
 }
 
@@ -72,17 +73,43 @@ const char *report_signal_name(int signal, char buffer[32])
 const char *report_state_name(enum ascope_task_state state)
 {
     static const char *const names[] = {
-        [ASCOPE_TASK_SUSPENDED] = "suspended",
-        [ASCOPE_TASK_RUNNING] = "running",
-        [ASCOPE_TASK_FINISHED] = "finished",
+        [ASCOPE_TASK_SUSPENDED] = "suspended", [ASCOPE_TASK_RUNNING] = "running",
+        [ASCOPE_TASK_FINISHED] = "finished",   [ASCOPE_TASK_READY] = "ready",
+        [ASCOPE_TASK_WAITING] = "waiting",
     };
     return names[state];
 }
 
-const char *report_wait_reason(const struct ascope_snapshot *snapshot, uint32_t leaf)
+const char *report_task_id(const struct ascope_task *task, char buffer[TASK_ID_SIZE])
 {
-    const struct ascope_frame *frame = &snapshot->frames[leaf];
-    return frame->marks & ASCOPE_MARK_INCOMPLETE ? NULL : snapshot->sites[frame->site].wait;
+    snprintf(buffer, TASK_ID_SIZE, task->details ? "%" PRIu64 : "0x%" PRIx64, task->id);
+    return buffer;
+}
+
+void report_queue_label(const struct ascope_snapshot *snapshot, uint32_t queue,
+                        struct label_text *label)
+{
+    if (snapshot->queues[queue].name)
+        label_append(label, "queue \"%.100s\"", snapshot->queues[queue].name);
+    else
+        label_append(label, "queue %" PRIu32, queue + 1);
+}
+
+const char *report_wait_reason(const struct report *report, struct branches branches,
+                               struct label_text *label)
+{
+    if (branches.marks & ASCOPE_MARK_NOT_AWAITED)
+        return NULL;
+    label->length = 0;
+    const struct ascope_task_details *details = branches.task ? branches.task->details : NULL;
+    if (details)
+        waits_label(&report->tree.labeller, details, branches.count > 1, label);
+    if (label->length)
+        return label->text;
+    if (branches.leaf == ASCOPE_NONE || (details && branches.task->state == ASCOPE_TASK_READY))
+        return NULL;
+    const struct ascope_frame *frame = &report->snapshot->frames[branches.leaf];
+    return frame->marks & ASCOPE_MARK_INCOMPLETE ? NULL : report->snapshot->sites[frame->site].wait;
 }
 
 static size_t longest_stack(const struct report *report)

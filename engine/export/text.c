@@ -13,7 +13,14 @@ enum {
     LAST_LINES = 20,  // are kept of one that has more
 };
 
-typedef VECTOR(struct stack_node) group_list;
+/// The cohorts that look the same to the reader.
+struct group {
+    uint64_t order;
+    const struct stack_node *node;
+    struct cohort cohort;
+};
+
+typedef VECTOR(struct group) group_list;
 
 /// Lists the frames to show from a leaf to its root. Returns the marks of all on the way.
 static uint16_t list_path(struct text_writer *writer, uint32_t leaf, bool keeps_library)
@@ -73,16 +80,24 @@ static void write_path(struct text_writer *writer, bool has_locals)
 }
 
 /// Ends a heading that has been started, and writes the stack below it.
-static void write_stack(struct text_writer *writer, uint32_t leaf, const char *state,
-                        uint16_t marks, bool has_locals)
+static void write_stack(struct text_writer *writer, struct tags tags, bool has_locals)
 {
-    marks |= leaf == ASCOPE_NONE ? ASCOPE_MARK_INCOMPLETE : 0;
-    marks |= list_path(writer, leaf, false);
-    text_tags(writer, state,
-              leaf == ASCOPE_NONE ? NULL : report_wait_reason(writer->snapshot, leaf), marks);
+    tags.branches.marks |= tags.branches.leaf == ASCOPE_NONE ? ASCOPE_MARK_INCOMPLETE : 0;
+    tags.branches.marks |= list_path(writer, tags.branches.leaf, false);
+    text_tags(writer, tags);
     text_style(writer, STYLE_PLAIN);
     fputc('\n', writer->out);
     write_path(writer, has_locals);
+}
+
+static void write_thread(struct text_writer *writer, const struct ascope_thread *thread,
+                         uint32_t top, bool has_locals)
+{
+    fprintf(writer->out, "thread %d", thread->id);
+    if (thread->task != ASCOPE_NONE)
+        fprintf(writer->out, ", running task %s",
+                report_task_id(&writer->snapshot->tasks[thread->task], (char[TASK_ID_SIZE]){0}));
+    write_stack(writer, (struct tags){{.leaf = top}}, has_locals);
 }
 
 static void write_crash(struct text_writer *writer)
@@ -94,10 +109,8 @@ static void write_crash(struct text_writer *writer)
     fputs(report_signal_name(crash->signal, (char[32]){0}), writer->out);
     if (crash->has_address)
         fprintf(writer->out, " at address 0x%" PRIx64, crash->address);
-    fprintf(writer->out, " in thread %d", thread->id);
-    if (thread->task != ASCOPE_NONE)
-        fprintf(writer->out, ", running task 0x%" PRIx64, snapshot->tasks[thread->task].id);
-    write_stack(writer, thread->top, NULL, 0, true);
+    fputs(" in ", writer->out);
+    write_thread(writer, thread, thread->top, true);
     fputc('\n', writer->out);
 }
 
@@ -114,7 +127,7 @@ static void write_summary(struct text_writer *writer, const group_list *groups)
 {
     size_t group_count = 0;
     VECTOR_EACH (group, groups)
-        group_count += stack_node_section(group) == SECTION_LIVE;
+        group_count += stack_node_section(group->node) == SECTION_LIVE;
     const struct ascope_snapshot *snapshot = writer->snapshot;
     const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
     ascope_write_escaped(writer->out, snapshot->program);
@@ -140,48 +153,54 @@ static void write_summary(struct text_writer *writer, const group_list *groups)
     if (snapshot->pause_ns)
         write_duration(writer, snapshot->pause_ns);
     fputc('\n', writer->out);
+    if (snapshot->is_time_estimated && snapshot->task_count)
+        fputs("Ages and timers count from the last time that a task ran or was spawned.\n",
+              writer->out);
+}
+
+static void add_cohort(struct text_writer *writer, group_list *groups, struct word_map *by_look,
+                       uint64_t look, const struct stack_node *node, const struct cohort *cohort)
+{
+    look = mix_hash(look, cohort->signature);
+    uint64_t known = word_map_get(by_look, look);
+    if (!known) {
+        arena_check(&writer->arena, vector_push(groups, {0, node, *cohort}) &&
+                                        word_map_set(by_look, look, groups->count));
+        return;
+    }
+    struct cohort *merged = &groups->items[known - 1].cohort;
+    merged->count += cohort->count;
+    merged->longest_age_ms = MAX(merged->longest_age_ms, cohort->longest_age_ms);
 }
 
 /// Stacks that differ only in the library frames that fold away are one group to the reader.
 static void merge_groups(struct text_writer *writer, group_list *groups)
 {
+    const struct stack_tree *tree = &writer->report->tree;
     CLEANUP(word_map_deinit) struct word_map by_look = {0};
-    VECTOR_EACH (entry, &writer->report->tree.groups) {
+    VECTOR_EACH (entry, &tree->groups) {
         const struct stack_node *node = *entry;
-        uint64_t look =
-            list_path(writer, node->frame, false) | node->has_siblings << 8 | node->state << 9;
-        const char *wait = report_wait_reason(writer->snapshot, node->frame);
+        uint64_t look = list_path(writer, node->frame, false) | node->has_siblings << 8 |
+                        (node->state <= ASCOPE_TASK_FINISHED ? node->state : 0) << 9;
+        const char *wait =
+            report_wait_reason(writer->report, (struct branches){.leaf = node->frame},
+                               &(struct label_text){.length = 0});
         look = look << 32 | (wait ? htab_hash_string(wait) : 0);
         VECTOR_EACH (frame, &writer->path)
-            look = (look ^ look >> 29 ^ writer->snapshot->frames[*frame].site) *
-                       UINT64_C(0x9e3779b97f4a7c15) +
-                   1;
-        uint64_t known = word_map_get(&by_look, look);
-        if (known) {
-            groups->items[known - 1].leaves += node->leaves;
-        } else {
-            arena_check(&writer->arena,
-                        vector_push(groups, *node) && word_map_set(&by_look, look, groups->count));
-        }
+            look = mix_hash(look, writer->snapshot->frames[*frame].site);
+        for (uint32_t i = node->first_cohort; i != ASCOPE_NONE; i = tree->cohorts.items[i].next)
+            add_cohort(writer, groups, &by_look, look, node, &tree->cohorts.items[i]);
     }
-    // The order was by size, and only groups that have grown are out of it.
-    for (size_t i = 1; i < groups->count; i++) {
-        struct stack_node group = groups->items[i];
-        size_t place = i;
-        for (;
-             place && stack_node_section(&groups->items[place - 1]) == stack_node_section(&group) &&
-             groups->items[place - 1].leaves < group.leaves;
-             place--)
-            groups->items[place] = groups->items[place - 1];
-        groups->items[place] = group;
-    }
+    VECTOR_EACH (group, groups)
+        group->order = (uint64_t)stack_node_section(group->node) << 32 | ~group->cohort.count;
+    arena_check(&writer->arena, vector_sort_by_key(groups));
 }
 
 static void write_groups(struct text_writer *writer, const group_list *groups)
 {
     bool has_explained = false;
     VECTOR_EACH (group, groups) {
-        if (stack_node_section(group) == SECTION_UNVERIFIED && !has_explained) {
+        if (stack_node_section(group->node) == SECTION_UNVERIFIED && !has_explained) {
             fputs("\nUnverified: these may have been freed, which their allocator or pool does not "
                   "show.\n",
                   writer->out);
@@ -189,11 +208,24 @@ static void write_groups(struct text_writer *writer, const group_list *groups)
         }
         fputc('\n', writer->out);
         text_style(writer, STYLE_HEADING);
-        text_count(writer, group->leaves, group->has_siblings ? "branch" : "task",
-                   group->has_siblings ? "branches" : "tasks");
-        const char *state =
-            group->state == ASCOPE_TASK_SUSPENDED ? NULL : report_state_name(group->state);
-        write_stack(writer, group->frame, state, group->marks, false);
+        const struct stack_node *node = group->node;
+        const struct ascope_task *task = group->cohort.task;
+        text_count(writer, group->cohort.count, node->has_siblings ? "branch" : "task",
+                   node->has_siblings ? "branches" : "tasks");
+        // A wait reason says that much already.
+        enum ascope_task_state state = branch_state(writer->snapshot, task, node->frame);
+        bool is_plain = state == ASCOPE_TASK_SUSPENDED ||
+                        (state == ASCOPE_TASK_WAITING && task->details->waits.count);
+        write_stack(writer,
+                    (struct tags){{task, group->cohort.count, node->frame, node->marks},
+                                  is_plain ? NULL : report_state_name(state),
+                                  group->cohort.longest_age_ms},
+                    false);
+        if (text_has_spawner(task->details, false)) {
+            fputs("  ", writer->out);
+            text_spawner(writer, task->details, false);
+            fputc('\n', writer->out);
+        }
     }
 }
 
@@ -209,14 +241,17 @@ static void write_task(struct text_writer *writer, const struct ascope_task *tas
             continue;
         fputc('\n', writer->out);
         text_style(writer, STYLE_HEADING);
-        fprintf(writer->out, "task 0x%" PRIx64, task->id);
-        if (task->thread != ASCOPE_NONE)
-            fprintf(writer->out, " on thread %d", snapshot->threads[task->thread].id);
+        text_task_heading(writer, task);
         if (branches > 1)
             fprintf(writer->out, ", branch %zu of %zu", ++branch, branches);
-        write_stack(writer, i, report_state_name(branch_state(snapshot, task, i)),
-                    snapshot->frames[first].marks, true);
+        write_stack(writer,
+                    (struct tags){{task, 1, i, snapshot->frames[first].marks},
+                                  report_state_name(branch_state(snapshot, task, i)),
+                                  task->details ? task->details->age_ms : -1},
+                    true);
     }
+    if (task->details)
+        text_task_details(writer, task->details);
 }
 
 static void write_threads(struct text_writer *writer)
@@ -226,10 +261,7 @@ static void write_threads(struct text_writer *writer)
          thread < snapshot->threads + snapshot->thread_count; thread++) {
         fputc('\n', writer->out);
         text_style(writer, STYLE_HEADING);
-        fprintf(writer->out, "thread %d", thread->id);
-        if (thread->task != ASCOPE_NONE)
-            fprintf(writer->out, ", running task 0x%" PRIx64, snapshot->tasks[thread->task].id);
-        write_stack(writer, report_native_top(thread), NULL, 0, false);
+        write_thread(writer, thread, report_native_top(thread), false);
     }
 }
 
@@ -248,8 +280,13 @@ bool text_write_report(const struct report *report)
     AUTO_VECTOR group_list groups = {0};
     merge_groups(&writer, &groups);
     write_summary(&writer, &groups);
-    if (options->view == ASCOPE_VIEW_TREE) {
-        text_write_tree(&writer);
+    static void (*const views[])(struct text_writer *
+                                 writer) = {[ASCOPE_VIEW_TREE] = text_write_tree,
+                                            [ASCOPE_VIEW_LIST] = text_write_list,
+                                            [ASCOPE_VIEW_QUEUES] = text_write_queues,
+                                            [ASCOPE_VIEW_PARKED] = text_write_parked};
+    if (views[options->view]) {
+        views[options->view](&writer);
     } else if (options->each_task) {
         VECTOR_EACH (task, &report->tasks)
             write_task(&writer, *task);

@@ -2,8 +2,6 @@
 #include "base/bytes.h"
 #include "export/text_writer.h"
 
-#include <inttypes.h>
-
 /// Deeper frames are not indented further.
 enum { DEEPEST_INDENT = 32 };
 
@@ -87,10 +85,18 @@ static void write_line(struct tree_printer *printer, const struct tree_line *lin
                 snapshot->sites[snapshot->frames[row->frame].site].kind != ASCOPE_SITE_NATIVE
             ? report_state_name(row->state)
             : NULL;
-    const char *wait = is_leaf && line->last_frame != ASCOPE_NONE
-                           ? report_wait_reason(snapshot, line->last_frame)
-                           : NULL;
-    text_tags(writer, state, wait, level ? snapshot->frames[row->frame].marks : row->marks);
+    // Below the root, only a frame's own marks are told again.
+    uint16_t marks = level ? snapshot->frames[row->frame].marks : row->marks;
+    bool is_awaited = !(row->marks & ASCOPE_MARK_NOT_AWAITED);
+    text_tags(
+        writer,
+        (struct tags){{row->task, row->count, line->last_frame, marks},
+                      row->state <= ASCOPE_TASK_FINISHED || (is_leaf && is_awaited) ? state : NULL,
+                      .is_above_leaf = !is_leaf || !is_awaited});
+    if (!level && row->task && text_has_spawner(row->task->details, row->count == 1)) {
+        fputs("  ", writer->out);
+        text_spawner(writer, row->task->details, row->count == 1);
+    }
     fputc('\n', writer->out);
     if (writer->report->options->each_task)
         text_locals(writer, row->frame, indent + 7);
@@ -159,8 +165,7 @@ void text_write_tree(struct text_writer *writer)
         fputc('\n', writer->out);
         if (writer->report->options->each_task) {
             text_style(writer, STYLE_HEADING);
-            fprintf(writer->out, "task 0x%" PRIx64,
-                    writer->snapshot->frames[rows.items[first].frame].address);
+            text_task_heading(writer, rows.items[first].task);
             text_style(writer, STYLE_PLAIN);
             fputc('\n', writer->out);
         }

@@ -1,6 +1,7 @@
 #include "export/text_writer.h"
 
 #include "base/bytes.h"
+#include "base/text.h"
 #include "debuginfo/names.h"
 
 #include <inttypes.h>
@@ -36,16 +37,49 @@ void text_count(const struct text_writer *writer, uint64_t count, const char *si
         fprintf(writer->out, " %s", count == 1 ? singular : plural);
 }
 
-void text_tags(const struct text_writer *writer, const char *state, const char *wait,
-               uint16_t marks)
+void text_quoted(const struct text_writer *writer, const char *text)
 {
+    fputc('"', writer->out);
+    text_write_escaped(writer->out, text, strlen(text), '"');
+    fputc('"', writer->out);
+}
+
+/// Where the tasks stand in their runtime, and for how long.
+static void describe_standing(const struct text_writer *writer, struct tags tags,
+                              struct label_text *label)
+{
+    const struct ascope_task *task = tags.branches.task;
+    label->length = 0;
+    if (!task || !task->details || tags.is_above_leaf ||
+        tags.branches.marks & ASCOPE_MARK_NOT_AWAITED)
+        return;
+    if (task->details->is_woken) {
+        label_append(label, "woken but in no queue");
+    } else if (task->details->queue != ASCOPE_NONE && tags.branches.count == 1) {
+        label_append(label, "position %" PRIu32 " in ", task->details->queue_position);
+        report_queue_label(writer->snapshot, task->details->queue, label);
+    }
+    if (tags.age_ms < 1000)
+        return;
+    label_append(label, "%s%s%s", label->length ? ", " : "",
+                 task->state == ASCOPE_TASK_READY ? "not run for " : "",
+                 tags.branches.count > 1 ? "up to " : "");
+    label_append_duration(label, tags.age_ms);
+}
+
+void text_tags(const struct text_writer *writer, struct tags given)
+{
+    uint16_t marks = given.branches.marks;
+    struct label_text wait, standing;
+    describe_standing(writer, given, &standing);
     const char *tags[] = {
-        state,
-        wait,
+        marks & ASCOPE_MARK_NOT_AWAITED ? "not awaited" : given.state,
+        given.is_above_leaf ? NULL : report_wait_reason(writer->report, given.branches, &wait),
+        standing.length ? standing.text : NULL,
         marks & ASCOPE_MARK_UNVERIFIED ? "unverified" : NULL,
         marks & ASCOPE_MARK_INCOMPLETE ? "incomplete" : NULL,
-        marks & ASCOPE_MARK_CYCLE ? "damaged: its callers form a cycle" : NULL,
-        marks & ASCOPE_MARK_WILD_POINTER ? "damaged: a wild pointer for its caller" : NULL,
+        marks & ASCOPE_MARK_CYCLE ? "damaged: its links form a cycle" : NULL,
+        marks & ASCOPE_MARK_WILD_POINTER ? "damaged: a link is a wild pointer" : NULL,
     };
     bool is_open = false;
     for (size_t i = 0; i < COUNT_OF(tags); i++) {
@@ -88,7 +122,7 @@ static const char *describe_place(struct text_writer *writer, const struct ascop
             site->line);
     else if (site->kind < ASCOPE_SITE_DONE && site->state != ASCOPE_NONE)
         place = arena_format(&writer->arena, "line unknown (state %" PRIu32 ")", site->state);
-    else if (site->kind != ASCOPE_SITE_DONE && site->kind != ASCOPE_SITE_NATIVE)
+    else if (site->kind != ASCOPE_SITE_DONE && site->kind < ASCOPE_SITE_NATIVE)
         place = "line unknown";
     return place ? place : "";
 }

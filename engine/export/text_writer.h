@@ -3,6 +3,7 @@
 #define ENGINE_EXPORT_TEXT_WRITER_H
 
 #include "base/arena.h"
+#include "base/bytes.h"
 #include "export/formats.h"
 
 /// A site, escaped and shortened.
@@ -30,9 +31,17 @@ void text_style(const struct text_writer *writer, enum style style);
 void text_count(const struct text_writer *writer, uint64_t count, const char *singular,
                 const char *plural);
 
+struct tags {
+    struct branches branches;
+    const char *state;  ///< may be NULL
+    int64_t age_ms;     ///< the longest; left out unless it is a second or more
+    bool is_above_leaf; ///< then the wait is not told
+};
+
 /// Writes " [running, socket read]" and the like, if there is anything to say.
-void text_tags(const struct text_writer *writer, const char *state, const char *wait,
-               uint16_t marks);
+void text_tags(const struct text_writer *writer, struct tags tags);
+
+void text_quoted(const struct text_writer *writer, const char *text);
 
 const struct site_text *text_site(struct text_writer *writer, uint32_t index);
 
@@ -59,5 +68,21 @@ void text_repetition(const struct text_writer *writer, struct repetition repetit
 
 /// In text_tree.c.
 void text_write_tree(struct text_writer *writer);
+
+/// In text_tables.c.
+void text_write_list(struct text_writer *writer);
+void text_write_queues(struct text_writer *writer);
+void text_write_parked(struct text_writer *writer);
+
+/// In text_details.c. These write parts of a line: `task 17 "name" on thread 4243`, a site, and
+/// "spawned by" with the site and perhaps the task.
+void text_task_heading(const struct text_writer *writer, const struct ascope_task *task);
+void text_place(struct text_writer *writer, uint32_t site);
+bool text_has_spawner(const struct ascope_task_details *details, bool has_id);
+void text_spawner(struct text_writer *writer, const struct ascope_task_details *details,
+                  bool has_id);
+/// And these whole lines.
+void text_holders(struct text_writer *writer, const struct ascope_resource *resource);
+void text_task_details(struct text_writer *writer, const struct ascope_task_details *details);
 
 #endif

@@ -4,14 +4,14 @@
 #include "base/pages.h"
 
 static inline uint32_t add_frame(struct builder *builder, uint64_t address, uint32_t site,
-                                 uint32_t parent, uint16_t marks, const struct frame_state *state)
+                                 uint32_t parent, uint16_t marks, struct frame_origin origin)
 {
     const struct ascope_capture_options *options = builder->walker->options;
     struct ascope_frame *frame = vector_append(&builder->frames);
     if (!arena_check(builder->arena, frame))
         return parent;
     if (options->locals || options->keep_program)
-        arena_check(builder->arena, vector_push(&builder->frame_states, state));
+        arena_check(builder->arena, vector_push(&builder->origins, origin));
     frame->address = address;
     frame->site = site;
     frame->parent = parent;
@@ -25,10 +25,11 @@ static uint32_t add_calls(struct builder *builder, const struct native_stack *st
 {
     for (uint32_t call = end; call-- > first;) {
         const struct native_frame *native = &stack->frames.items[stack->calls.items[call].frame];
-        parent =
-            add_frame(builder, native->registers.values[RIP],
-                      builder_call_site(builder, stack, call, stack->calls.items[call].coroutine),
-                      parent, 0, NULL);
+        const struct frame_type *type = stack->calls.items[call].coroutine;
+        parent = add_frame(
+            builder, native->registers.values[RIP], builder_call_site(builder, stack, call, type),
+            parent, 0,
+            (struct frame_origin){type, NULL, stack - builder->walker->stacks.items, call});
     }
     return parent;
 }
@@ -59,9 +60,11 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task,
     const struct activation *activation = activation_of(walker, found);
     if (!activation) {
         uint32_t site = found->state->site;
-        return add_frame(builder, found->address,
-                         site != ASCOPE_NONE ? site : builder_state_site(builder, found->state),
-                         parent, marks, found->state);
+        return add_frame(
+            builder, found->address,
+            site != ASCOPE_NONE ? site : builder_state_site(builder, found->state), parent, marks,
+            (struct frame_origin){found->state->type, found->state->is_bare ? NULL : found->state,
+                                  ASCOPE_NONE, ASCOPE_NONE});
     }
 
     const struct activation *outer =
@@ -75,7 +78,10 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task,
     uint32_t site = is_below
                         ? builder_state_site(builder, found->state)
                         : builder_call_site(builder, stack, activation->call, found->state->type);
-    uint32_t index = add_frame(builder, found->address, site, parent, marks, NULL);
+    uint32_t index = add_frame(builder, found->address, site, parent, marks,
+                               (struct frame_origin){found->state->type, NULL,
+                                                     is_below ? ASCOPE_NONE : activation->stack,
+                                                     is_below ? ASCOPE_NONE : activation->call});
     if (is_below)
         index = add_calls(builder, stack, activation->call, activation->call + 1, index);
     task->state = ASCOPE_TASK_RUNNING;
@@ -235,9 +241,9 @@ struct ascope_error *snapshot_build(struct walker *walker, struct stored_snapsho
     word_map_deinit(&builder.site_by_hash);
     word_map_deinit(&builder.site_by_call);
     word_map_deinit(&builder.resource_at);
-    stored->frame_states = builder.frame_states.items;
+    stored->origins = builder.origins.items;
     void *arrays[] = {builder.sites.items, builder.frames.items,    builder.locals.items,
-                      builder.tasks.items, builder.threads.items,   builder.frame_states.items,
+                      builder.tasks.items, builder.threads.items,   builder.origins.items,
                       builder.waits.items, builder.resources.items, builder.holds.items,
                       builder.queues.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)

@@ -4,14 +4,20 @@
 
 #include "snapshot/walker.h"
 
+/// What a frame of the snapshot was made from.
+struct frame_origin {
+    const struct frame_type *type;   ///< NULL for an ordinary function
+    const struct frame_state *state; ///< NULL unless it is a suspended coroutine's
+    uint32_t stack, call;            ///< where it is on a thread's stack, or ASCOPE_NONE
+};
+
 /// A snapshot with the arena that holds all of it.
 struct stored_snapshot {
     struct ascope_snapshot snapshot;
     struct arena arena;
-    /// With the option keep_program: the capture's work, and for each frame its state, or NULL for
-    /// a frame that is not a suspended coroutine's.
+    /// With the option keep_program: the capture's work, and each frame's origin.
     struct walker *walker;
-    const struct frame_state **frame_states;
+    const struct frame_origin *origins;
 };
 
 struct builder {
@@ -21,7 +27,7 @@ struct builder {
     struct word_map site_by_hash; ///< to an index, plus one
     struct word_map site_by_call; ///< likewise
     VECTOR(struct ascope_frame) frames;
-    VECTOR(const struct frame_state *) frame_states; ///< only if locals may be read
+    VECTOR(struct frame_origin) origins; ///< only if locals may be read
     VECTOR(struct ascope_task) tasks;
     VECTOR(struct ascope_thread) threads;
     VECTOR(struct ascope_local) locals;

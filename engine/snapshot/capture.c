@@ -162,7 +162,7 @@ struct ascope_error *ascope_capture(struct ascope_target *target,
     if (!options->keep_program) {
         walker_destroy(walker);
         stored->walker = NULL;
-        stored->frame_states = NULL;
+        stored->origins = NULL;
     }
     *snapshot = &stored->snapshot;
     return NULL;

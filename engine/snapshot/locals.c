@@ -63,8 +63,8 @@ static void read_tasks(struct local_reader *reader)
         if (walker->options->locals_task && walker->options->locals_task != task->id)
             continue;
         for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
-            const struct frame_state *state = builder->frame_states.items[i];
-            if (state && state->kind < ASCOPE_SITE_DONE && !state->is_bare)
+            const struct frame_state *state = builder->origins.items[i].state;
+            if (state && state->kind < ASCOPE_SITE_DONE)
                 read_frame(reader, &builder->frames.items[i], state);
         }
     }

@@ -153,6 +153,7 @@ static void add_task(struct describer *describer, uint32_t index)
     struct ascope_span listed_waits = details->waits;
     task->id = entry_task_id(entry, entry->task.id);
     task->details = details;
+    details->record = entry->address;
     details->waits = (struct ascope_span){0};
     details->age_ms = MAX(0, describer->now_ms - entry_time_ms(entry));
     details->spawner = entry_task_id(entry, entry->task.spawner);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /// Which tasks a report covers. A text matches a task that has it in a frame's function,
-/// "file:line", awaiter or wait reason.
+/// "file:line" or awaiter, or in its wait reason, name, spawn site or a "key=value" of its context.
 struct ascope_filter {
     uint64_t task;           ///< if not 0, only this one
     const char *const *with; ///< each of these must match
@@ -18,6 +18,10 @@ struct ascope_filter {
 enum ascope_view {
     ASCOPE_VIEW_DUMP, ///< backtraces, innermost frame first
     ASCOPE_VIEW_TREE, ///< who awaits whom, from the roots down
+    // As JSON, these are the dump with every task.
+    ASCOPE_VIEW_LIST,   ///< a line for each task
+    ASCOPE_VIEW_QUEUES, ///< the tasks that are ready, queue by queue
+    ASCOPE_VIEW_PARKED, ///< the tasks that wait, by what they wait for
 };
 
 struct ascope_report_options {
@@ -27,6 +31,7 @@ struct ascope_report_options {
     bool locals;
     bool full; ///< show library frames, whole names and threads
     bool colour;
+    uint64_t marked_task; ///< gets a star in the views that have a line for each
 };
 
 struct ascope_format;

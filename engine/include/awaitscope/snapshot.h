@@ -93,6 +93,7 @@ struct ascope_task {
 
 /// What a runtime knows of a task.
 struct ascope_task_details {
+    uint64_t record;            ///< the address of the runtime's record of it
     const char *name;           ///< may be NULL
     int64_t age_ms;             ///< since it last began to run or was spawned, or -1
     uint64_t spawner;           ///< a task's id, or 0; that task may have ended

@@ -1,0 +1,156 @@
+#include "analysis/wait_labels.h"
+
+#include "base/bytes.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { NOTABLE_RESOURCES = 16, MOST_LISTED = 6, LONGEST_NAME = 100 };
+
+const char *wait_kind_name(enum ascope_wait_kind kind)
+{
+    static const char *const names[ASCOPE_WAIT_KIND_COUNT] = {
+        [ASCOPE_WAIT_UNKNOWN] = "unknown",
+        [ASCOPE_WAIT_REASON] = "other",
+        [ASCOPE_WAIT_KEY] = "key",
+        [ASCOPE_WAIT_TASK] = "join",
+        [ASCOPE_WAIT_TIMER] = "timer",
+        [ASCOPE_WAIT_READABLE] = "read",
+        [ASCOPE_WAIT_WRITABLE] = "write",
+        [ASCOPE_WAIT_MUTEX] = "mutex",
+        [ASCOPE_WAIT_READ_LOCK] = "read lock",
+        [ASCOPE_WAIT_WRITE_LOCK] = "write lock",
+        [ASCOPE_WAIT_SEMAPHORE] = "semaphore",
+        [ASCOPE_WAIT_SEND] = "channel send",
+        [ASCOPE_WAIT_RECEIVE] = "channel receive",
+        [ASCOPE_WAIT_EVENT] = "event",
+    };
+    return names[kind];
+}
+
+void label_append(struct label_text *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(label->text + label->length, sizeof label->text - label->length, format,
+                           arguments);
+    va_end(arguments);
+    label->length = MIN(label->length + MAX(length, 0), sizeof label->text - 1);
+}
+
+void label_append_duration(struct label_text *label, int64_t milliseconds)
+{
+    int64_t seconds = milliseconds / 1000, minutes = seconds / 60, hours = minutes / 60;
+    if (!seconds)
+        label_append(label, "%" PRId64 "ms", milliseconds);
+    else if (!minutes)
+        label_append(label, "%" PRId64 "s", seconds);
+    else if (!hours)
+        label_append(label, "%" PRId64 "m%02" PRId64 "s", minutes, seconds % 60);
+    else if (hours < 48)
+        label_append(label, "%" PRId64 "h%02" PRId64 "m", hours, minutes % 60);
+    else
+        label_append(label, "%" PRId64 "d%02" PRId64 "h", hours / 24, hours % 24);
+}
+
+static bool may_be_notable(const struct ascope_resource *resource)
+{
+    return resource->waiter_count > !resource->name;
+}
+
+void wait_labeller_init(struct wait_labeller *labeller, const struct ascope_snapshot *snapshot)
+{
+    uint32_t largest[NOTABLE_RESOURCES + 1] = {0}; // from the least up
+    for (size_t i = 0; i < snapshot->resource_count; i++) {
+        uint32_t count = snapshot->resources[i].waiter_count;
+        if (count <= largest[0] || !may_be_notable(&snapshot->resources[i]))
+            continue;
+        size_t place = 0;
+        for (; place < NOTABLE_RESOURCES && largest[place + 1] < count; place++)
+            largest[place] = largest[place + 1];
+        largest[place] = count;
+    }
+    *labeller = (struct wait_labeller){snapshot, largest[0] + 1};
+}
+
+/// What a general label says of a wait besides its kind, as a number; 0 for nothing.
+static uint64_t general_detail(const struct wait_labeller *labeller, const struct ascope_wait *wait)
+{
+    if (wait->resource == ASCOPE_NONE)
+        return wait->kind == ASCOPE_WAIT_REASON ? (uintptr_t)wait->reason : 0;
+    const struct ascope_resource *resource = &labeller->snapshot->resources[wait->resource];
+    return resource->waiter_count >= labeller->least_waiters && may_be_notable(resource)
+               ? wait->resource + 1
+               : 0;
+}
+
+/// A join of three tasks and a join of four are alike.
+static bool is_repeat(const struct wait_labeller *labeller, const struct ascope_wait *first,
+                      uint32_t index)
+{
+    return index && first[index].kind == first[index - 1].kind &&
+           general_detail(labeller, &first[index]) == general_detail(labeller, &first[index - 1]);
+}
+
+uint64_t waits_signature(const struct wait_labeller *labeller,
+                         const struct ascope_task_details *details)
+{
+    uint64_t signature = details->waits_for_all;
+    for (uint32_t i = 0; i < details->waits.count; i++) {
+        const struct ascope_wait *first = &labeller->snapshot->waits[details->waits.first];
+        if (!is_repeat(labeller, first, i))
+            signature =
+                mix_hash(signature, general_detail(labeller, &first[i]) << 8 | first[i].kind);
+    }
+    return signature;
+}
+
+void resource_label(const struct ascope_resource *resource, enum ascope_wait_kind kind,
+                    struct label_text *label)
+{
+    if (resource->name)
+        label_append(label, "%s \"%.*s\"", wait_kind_name(kind), LONGEST_NAME, resource->name);
+    else
+        label_append(label, "%s 0x%" PRIx64, wait_kind_name(kind), resource->address);
+}
+
+static void append_wait(const struct wait_labeller *labeller, const struct ascope_wait *wait,
+                        bool is_general, struct label_text *label)
+{
+    bool is_descriptor = wait->kind == ASCOPE_WAIT_READABLE || wait->kind == ASCOPE_WAIT_WRITABLE;
+    if (wait->kind == ASCOPE_WAIT_REASON) {
+        label_append(label, "%.*s", LONGEST_NAME, wait->reason);
+    } else if (wait->resource != ASCOPE_NONE && (!is_general || general_detail(labeller, wait))) {
+        resource_label(&labeller->snapshot->resources[wait->resource], wait->kind, label);
+    } else if (is_descriptor) {
+        label_append(label, is_general ? "%s fd" : "%s fd %d", wait_kind_name(wait->kind),
+                     wait->descriptor);
+    } else if (is_general || wait->kind == ASCOPE_WAIT_UNKNOWN) {
+        label_append(label, "%s", wait_kind_name(wait->kind));
+    } else if (wait->kind == ASCOPE_WAIT_TASK) {
+        label_append(label, wait->task ? "join task %" PRIu64 : "join", wait->task);
+    } else {
+        label_append(label, "timer (");
+        label_append_duration(label, imaxabs(wait->time_left_ms));
+        label_append(label, wait->time_left_ms < 0 ? " overdue)" : " left)");
+    }
+}
+
+void waits_label(const struct wait_labeller *labeller, const struct ascope_task_details *details,
+                 bool is_general, struct label_text *label)
+{
+    const char *conjunction = details->waits_for_all ? " and " : " or ";
+    for (uint32_t i = 0, listed = 0; i < details->waits.count; i++) {
+        const struct ascope_wait *first = &labeller->snapshot->waits[details->waits.first];
+        if (is_general && is_repeat(labeller, first, i))
+            continue;
+        if (i)
+            label_append(label, "%s", conjunction);
+        if (listed++ == MOST_LISTED) {
+            label_append(label, is_general ? "more" : "%" PRIu32 " more", details->waits.count - i);
+            return;
+        }
+        append_wait(labeller, &first[i], is_general, label);
+    }
+}

@@ -1,0 +1,36 @@
+/// What the parts of the JSON report share.
+#ifndef ENGINE_EXPORT_JSON_WRITER_H
+#define ENGINE_EXPORT_JSON_WRITER_H
+
+#include "export/formats.h"
+
+#include <jansson.h>
+
+struct json_writer {
+    const struct report *report;
+    const struct ascope_snapshot *snapshot;
+    FILE *out;
+    char **sites; ///< each as an object without its braces, once it has been used
+    bool failed;
+};
+
+/// Null for NULL.
+json_t *json_from_text(const char *text);
+
+/// Takes over the value, which is NULL if making it failed.
+void json_write_value(struct json_writer *writer, json_t *value);
+void json_write_text(struct json_writer *writer, const char *text);
+
+const char *json_site_members(struct json_writer *writer, uint32_t index);
+
+static inline const char *json_truth(bool value)
+{
+    return value ? "true" : "false";
+}
+
+/// In json_details.c. Each writes members of an object, with a comma before them.
+void json_write_cohorts(struct json_writer *writer, const struct stack_node *group);
+void json_write_details(struct json_writer *writer, const struct ascope_task_details *details);
+void json_write_queues_and_resources(struct json_writer *writer);
+
+#endif

@@ -99,7 +99,7 @@ static struct ascope_error *load_file(struct program *program, const struct mapp
 {
     struct ascope_target *target = program->target;
     struct build_id expected = {0};
-    bool is_known_elf = !target->is_live && read_loaded_id(target, mapping, &expected);
+    bool is_known_elf = read_loaded_id(target, mapping, &expected);
     const char *remedy = is_main && !target->is_live
                              ? "pass the matching program with --exe"
                              : "its coroutines are left out; put the matching file at that path";

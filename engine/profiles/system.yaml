@@ -17,3 +17,5 @@ library_paths:
   - /vcpkg_installed/
   - /vcpkg/installed/
   - /nix/store/
+  - /include/awaitscope/
+  - /runtime-hooks/

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "target/proc_maps.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -113,33 +114,6 @@ static int open_mapped_file(struct ascope_target *target, const struct mapping *
     return open_regular_file(path);
 }
 
-static bool add_mapping(struct ascope_target *target, char *line)
-{
-    struct mapping mapping = {0};
-    char permissions[5];
-    int path_at = 0;
-    // NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping.range.start,
-               &mapping.range.end, permissions, &mapping.file_offset, &path_at) < 4)
-        return true;
-    mapping.writable = permissions[0] == 'r' && permissions[1] == 'w';
-    mapping.shared = permissions[3] == 's';
-    if (line[path_at] == '/') {
-        line[strcspn(line, "\n")] = 0;
-        mapping.path = arena_string(&target->arena, line + path_at);
-    }
-    return !target->arena.failed && vector_push(&target->mappings, mapping);
-}
-
-/// Reading a device's memory can have effects. Shared anonymous memory passes for /dev/zero.
-static bool is_device(const struct mapping *mapping)
-{
-    return text_starts_with(mapping->path, "/dev/") &&
-           !text_starts_with(mapping->path, "/dev/shm/") &&
-           !text_starts_with(mapping->path, "/dev/zero") &&
-           !text_starts_with(mapping->path, "/dev/hugepages");
-}
-
 /// Constants that hold pointers differ from their file. They lie just before its writable data.
 static bool may_be_relocated(const struct ascope_target *target, const struct mapping *mapping)
 {
@@ -161,7 +135,7 @@ struct ascope_error *process_list_memory(struct process *process)
         return process_error(process);
     AUTO_FREE char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;)
-        if (!add_mapping(target, line))
+        if (!target_add_mapping(target, line))
             return error_no_memory();
     if (!target->mappings.count) {
         errno = ESRCH;
@@ -173,8 +147,8 @@ struct ascope_error *process_list_memory(struct process *process)
     VECTOR_EACH (mapping, &target->mappings) {
         mapping->range.start = MAX(mapping->range.start, listed_to);
         listed_to = mapping->range.end = MAX(mapping->range.end, listed_to);
-        if ((mapping->writable || may_be_relocated(target, mapping)) && !is_device(mapping) &&
-            !process_list_resident(process, pagemap, mapping))
+        if ((mapping->writable || may_be_relocated(target, mapping)) &&
+            !mapping_is_device(mapping) && !process_list_resident(process, pagemap, mapping))
             return process_error(process);
     }
     return NULL;

@@ -10,6 +10,9 @@ from subject_process import PATIENCE_SECONDS
 from toolchains import REPOSITORY
 
 AWAITSCOPE = Path(os.environ.get("AWAITSCOPE", REPOSITORY / "build/default/awaitscope")).absolute()
+# Subjects link the libraries as users get them, also when the program under test is sanitized.
+BUILT = AWAITSCOPE.parent
+BUILT = BUILT.with_name("default") if BUILT.name == "sanitize" else BUILT
 
 
 def run(

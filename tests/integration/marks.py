@@ -25,7 +25,7 @@ class Place(NamedTuple):
 @functools.cache
 def _marks():
     marks = {}
-    for source in SUBJECTS.iterdir():
+    for source in SUBJECTS.glob("*.*"):
         for number, line in enumerate(source.read_text().splitlines(), start=1):
             if found := re.search(r"// @(\S+)$", line):
                 assert found[1] not in marks, f"the mark {found[1]} is used twice"

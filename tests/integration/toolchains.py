@@ -74,6 +74,9 @@ class Build:
         key = hashlib.sha256(repr((command, _version(compiler))).encode())
         for file in source_files(path):
             key.update(file.read_bytes())
+        for flag in extra_flags:
+            if flag.endswith((".a", ".o", ".c")):
+                key.update(Path(flag).read_bytes())
         program = BUILT_SUBJECTS / f"{path.stem}-{self}-{key.hexdigest()[:12]}" / path.stem
         _compile_once(command, program)
         return program

@@ -35,7 +35,8 @@ struct ascope_coroutine {
     /// state of an await before it polls what it awaits. A generator that never awaits takes NULL.
     enum ascope_step (*resume)(void *frame, struct ascope_run *run);
     /// Cancels what the frame awaits, runs its cleanups and stores its final state. It is also
-    /// called on frames that have not started, have returned or have been cancelled.
+    /// called on frames that have not started, have returned or have been cancelled. It may be
+    /// NULL.
     void (*cancel)(void *frame);
     size_t size;
     size_t alignment;
@@ -67,10 +68,58 @@ struct ascope_branches {
     size_t count;
 };
 
-/// Gives uninitialized room for a frame. Without memory, it ends the program with a message.
+/// Private: each thread keeps some freed frames, by the size of their block from malloc().
+enum { ASCOPE_FRAME_CLASSES = 64 };
+extern __thread struct ascope_frame_cache {
+    size_t room;
+    void *blocks[ASCOPE_FRAME_CLASSES];
+} ascope_frame_cache;
+
 __attribute__((malloc, returns_nonnull)) void *
-ascope_frame_allocate(const struct ascope_coroutine *type);
-void ascope_frame_free(const struct ascope_coroutine *type, void *frame);
+ascope_frame_allocate_uncached(const struct ascope_coroutine *type);
+void ascope_frame_free_uncached(void *frame, bool wants_cache);
+
+static inline size_t ascope_frame_class(const struct ascope_coroutine *type)
+{
+    return (type->size + 7) / 16;
+}
+
+static inline bool ascope_frame_is_cached(const struct ascope_coroutine *type)
+{
+    // AddressSanitizer must see every free.
+#if defined(__SANITIZE_ADDRESS__)
+    const size_t classes = 0;
+#elif defined(__has_feature)
+    const size_t classes = __has_feature(address_sanitizer) ? 0 : ASCOPE_FRAME_CLASSES;
+#else
+    const size_t classes = ASCOPE_FRAME_CLASSES;
+#endif
+    return ascope_frame_class(type) < classes && type->alignment <= 16;
+}
+
+/// Gives uninitialized room for a frame. Without memory, it ends the program with a message.
+static inline void *ascope_frame_allocate(const struct ascope_coroutine *type)
+{
+    size_t index = ascope_frame_class(type);
+    void *frame = ascope_frame_is_cached(type) ? ascope_frame_cache.blocks[index] : NULL;
+    if (!frame)
+        return ascope_frame_allocate_uncached(type);
+    __builtin_memcpy(&ascope_frame_cache.blocks[index], frame, sizeof frame);
+    ascope_frame_cache.room += index + 1;
+    return frame;
+}
+
+static inline void ascope_frame_free(const struct ascope_coroutine *type, void *frame)
+{
+    size_t index = ascope_frame_class(type);
+    if (!ascope_frame_is_cached(type) || ascope_frame_cache.room <= index) {
+        ascope_frame_free_uncached(frame, ascope_frame_is_cached(type));
+        return;
+    }
+    __builtin_memcpy(frame, &ascope_frame_cache.blocks[index], sizeof frame);
+    ascope_frame_cache.blocks[index] = frame;
+    ascope_frame_cache.room -= index + 1;
+}
 
 /// The caller then fills in the frame's first state and its arguments.
 static inline struct ascope_call ascope_call_create(const struct ascope_coroutine *type)

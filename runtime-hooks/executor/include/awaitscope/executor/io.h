@@ -26,6 +26,7 @@ struct ascope_io {
     ssize_t result;
     int descriptor;
     uint8_t kind;
+    bool is_ready;
     bool is_closed;
 };
 bool ascope_io_poll(struct ascope_io *io, struct ascope_run *run);

@@ -56,14 +56,20 @@ bool ascope_is_finished(const struct ascope_job *job);
 void ascope_set_name(const char *name);
 void ascope_set_context(const char *key, const char *value);
 
+/// Private. One task at a time may wait for another.
+struct ascope_joiner {
+    struct ascope_job *job;
+    size_t unfinished;
+};
+
 /// Waits for a task to end, copies its result and sets the handle to NULL. Gives 0, -ECANCELED if
 /// the task was cancelled, or -EINVAL for a NULL handle. A join that is cancelled keeps the handle.
 struct ascope_join {
     struct ascope_job **job;
     void *destination;
     size_t size;
+    struct ascope_joiner joiner;
     int result;
-    bool is_waiting;
 };
 bool ascope_join_poll(struct ascope_join *join, struct ascope_run *run);
 void ascope_join_cancel(struct ascope_join *join);
@@ -72,16 +78,16 @@ ASCOPE_OPERATION(ascope_join)
 static inline struct ascope_join ascope_join_sized(struct ascope_job **job, void *result,
                                                    size_t size)
 {
-    return (struct ascope_join){job, result, size, 0, false};
+    return (struct ascope_join){job, result, size, {NULL, 0}, 0};
 }
 #define ascope_join(job, result) ascope_join_sized(job, result, ASCOPE_SIZE_AT(result))
 
-/// Waits until all of `count` tasks have ended. Each is then still to be joined or detached.
+/// Waits until all of `count` tasks have ended, where NULL counts as one that has. Each is then
+/// still to be joined or detached.
 struct ascope_wait_all {
     struct ascope_job *const *jobs;
     size_t count;
-    size_t unfinished;
-    bool is_waiting;
+    struct ascope_joiner joiner;
 };
 bool ascope_wait_all_poll(struct ascope_wait_all *wait, struct ascope_run *run);
 void ascope_wait_all_cancel(struct ascope_wait_all *wait);
@@ -89,7 +95,7 @@ ASCOPE_VOID_OPERATION(ascope_wait_all)
 
 static inline struct ascope_wait_all ascope_wait_all(struct ascope_job *const *jobs, size_t count)
 {
-    return (struct ascope_wait_all){jobs, count, 0, false};
+    return (struct ascope_wait_all){jobs, count, {NULL, 0}};
 }
 
 /// Lets the tasks that are ready run first.

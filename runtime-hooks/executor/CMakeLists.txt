@@ -7,3 +7,5 @@ set_target_properties(awaitscope_executor PROPERTIES C_VISIBILITY_PRESET default
                                                      UNITY_BUILD_BATCH_SIZE 0)
 awaitscope_install_library(executor TARGET awaitscope_executor HEADERS include REQUIRES hooks
                            THREADS DESCRIPTION "An executor for lowered C")
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/tests/executor ${PROJECT_BINARY_DIR}/tests/executor)

@@ -17,9 +17,9 @@ enum { QUEUE_NAME_SIZE = 128, THREAD_NAME_SIZE = 16 };
 static struct ascope_executor *default_executor;
 static pthread_mutex_t default_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static bool watch_own_descriptor(const struct ascope_executor *executor, int descriptor)
+static bool watch_own_descriptor(const struct ascope_executor *executor, int descriptor, int mark)
 {
-    struct epoll_event event = {.events = EPOLLIN, .data.fd = -1};
+    struct epoll_event event = {.events = EPOLLIN, .data.fd = mark};
     return epoll_ctl(executor->epoll, EPOLL_CTL_ADD, descriptor, &event) == 0;
 }
 
@@ -28,8 +28,9 @@ static bool open_descriptors(struct ascope_executor *executor)
     executor->epoll = epoll_create1(EPOLL_CLOEXEC);
     executor->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return ascope_timers_init(&executor->timers) && executor->epoll >= 0 &&
-           executor->doorbell >= 0 && watch_own_descriptor(executor, executor->doorbell) &&
-           watch_own_descriptor(executor, executor->timers.alarm);
+           executor->doorbell >= 0 &&
+           watch_own_descriptor(executor, executor->doorbell, DOORBELL_EVENT) &&
+           watch_own_descriptor(executor, executor->timers.alarm, ALARM_EVENT);
 }
 
 static void create_queues(struct ascope_executor *executor, const char *name)

@@ -86,12 +86,14 @@ static int rest_as_poller(struct worker *worker, struct epoll_event *events)
 
     pthread_mutex_lock(&executor->lock);
     executor->has_poller = false;
-    if (executor->was_rung) {
-        eventfd_t rings;
-        eventfd_read(executor->doorbell, &rings);
-        executor->was_rung = false;
-        worker->is_searching = true;
-    }
+    // A forked child can ring too, unknown to this process.
+    bool is_ringing = executor->was_rung;
+    for (int i = 0; i < count; i++)
+        is_ringing |= events[i].data.fd == DOORBELL_EVENT;
+    if (is_ringing)
+        eventfd_read(executor->doorbell, &(eventfd_t){0});
+    worker->is_searching = executor->was_rung;
+    executor->was_rung = false;
     return count;
 }
 

@@ -41,6 +41,7 @@ static void job_free(struct ascope_job *job)
 {
     ascope_hook_release(job->record);
     ascope_frame_free(job->type, job->frame);
+    job->record = NULL;
     job->frame = NULL;
     ascope_pool_give(job);
 }

@@ -19,6 +19,7 @@ enum {
 
 /// One cache line.
 struct ascope_job {
+    struct ascope_task_record *record; ///< first, where gdb finds it without our DWARF
     uint32_t state;
     struct ascope_latch latch;        ///< for `joiner`, and for becoming finished
     struct ascope_job *next;          ///< in a queue, or in the pool
@@ -26,7 +27,6 @@ struct ascope_job {
     const struct ascope_coroutine *type;
     void *frame;
     struct ascope_call *innermost;
-    struct ascope_task_record *record;
     struct ascope_joiner *joiner;
 };
 

@@ -2,6 +2,7 @@
 /// anybody waits, the state changes only under the latch, and permits go straight to the waiters.
 #include "channel_ends.h"
 #include "failure.h"
+#include "turn.h"
 #include "wait_list.h"
 
 #include <awaitscope/executor/locks.h>
@@ -117,6 +118,8 @@ static __attribute__((noinline)) bool poll_queued(struct ascope_acquire *acquire
 
 bool ascope_acquire_poll(struct ascope_acquire *acquire, struct ascope_run *run)
 {
+    if (!turn_spend(run))
+        return false;
     if (!acquire->waiter.job && take_permits(&acquire->wanted, false))
         record_holder(acquire, run->job->record);
     else if (!poll_queued(acquire, run))

@@ -8,6 +8,9 @@
 
 #include <pthread.h>
 
+/// In an epoll event, in place of a task's descriptor.
+enum { DOORBELL_EVENT = -1, ALARM_EVENT = -2 };
+
 struct worker {
     _Alignas(64) struct turn turn;
     struct ascope_executor *executor;

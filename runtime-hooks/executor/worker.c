@@ -166,7 +166,10 @@ static __attribute__((noinline)) struct ascope_job *look_around(struct worker *w
         return NULL;
     if (PEEK(&executor->descriptor_waits))
         ascope_idle_glance(executor);
-    return worker->has_peers ? steal(worker) : NULL;
+    struct ascope_job *job = worker->has_peers ? steal(worker) : NULL;
+    if (job)
+        ask_for_help(executor);
+    return job;
 }
 
 void ascope_worker_serve(struct worker *worker, const struct ascope_job *awaited)

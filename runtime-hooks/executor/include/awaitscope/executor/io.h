@@ -36,8 +36,8 @@ ASCOPE_OPERATION(ascope_io)
 static inline struct ascope_io ascope_io_of(enum ascope_io_kind kind, int descriptor,
                                             const void *data, size_t size)
 {
-    return (struct ascope_io){{NULL, NULL, NULL}, (void *)(uintptr_t)data, size, 0,
-                              descriptor,         (uint8_t)kind,           false};
+    return (struct ascope_io){{NULL, NULL, NULL}, (void *)(uintptr_t)data, size,  0,
+                              descriptor,         (uint8_t)kind,           false, false};
 }
 
 /// These give 0 once a read or a write would not block.
@@ -73,7 +73,8 @@ static inline struct ascope_io ascope_accept(int listener)
     return ascope_io_of(ASCOPE_IO_ACCEPT, listener, NULL, 0);
 }
 
-/// Makes the socket non-blocking. If it is cancelled, the socket is fit only to be closed.
+/// Makes the socket non-blocking. If it is cancelled, the socket is fit only to be closed. A
+/// Unix socket whose listener has a full backlog gives -EAGAIN.
 static inline struct ascope_io ascope_connect(int descriptor, const struct sockaddr *address,
                                               socklen_t size)
 {

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from awaitscope_cli import dump
-from program_generator import generate
+from program_generator import awaiters_on, generate
 from subject_process import Subject
 from toolchains import BUILT_SUBJECTS, GCC_12, MATRIX, Build, Unavailable
 
@@ -39,6 +39,7 @@ class Site(NamedTuple):
 class Score:
     sites: set = field(default_factory=set)
     wrong_stacks: list = field(default_factory=list)
+    wrong_awaiters: set = field(default_factory=set)
 
     @property
     def right(self):
@@ -106,6 +107,7 @@ def score_seed(score, seed, build, capture, with_source=True):
         truth = true_stacks(source, subject.wait_until_ready())
         tasks = dump(capture(subject), "--all")["tasks"]
 
+    lines = source.read_text().splitlines()
     listed = {task["id"]: task["branches"] for task in tasks if task["state"] != "finished"}
     for root in truth.keys() | listed.keys():
         branches = [branch["frames"] for branch in listed.get(root, [])]
@@ -116,6 +118,8 @@ def score_seed(score, seed, build, capture, with_source=True):
             continue
         for frame, (function, line) in zip(branches[0], truth[root], strict=True):
             score.sites.add(Site(seed, function, frame["state"], line, frame["line"], program))
+            if frame["awaits"] and frame["awaits"] not in awaiters_on(lines, line):
+                score.wrong_awaiters.add(f"seed {seed} line {line}: {frame['awaits']} in {program}")
 
 
 def score_build(build, seeds, capture=lambda subject: subject.pid, with_source=True):
@@ -128,13 +132,16 @@ def score_build(build, seeds, capture=lambda subject: subject.pid, with_source=T
 def print_score(build, score):
     print(
         f"{build!s:16} right {len(score.right):5}  wrong {len(score.wrong):4}  "
-        f"unknown {len(score.unknown):4}  wrong stacks {len(score.wrong_stacks):4}"
+        f"unknown {len(score.unknown):4}  wrong stacks {len(score.wrong_stacks):4}  "
+        f"wrong awaiters {len(score.wrong_awaiters):4}"
     )
     for label, sites in (("wrong", score.wrong), ("unknown", score.unknown)):
         for site in sorted(sites, key=lambda site: (site.seed, site.expected)):
             print(f"  {label}: {site}")
     for complaint in sorted(set(score.wrong_stacks))[:10]:
         print(f"  wrong stack: {complaint}")
+    for complaint in sorted(score.wrong_awaiters):
+        print(f"  wrong awaiter: {complaint}")
     sys.stdout.flush()
 
 

@@ -7,12 +7,31 @@ every compiler's build follows the same schedule.
 
 import itertools
 import random
+import re
 import sys
 from typing import NamedTuple
 
 from toolchains import SUBJECTS, source_files
 
 MAX_NESTING = 2
+
+# What an await's operand may have in it, and the classes of the awaiter that then results.
+AWAITER_CLASSES = {
+    "Empty": ["Empty"],
+    "SometimesReady": ["SometimesReady"],
+    "Declining": ["Declining"],
+    "Transferring": ["Transferring"],
+    "OutOfLine": ["OutOfLine"],
+    "Storing": ["Storing"],
+    "inlined_helper": ["Storing"],
+    "AWAIT_IN_MACRO": ["Storing"],
+    "Owning": ["Owning", "Storing"],
+    "suspend_always": ["std::suspend_always"],
+    "lazy": ["Enter<LazyTask::promise_type>"],
+    "eager": ["EagerTask::Join"],
+    "pull": ["Enter<StreamTask::promise_type>"],
+    "YIELDING": ["ReturnToCaller"],
+}
 
 
 class Function(NamedTuple):
@@ -203,6 +222,14 @@ def generate(seed):
     lines += ["} // namespace generated", "", "int main()", "{"]
     lines += [*indent([*drives, "stage::hold_still();"]), "}", ""]
     return "\n".join(lines)
+
+
+def awaiters_on(lines, number):
+    """The classes, base classes included, of the awaiters on a line of a generated program."""
+    text = lines[number - 1]
+    if named := re.search(r"AT\((\w+)\)", text):
+        text = next(line for line in reversed(lines[:number]) if f"auto {named[1]} " in line)
+    return {name for sign, names in AWAITER_CLASSES.items() if sign in text for name in names}
 
 
 if __name__ == "__main__":

@@ -38,11 +38,13 @@ static bool is_wrapper(const char *name)
 }
 
 /// An awaiter often inherits all but await_suspend(), so that function's class goes first.
+enum { RANK_OF_RESUME = 1, RANK_OF_SUSPEND = 3 };
+
 static void name_awaiter(const struct observation *seen, const struct type *class,
                          const char *symbol)
 {
     struct suspension *suspension = seen->suspension;
-    int rank = 2 * seen->is_suspending + 1 + !!class;
+    int rank = (seen->is_suspending ? RANK_OF_SUSPEND : RANK_OF_RESUME) + !!class;
     if ((!class && !symbol) || is_wrapper(symbol) || rank <= suspension->awaiter_rank)
         return;
     char *name = symbol ? name_from_symbol(coroutine_arena(seen->coroutine), symbol) : NULL;
@@ -52,6 +54,18 @@ static void name_awaiter(const struct observation *seen, const struct type *clas
     suspension->awaiter_name = length ? name : NULL;
     suspension->awaiter_type = class;
     suspension->awaiter_rank = rank;
+}
+
+void suspension_doubt_shared_awaiter(struct suspension *suspension)
+{
+    if (suspension->awaiter_rank >= RANK_OF_SUSPEND)
+        return;
+    VECTOR_EACH (clue, &suspension->clues)
+        if (clue->kind == CLUE_RESUME &&
+            (clue->call == ASCOPE_NONE || clue_is_exclusive(clue, suspension)))
+            return;
+    suspension->awaiter_name = NULL;
+    suspension->awaiter_type = NULL;
 }
 
 static void name_by_scope(const struct observation *seen, const struct function *function,
@@ -109,7 +123,10 @@ void observe_awaiter_call(const struct observation *seen, const char *symbol, ui
 
 void observe_inlined_awaiter(const struct observation *seen, uint32_t scope)
 {
-    name_by_scope(seen, seen->body->debug, scope);
+    // Code without a line is put in whatever inlined call came before it, and a resumption can
+    // start in the middle of another's.
+    if (seen->is_suspending || body_locate(seen->body, CLUE_RESUME, seen->index).position.line)
+        name_by_scope(seen, seen->body->debug, scope);
     const struct effect *effect = &seen->effect;
     bool is_own_handle = value_is_frame(
         machine_peek(seen->after, &seen->body->flow->context, effect->load_address, WORD_SIZE));

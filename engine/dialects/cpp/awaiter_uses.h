@@ -25,4 +25,8 @@ void observe_inlined_awaiter(const struct observation *seen, uint32_t scope);
 /// The instruction is on the way from storing the state to returning.
 void observe_hand_over(const struct observation *seen);
 
+/// Once all states are traced, forgets an awaiter's type if its only sign is an inlined
+/// await_resume() that other states run too: awaiters of different types can have that alike.
+void suspension_doubt_shared_awaiter(struct suspension *suspension);
+
 #endif

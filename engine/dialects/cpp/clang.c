@@ -251,6 +251,7 @@ const struct cpp_compiler clang_compiler = {
     .study_code = study_code,
     .first_state = 0,
     .state_step = 1,
+    .numbers_after_optimizing = true,
     .classify = classify,
     .choose_clue = choose_clue,
     .find_home = find_home,

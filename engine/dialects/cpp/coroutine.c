@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "debuginfo/names.h"
+#include "dialects/cpp/awaiter_uses.h"
 #include "profiles/profiles.h"
 
 #include <libiberty/hashtab.h>
@@ -201,6 +202,8 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
     else
         state->position.file = coroutine->type.declared.file;
 
+    if (suspension)
+        suspension_doubt_shared_awaiter(suspension);
     if (suspension && coroutine->compiler->find_awaiter)
         coroutine->compiler->find_awaiter(coroutine, suspension);
     if (suspension)

@@ -49,6 +49,8 @@ struct cpp_compiler {
     uint32_t first_state;
     uint32_t state_step;
     bool stores_final_state; ///< always, and not only where something will read it
+    /// By then two awaits may have become one state, or one several, and blocks may have moved.
+    bool numbers_after_optimizing;
     /// Sets the kind, if the state is no ordinary await, or says that the frame is destroyed.
     void (*classify)(struct coroutine *coroutine, struct frame_state *state);
     /// Picks, among what the code suggests, the evidence for an await's line. NULL if in doubt.

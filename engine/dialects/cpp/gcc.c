@@ -179,7 +179,28 @@ static size_t find_by_use(const struct coroutine *coroutine, const struct suspen
     return count;
 }
 
-/// Each statement keeps its awaiters in a block of its own. Returns the state's block, or 0.
+/// Each statement keeps its awaiters in a block of its own, but the optimizer can dissolve that in
+/// the block around it, which then has the code and the awaiters of several statements.
+static bool is_of_one_statement(const struct function *actor, uint32_t block)
+{
+    VECTOR_EACH (variable, &actor->variables)
+        if (variable->scope == block && !variable->is_artificial && variable->declared.line)
+            return false;
+    return true;
+}
+
+/// An await of a named object keeps no awaiter in the frame.
+static bool keeps_all_awaiters(const struct coroutine *coroutine)
+{
+    size_t count = 0;
+    struct member_list members = type_members(coroutine->frame);
+    VECTOR_EACH (member, &members)
+        count += is_awaiter(member->name);
+    // The last state is the final suspension.
+    return coroutine->last_state == INITIAL_SUSPEND + (count + 1) * coroutine->compiler->state_step;
+}
+
+/// The block that has the state's awaiter, or else has its code and some awaiter; or 0.
 static uint32_t find_block(const struct coroutine *coroutine, const struct suspension *suspension)
 {
     struct member used, home;
@@ -203,7 +224,9 @@ static void add_block_clues(struct coroutine *coroutine, struct suspension *susp
     const struct function *actor = coroutine->debug;
     uint32_t block =
         coroutine->frame && suspension->stores.count ? find_block(coroutine, suspension) : 0;
-    for (uint32_t call = block + 1; block && call < actor->scopes.items[block].end;
+    if (!block || !is_of_one_statement(actor, block))
+        return;
+    for (uint32_t call = block + 1; call < actor->scopes.items[block].end;
          call = actor->scopes.items[call].end)
         if (actor->scopes.items[call].kind == SCOPE_INLINED &&
             text_starts_with(scope_name(actor, call), "await_"))
@@ -239,7 +262,9 @@ static bool find_by_block(const struct coroutine *coroutine, uint32_t block, str
             count++;
         }
     }
-    return count == 1 && find_home(coroutine, only, awaiter);
+    return count == 1 &&
+           (is_of_one_statement(coroutine->debug, block) || keeps_all_awaiters(coroutine)) &&
+           find_home(coroutine, only, awaiter);
 }
 
 static void find_awaiter(struct coroutine *coroutine, struct suspension *suspension)

@@ -139,6 +139,13 @@ static bool makes_awaiter(const struct clue *clue)
     return !declares_variable(function, clue->position.line, true);
 }
 
+/// A jump to code that has been merged has the line of any one of the awaits that share it.
+static bool has_own_line(const struct coroutine *coroutine, const struct clue *clue)
+{
+    return clue->body->flow->instructions.items[clue->instruction].operation != OP_JUMP &&
+           coroutine_contains(coroutine, clue->position);
+}
+
 /// The last instruction before a shared store that has a line. Its line is 0 if there is none.
 static struct clue last_before(const struct coroutine *coroutine, const struct state_store *store)
 {
@@ -148,7 +155,7 @@ static struct clue last_before(const struct coroutine *coroutine, const struct s
         for (uint32_t i = depth ? block->end : store->instruction; i-- > block->first;) {
             struct clue clue = body_locate(store->body, CLUE_NEIGHBOUR, i);
             if (store->body->passages[i].suspending != SHARED_PASSAGE &&
-                coroutine_contains(coroutine, clue.position))
+                has_own_line(coroutine, &clue))
                 return clue;
         }
     }
@@ -164,7 +171,7 @@ static struct clue first_after(const struct coroutine *coroutine,
         start == NO_INSTRUCTION ? 0 : body->flow->blocks.items[body->flow->uses[start].block].end;
     for (uint32_t i = start; i < end && body->passages[i].resuming != SHARED_PASSAGE; i++) {
         struct clue clue = body_locate(body, CLUE_NEIGHBOUR, i);
-        if (coroutine_contains(coroutine, clue.position))
+        if (has_own_line(coroutine, &clue))
             return clue;
     }
     return (struct clue){0};

@@ -1,6 +1,7 @@
 """Scores awaitscope's await lines on generated programs: `line_accuracy.py 1 20 [--only gcc12]`.
 
-A state of a function counts once, however many tasks are in it.
+A state of a function counts once, however many tasks are in it. An awaiter is wrong if its class
+is, or if a yield is taken for an await or the reverse.
 """
 
 import argparse
@@ -120,6 +121,8 @@ def score_seed(score, seed, build, capture, with_source=True):
             score.sites.add(Site(seed, function, frame["state"], line, frame["line"], program))
             if frame["awaits"] and frame["awaits"] not in awaiters_on(lines, line):
                 score.wrong_awaiters.add(f"seed {seed} line {line}: {frame['awaits']} in {program}")
+            if frame["line"] and (frame["kind"] == "yield") != ("co_yield" in lines[line - 1]):
+                score.wrong_awaiters.add(f"seed {seed} line {line}: {frame['kind']} in {program}")
 
 
 def score_build(build, seeds, capture=lambda subject: subject.pid, with_source=True):

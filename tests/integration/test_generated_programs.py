@@ -17,12 +17,13 @@ SEEDS = [1, 2, 3]
 #   1035  GCC leaves a line on only the second of two awaits in one expression.
 #   1037  GCC merges the await_resume() of two types.
 #   1074  Clang puts the next await's line on a jump to code that the two share.
+#   1091  Clang leaves no line on the yield_value() of two yields.
 MISLEADING_SEEDS = {
-    GCC_12: [902, 904, 1035, 1037],
-    GCC_NEWEST: [902, 904, 1035],
+    GCC_12: [904, 1035, 1037],
+    GCC_NEWEST: [902, 904],
     CLANG_14: [902, 1007],
-    CLANG_19: [904, 1005, 1020],
-    CLANG_NEWEST: [904, 1005, 1074],
+    CLANG_19: [904, 1005, 1020, 1091],
+    CLANG_NEWEST: [904, 1074],
 }
 
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "debuginfo/names.h"
 #include "dialects/cpp/awaiter_uses.h"
+#include "dialects/cpp/statements.h"
 #include "profiles/profiles.h"
 
 #include <libiberty/hashtab.h>
@@ -210,6 +211,8 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
         state->awaiter = suspension->awaiter_name || !suspension->awaiter_type
                              ? suspension->awaiter_name
                              : type_qualified_name(suspension->awaiter_type);
+    if (suspension && coroutine->type.can_yield)
+        suspension->is_yield |= suspension_is_merged_yield(coroutine, suspension);
     if ((suspension && suspension->is_yield) || (clue && is_yield(coroutine, state->number, clue)))
         state->kind = ASCOPE_SITE_YIELD;
     coroutine_fill_slots(coroutine, suspension, state);

@@ -221,3 +221,36 @@ void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspensi
     if (suspension->stores.count && after.position.line && destroys_temporary_awaiter(&after))
         suspension_add_clue(coroutine, suspension, after);
 }
+
+static bool is_merged_yield_value(const struct body *body, uint32_t index)
+{
+    struct clue clue = body_locate(body, CLUE_NEIGHBOUR, index);
+    struct position call =
+        clue.call == ASCOPE_NONE ? clue.position : scope_call(body->debug, clue.call);
+    return !call.line && clue_calls(&clue, "yield_value");
+}
+
+static bool follows_merged_yield_value(const struct coroutine *coroutine,
+                                       const struct state_store *store)
+{
+    const struct flow *flow = store->body->flow;
+    const struct block *block = &flow->blocks.items[store->lead_in.blocks[0]];
+    for (size_t depth = 0; block; block = block_before(store, block, depth++)) {
+        for (uint32_t i = depth ? block->end : store->instruction; i-- > block->first;) {
+            if (is_merged_yield_value(store->body, i))
+                return true;
+            if (flow_is_call(flow, i) || flow_stores_to(flow, i, coroutine->type.state_offset))
+                return false;
+        }
+    }
+    return false;
+}
+
+bool suspension_is_merged_yield(const struct coroutine *coroutine,
+                                const struct suspension *suspension)
+{
+    VECTOR_EACH (store, &suspension->stores)
+        if (store->body->debug && follows_merged_yield_value(coroutine, store))
+            return true;
+    return false;
+}

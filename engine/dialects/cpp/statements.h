@@ -13,4 +13,9 @@ void suspension_add_statement_clues(struct coroutine *coroutine, struct suspensi
 /// there too.
 void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspension *suspension);
 
+/// Whether the state is stored straight after a call of yield_value() that has no line, because it
+/// serves several yields.
+bool suspension_is_merged_yield(const struct coroutine *coroutine,
+                                const struct suspension *suspension);
+
 #endif

@@ -21,3 +21,4 @@ set_target_properties(awaitscope-dwarfgen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${
 install(TARGETS awaitscope-dwarfgen)
 
 add_subdirectory(lowering)
+add_subdirectory(${PROJECT_SOURCE_DIR}/tests/dwarfgen ${PROJECT_BINARY_DIR}/tests/dwarfgen)

@@ -227,7 +227,7 @@ static bool check_frame(struct checker *checker, const struct ascope_dwarfgen_ty
     struct place place = {frame, NULL, frame->origin};
     if (!coroutine->states.count)
         return dwarfgen_refuse(gen, place, "it has no states");
-    if (!coroutine->has_resume && !coroutine->key_count)
+    if (!coroutine->has_key)
         return dwarfgen_refuse(gen, place, "it needs a resume function or a key");
     if (!check_states_differ(checker, frame) ||
         !check_conflicts(gen, frame, &checker->outer, NULL) || !check_links(gen, frame))

@@ -221,7 +221,8 @@ static void add_key(struct ascope_dwarfgen *gen, struct ascope_dwarfgen_type *fr
         return;
     key.frame = frame;
     key.origin = gen->origin;
-    key.number = is_resume ? 0 : ++coroutine->key_count;
+    key.is_resume = is_resume;
+    coroutine->has_key = true;
     coroutine->has_resume |= is_resume;
     *added = key;
     chain_append(&gen->keys, added);

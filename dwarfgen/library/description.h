@@ -75,8 +75,7 @@ struct coroutine {
     struct position position;
     struct member state_field;
     CHAIN(struct state) states;
-    uint32_t key_count;
-    bool has_resume, library;
+    bool has_key, has_resume, library;
 };
 
 struct key {
@@ -86,7 +85,7 @@ struct key {
     uint64_t address;   ///< or the offset from the symbol
     uint64_t code_size;
     uint64_t origin;
-    uint32_t number;        ///< among its frame's keys, from 1; 0 for the resume function
+    bool is_resume;
     uint32_t symbol_number; ///< among the distinct symbols, from 1; set by the check
 };
 

@@ -87,11 +87,12 @@ static void add_symbol(struct writer *writer, const char *name, Elf64_Sym symbol
 }
 
 /// Every section gets its symbol, so that a reference's `target` is the index of a symbol.
-static void add_debug_sections(struct writer *writer, const struct debug_sections *sections)
+static void add_debug_sections(struct writer *writer,
+                               const struct debug_section sections[DEBUG_SECTION_COUNT])
 {
     add_symbol(writer, NULL, (Elf64_Sym){0});
     for (size_t index = 0; index < DEBUG_SECTION_COUNT; index++) {
-        const struct bytes *contents = &sections->contents[index];
+        const struct bytes *contents = &sections[index].contents;
         Elf64_Half section = add_section(
             writer,
             header_of(writer, dwarfgen_section_names[index], SHT_PROGBITS, 0, contents->size, 1),
@@ -183,33 +184,34 @@ static void add_code_symbols(struct writer *writer)
     }
 }
 
-static void add_relocations(struct writer *writer, const struct debug_sections *sections,
-                            Elf64_Half symbol_table)
+static void add_relocations(struct writer *writer, const struct debug_section *section,
+                            size_t section_index, Elf64_Half symbol_table)
 {
-    size_t size = sections->reference_count * sizeof(Elf64_Rela);
+    size_t size = section->reference_count * sizeof(Elf64_Rela);
     Elf64_Rela *relocations = dwarfgen_allocate(writer->gen, size);
-    if (!relocations)
+    const char *name =
+        dwarfgen_format(writer->gen, ".rela%s", dwarfgen_section_names[section_index]);
+    if (!relocations || !name)
         return;
-    for (size_t index = 0; index < sections->reference_count; index++) {
-        const struct reference *reference = &sections->references[index];
+    for (size_t index = 0; index < section->reference_count; index++) {
+        const struct reference *reference = &section->references[index];
         Elf64_Word type = reference->size == POINTER_SIZE ? writer->machine->absolute_64
                                                           : writer->machine->absolute_32;
         relocations[index] = (Elf64_Rela){reference->offset, ELF64_R_INFO(reference->target, type)};
         // Some readers add the word in place to the addend, and linkers ignore it, so it moves.
-        char *word = sections->contents[DEBUG_INFO].start + reference->offset;
+        char *word = section->contents.start + reference->offset;
         memcpy(&relocations[index].r_addend, word, reference->size);
         memset(word, 0, reference->size);
     }
-    Elf64_Shdr header =
-        header_of(writer, ".rela.debug_info", SHT_RELA, SHF_INFO_LINK, size, POINTER_SIZE);
+    Elf64_Shdr header = header_of(writer, name, SHT_RELA, SHF_INFO_LINK, size, POINTER_SIZE);
     header.sh_link = symbol_table;
-    header.sh_info = 1 + DEBUG_INFO;
+    header.sh_info = 1 + section_index;
     header.sh_entsize = sizeof(Elf64_Rela);
     add_section(writer, header, relocations);
 }
 
 static bool lay_out(struct writer *writer, enum elf_kind kind,
-                    const struct debug_sections *sections)
+                    const struct debug_section sections[DEBUG_SECTION_COUNT])
 {
     Elf64_Ehdr *file_header = elf64_newehdr(writer->elf);
     if (!file_header)
@@ -235,8 +237,9 @@ static bool lay_out(struct writer *writer, enum elf_kind kind,
     symbols.sh_info = writer->local_count;
     symbols.sh_entsize = sizeof(Elf64_Sym);
     Elf64_Half symbol_table = add_section(writer, symbols, writer->symbols);
-    if (kind == RELOCATABLE_OBJECT)
-        add_relocations(writer, sections, symbol_table);
+    for (size_t index = 0; kind == RELOCATABLE_OBJECT && index < DEBUG_SECTION_COUNT; index++)
+        if (sections[index].reference_count)
+            add_relocations(writer, &sections[index], index, symbol_table);
 
     Elf64_Shdr names = header_of(writer, ".strtab", SHT_STRTAB, 0, 0, 1);
     if (fflush(writer->names) != 0)
@@ -271,7 +274,7 @@ static void set_elf_version(void)
 }
 
 bool dwarfgen_wrap_in_elf(struct ascope_dwarfgen *gen, enum elf_kind kind,
-                          struct debug_sections *sections, struct bytes *file)
+                          struct debug_section sections[DEBUG_SECTION_COUNT], struct bytes *file)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_elf_version);

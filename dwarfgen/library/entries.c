@@ -2,6 +2,8 @@
 #include "producer.h"
 #include "vocabulary.h"
 
+#include <inttypes.h>
+
 #define TEXT_OF(number) #number
 #define PRODUCER(convention) "awaitscope-dwarfgen convention " TEXT_OF(convention)
 
@@ -156,19 +158,34 @@ static void fill_type(struct producer *producer, const struct ascope_dwarfgen_ty
         dwarfgen_put_reference(producer, type->entry, DW_AT_type, type->target->entry);
 }
 
+static const char *role_of(const struct key *key)
+{
+    return key->is_resume ? "resume" : "key";
+}
+
+/// The name holds the symbol because the address may not be the symbol's: in a shared library, mold
+/// gives that of its stub in the PLT.
+static const char *name_of(struct ascope_dwarfgen *gen, const struct key *key)
+{
+    const char *frame = key->frame->name, *role = role_of(key);
+    if (!key->symbol)
+        return dwarfgen_format(gen, "%s.%s=%#" PRIx64, frame, role, key->address);
+    if (!key->address)
+        return dwarfgen_format(gen, "%s.%s=%s", frame, role, key->symbol);
+    return dwarfgen_format(gen, "%s.%s=%s%+" PRId64, frame, role, key->symbol,
+                           (int64_t)key->address);
+}
+
 static void add_key(struct producer *producer, Dwarf_P_Die unit, const struct key *key)
 {
-    const char *frame = key->frame->name;
     Dwarf_P_Die entry = dwarfgen_entry(producer, unit, DW_TAG_variable);
     dwarfgen_put_location(producer, entry, key);
-    dwarfgen_put_text(producer, entry, DW_AT_name,
-                      key->number ? dwarfgen_format(producer->gen, "%s.key%u", frame, key->number)
-                                  : dwarfgen_format(producer->gen, "%s.resume", frame));
+    dwarfgen_put_text(producer, entry, DW_AT_name, name_of(producer->gen, key));
     if (key->code_size)
         dwarfgen_put_unsigned(producer, entry, DW_AT_byte_size, key->code_size);
     dwarfgen_put_flag(producer, entry, DW_AT_artificial);
     dwarfgen_put_reference(producer, entry, DW_AT_type, key->frame->entry);
-    dwarfgen_put_text(producer, entry, DW_AT_description, key->number ? "key" : "resume");
+    dwarfgen_put_text(producer, entry, DW_AT_description, role_of(key));
 }
 
 static Dwarf_P_Die add_unit(struct producer *producer)
@@ -191,7 +208,8 @@ static Dwarf_P_Die add_unit(struct producer *producer)
     return unit;
 }
 
-bool dwarfgen_encode(struct ascope_dwarfgen *gen, struct debug_sections *sections)
+bool dwarfgen_encode(struct ascope_dwarfgen *gen,
+                     struct debug_section sections[DEBUG_SECTION_COUNT])
 {
     struct producer producer;
     bool is_encoded = dwarfgen_producer_init(&producer, gen) &&

@@ -29,12 +29,13 @@ bool dwarfgen_make_elf(struct ascope_dwarfgen *gen, enum elf_kind kind, struct b
 {
     if (ascope_dwarfgen_check(gen) || !check_key_forms(gen, kind))
         return false;
-    struct debug_sections sections = {0};
+    struct debug_section sections[DEBUG_SECTION_COUNT] = {0};
     bool is_made =
-        dwarfgen_encode(gen, &sections) && dwarfgen_wrap_in_elf(gen, kind, &sections, file);
-    for (size_t index = 0; index < DEBUG_SECTION_COUNT; index++)
-        free(sections.contents[index].start);
-    free(sections.references);
+        dwarfgen_encode(gen, sections) && dwarfgen_wrap_in_elf(gen, kind, sections, file);
+    for (size_t index = 0; index < DEBUG_SECTION_COUNT; index++) {
+        free(sections[index].contents.start);
+        free(sections[index].references);
+    }
     return is_made;
 }
 

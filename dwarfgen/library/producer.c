@@ -7,6 +7,7 @@ const char *const dwarfgen_section_names[DEBUG_SECTION_COUNT] = {
     [DEBUG_INFO] = ".debug_info",
     [DEBUG_ABBREV] = ".debug_abbrev",
     [DEBUG_LINE] = ".debug_line",
+    [DEBUG_ARANGES] = ".debug_aranges",
 };
 
 /// libdwarf refuses text for DW_AT_description. So that is written as this attribute, whose code
@@ -136,7 +137,7 @@ void dwarfgen_put_location(struct producer *producer, Dwarf_P_Die entry, const s
 
 /// libdwarf hands each section over in pieces.
 static bool collect_contents(struct producer *producer, Dwarf_Signed piece_count,
-                             struct debug_sections *sections)
+                             struct debug_section sections[DEBUG_SECTION_COUNT])
 {
     size_t capacities[DEBUG_SECTION_COUNT] = {0};
     for (Dwarf_Signed piece = 0; piece < piece_count; piece++) {
@@ -148,7 +149,7 @@ static bool collect_contents(struct producer *producer, Dwarf_Signed piece_count
             return false;
         if (!number || !size)
             continue;
-        struct bytes *contents = &sections->contents[number - 1];
+        struct bytes *contents = &sections[number - 1].contents;
         if (contents->size + size > capacities[number - 1]) {
             capacities[number - 1] = 2 * (contents->size + size);
             char *grown = realloc(contents->start, capacities[number - 1]);
@@ -159,7 +160,7 @@ static bool collect_contents(struct producer *producer, Dwarf_Signed piece_count
         memcpy(contents->start + contents->size, start, size);
         contents->size += size;
     }
-    return sections->contents[DEBUG_INFO].size <= INT32_MAX ||
+    return sections[DEBUG_INFO].contents.size <= INT32_MAX ||
            dwarfgen_fail(producer->gen, "the DWARF exceeds 2 GiB: split the description");
 }
 
@@ -178,8 +179,8 @@ static void restore_descriptions(struct bytes abbreviations)
     }
 }
 
-/// The line table lists only files, so .debug_info is the one section with relocations.
-static bool collect_references(struct producer *producer, struct debug_sections *sections)
+/// The line table lists only files, so libdwarf has relocations for .debug_info alone.
+static bool collect_references(struct producer *producer, struct debug_section *info)
 {
     Dwarf_Unsigned section_count, count;
     int version;
@@ -191,17 +192,38 @@ static bool collect_references(struct producer *producer, struct debug_sections 
               &count, &relocations))
         return false;
 
-    sections->references = calloc(count, sizeof *sections->references);
-    if (!sections->references)
+    info->references = calloc(count, sizeof *info->references);
+    if (!info->references)
         return dwarfgen_no_memory(producer->gen);
     for (Dwarf_Relocation_Data next = relocations; next < relocations + count; next++)
-        sections->references[sections->reference_count++] =
+        info->references[info->reference_count++] =
             (struct reference){next->drd_offset, next->drd_length, next->drd_symbol_index};
     return true;
 }
 
+/// Says that the unit covers no address, which libdwarf cannot. Otherwise gdb takes the unit's
+/// addresses from its variables, and looks here for the lines of each resume function's first byte.
+static bool add_empty_ranges(struct ascope_dwarfgen *gen, struct debug_section *ranges)
+{
+    struct __attribute__((packed)) empty_set {
+        uint32_t length;
+        uint16_t version;
+        uint32_t unit;
+        uint8_t address_size, segment_size, padding[4];
+        uint64_t terminator[2];
+    } *set = malloc(sizeof *set);
+    *ranges =
+        (struct debug_section){{(char *)set, sizeof *set}, malloc(sizeof(struct reference)), 1};
+    if (!set || !ranges->references)
+        return dwarfgen_no_memory(gen);
+    *set = (struct empty_set){sizeof *set - sizeof set->length, 2, .address_size = POINTER_SIZE};
+    *ranges->references =
+        (struct reference){offsetof(struct empty_set, unit), sizeof set->unit, 1 + DEBUG_INFO};
+    return true;
+}
+
 bool dwarfgen_producer_encode(struct producer *producer, Dwarf_P_Die unit,
-                              struct debug_sections *sections)
+                              struct debug_section sections[DEBUG_SECTION_COUNT])
 {
     for (const struct source_file *file = producer->gen->files.first; file; file = file->next) {
         Dwarf_Unsigned number;
@@ -214,6 +236,7 @@ bool dwarfgen_producer_encode(struct producer *producer, Dwarf_P_Die unit,
         !CALL(producer, dwarf_transform_to_disk_form_a, producer->debug, &piece_count) ||
         !collect_contents(producer, piece_count, sections))
         return false;
-    restore_descriptions(sections->contents[DEBUG_ABBREV]);
-    return collect_references(producer, sections);
+    restore_descriptions(sections[DEBUG_ABBREV].contents);
+    return collect_references(producer, &sections[DEBUG_INFO]) &&
+           add_empty_ranges(producer->gen, &sections[DEBUG_ARANGES]);
 }

@@ -18,7 +18,7 @@ void dwarfgen_producer_deinit(struct producer *producer);
 
 /// Encodes the tree under `unit`, and a line table that lists the description's files.
 bool dwarfgen_producer_encode(struct producer *producer, Dwarf_P_Die unit,
-                              struct debug_sections *sections);
+                              struct debug_section sections[DEBUG_SECTION_COUNT]);
 
 /// Appends an entry to the children of `parent`, which is NULL for the unit.
 Dwarf_P_Die dwarfgen_entry(struct producer *producer, Dwarf_P_Die parent, Dwarf_Tag tag);

@@ -4,11 +4,11 @@
 
 #include "description.h"
 
-enum { DEBUG_INFO, DEBUG_ABBREV, DEBUG_LINE, DEBUG_SECTION_COUNT };
+enum { DEBUG_INFO, DEBUG_ABBREV, DEBUG_LINE, DEBUG_ARANGES, DEBUG_SECTION_COUNT };
 
 extern const char *const dwarfgen_section_names[DEBUG_SECTION_COUNT];
 
-/// A word of .debug_info that holds an offset, to which the address of `target` is to be added.
+/// A word of a section that holds an offset, to which the address of `target` is to be added.
 struct reference {
     uint64_t offset;
     uint32_t size;
@@ -21,8 +21,8 @@ struct bytes {
     size_t size;
 };
 
-struct debug_sections {
-    struct bytes contents[DEBUG_SECTION_COUNT];
+struct debug_section {
+    struct bytes contents;
     struct reference *references; ///< from malloc()
     size_t reference_count;
 };
@@ -30,10 +30,11 @@ struct debug_sections {
 enum elf_kind { RELOCATABLE_OBJECT, JIT_IMAGE };
 
 /// For a description that has passed its check. `sections` is to be freed even on failure.
-bool dwarfgen_encode(struct ascope_dwarfgen *gen, struct debug_sections *sections);
+bool dwarfgen_encode(struct ascope_dwarfgen *gen,
+                     struct debug_section sections[DEBUG_SECTION_COUNT]);
 
 bool dwarfgen_wrap_in_elf(struct ascope_dwarfgen *gen, enum elf_kind kind,
-                          struct debug_sections *sections, struct bytes *file);
+                          struct debug_section sections[DEBUG_SECTION_COUNT], struct bytes *file);
 
 /// The check, then both of the steps above.
 bool dwarfgen_make_elf(struct ascope_dwarfgen *gen, enum elf_kind kind, struct bytes *file);

@@ -1,5 +1,6 @@
 /// A running task's frames are known down to the one that the runtime resumed. From there on their
 /// states are stale, and the thread's stack takes over.
+#include "base/text.h"
 #include "snapshot/walker.h"
 
 struct splicer {
@@ -7,10 +8,22 @@ struct splicer {
     struct word_map types_by_call; ///< to a frame type, or to 1 for none
 };
 
+/// An embedded coroutine may have no resume function of its own. Its code then goes by its name.
+static bool has_source_name(const struct call *call, const struct frame_type *type)
+{
+    if (!call->debug || !type->layout ||
+        !text_equals(scope_name(call->debug, call->scope), type->function))
+        return false;
+    return scope_declaration(call->debug, call->scope).line ==
+           entry_position(type->module, type->layout->entry).line;
+}
+
 static bool is_named_in(const struct call *call, const struct frame_type *type)
 {
-    if (!type->symbol || type->module != call->module)
+    if (type->module != call->module)
         return false;
+    if (!type->symbol)
+        return has_source_name(call, type);
     if (!call->scope)
         return call->symbol && frame_type_has_symbol(type, call->symbol->name);
     const char *symbol = scope_symbol(call->debug, call->scope);

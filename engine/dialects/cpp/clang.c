@@ -10,9 +10,10 @@ static const char *source_symbol(struct arena *arena, const char *stem, size_t l
 static void place_promise(struct coroutine *coroutine)
 {
     struct member member;
-    int64_t offset = coroutine->frame && type_find_member(coroutine->frame, "__promise", &member)
-                         ? (int64_t)member.offset
-                         : (int64_t)roundup(FRAME_HEADER_SIZE, type_alignment(coroutine->promise));
+    int64_t offset =
+        coroutine->type.layout && type_find_member(coroutine->type.layout, "__promise", &member)
+            ? (int64_t)member.offset
+            : (int64_t)roundup(FRAME_HEADER_SIZE, type_alignment(coroutine->promise));
     coroutine->type.promise.start = offset;
 }
 
@@ -31,8 +32,8 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
     const struct variable *frame = function_find_variable(resume, "__coro_frame");
     struct member index;
     if (frame && type_find_member(variable_type(resume, frame), "__coro_index", &index)) {
-        coroutine->frame = variable_type(resume, frame);
-        coroutine->type.size = coroutine->frame->size;
+        coroutine->type.layout = variable_type(resume, frame);
+        coroutine->type.size = coroutine->type.layout->size;
         coroutine->type.state_offset = index.offset;
         coroutine->type.state_size = index.bit_size ? howmany(index.bit_size, 8) : index.type->size;
     }
@@ -235,12 +236,12 @@ static const struct clue *choose_clue(struct coroutine *coroutine, struct suspen
 static bool find_home(const struct coroutine *coroutine, const struct variable *variable,
                       struct member *home)
 {
-    if (!coroutine->frame)
+    if (!coroutine->type.layout)
         return false;
     size_t namesakes = 0;
     VECTOR_EACH (other, &coroutine->debug->variables)
         namesakes += !strcmp(other->name, variable->name);
-    return namesakes == 1 && type_find_member(coroutine->frame, variable->name, home) &&
+    return namesakes == 1 && type_find_member(coroutine->type.layout, variable->name, home) &&
            home->type == type_of_entry(coroutine->type.module, variable->entry);
 }
 

@@ -19,7 +19,7 @@ static bool is_same_place(struct position a, struct position b)
 
 bool coroutine_contains(const struct coroutine *coroutine, struct position position)
 {
-    struct position start = coroutine->type.declared, end = coroutine->end;
+    struct position start = coroutine->type.declared, end = coroutine->type.end;
     return position.line && text_equals(position.file, start.file) && position.line >= start.line &&
            (!end.line || position.line <= end.line) && !is_same_place(position, start) &&
            !is_same_place(position, end);
@@ -198,7 +198,7 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
     struct suspension *suspension = coroutine_study_state(coroutine, state->number, &clue);
     if (clue)
         state->position = clue->position;
-    else if (coroutine->end.line && coroutine->end.line == coroutine->type.declared.line)
+    else if (coroutine->type.end.line && coroutine->type.end.line == coroutine->type.declared.line)
         state->position = coroutine->type.declared;
     else
         state->position.file = coroutine->type.declared.file;

@@ -20,9 +20,7 @@ struct coroutine {
     const char *folded_symbol; ///< of another coroutine that the linker merged with this one
 
     const struct function *debug; ///< the resume function's, or else the ramp's, or NULL
-    const struct type *frame;     ///< NULL where the compiler gives no frame type
     const struct type *promise;   ///< NULL where unknown
-    struct position end;          ///< the closing brace, where known
     const struct promise_rule *promise_rule;
     struct frame_slot upward[MAX_SLOTS];
     size_t upward_count;

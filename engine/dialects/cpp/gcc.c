@@ -35,7 +35,7 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
     if (!frame || !type_find_member(frame, "_Coro_resume_index", &member))
         return;
     struct frame_type *type = &coroutine->type;
-    coroutine->frame = frame;
+    coroutine->type.layout = frame;
     type->size = frame->size;
     type->state_offset = member.offset;
     type->state_size = member.type->size;
@@ -53,7 +53,7 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
     struct position end = type_position(frame);
     if (end.line > type->declared.line ||
         (end.line == type->declared.line && end.column > type->declared.column))
-        coroutine->end = end;
+        coroutine->type.end = end;
 }
 
 static bool stores_at(const struct flow *flow, uint32_t offset)
@@ -69,7 +69,8 @@ static bool may_free_at_end(const struct coroutine *coroutine)
 {
     const struct flow *flow = coroutine->resume.flow;
     struct member flag;
-    if (!coroutine->frame || !type_find_member(coroutine->frame, "_Coro_frame_needs_free", &flag))
+    if (!coroutine->type.layout ||
+        !type_find_member(coroutine->type.layout, "_Coro_frame_needs_free", &flag))
         return true;
     if (coroutine_promise_returns(coroutine, "final_suspend", "suspend_always"))
         return false;
@@ -125,12 +126,12 @@ static bool is_member_for(const char *member, const char *name)
 static bool find_home(const struct coroutine *coroutine, const struct variable *variable,
                       struct member *home)
 {
-    if (!coroutine->frame)
+    if (!coroutine->type.layout)
         return false;
     // Among several of one name, the variable's location tells.
     int64_t offset = body_frame_offset(&coroutine->resume, variable);
     size_t count = 0;
-    struct member_list members = type_members(coroutine->frame);
+    struct member_list members = type_members(coroutine->type.layout);
     VECTOR_EACH (member, &members) {
         if (is_member_for(member->name, variable->name) &&
             (offset < 0 || member->offset == (uint64_t)offset)) {
@@ -169,7 +170,7 @@ static size_t find_by_use(const struct coroutine *coroutine, const struct suspen
                           struct member *awaiter)
 {
     size_t count = 0;
-    struct member_list members = type_members(coroutine->frame);
+    struct member_list members = type_members(coroutine->type.layout);
     VECTOR_EACH (member, &members) {
         if (is_awaiter(member->name) && uses_member(suspension, member)) {
             *awaiter = *member;
@@ -193,7 +194,7 @@ static bool is_of_one_statement(const struct function *actor, uint32_t block)
 static bool keeps_all_awaiters(const struct coroutine *coroutine)
 {
     size_t count = 0;
-    struct member_list members = type_members(coroutine->frame);
+    struct member_list members = type_members(coroutine->type.layout);
     VECTOR_EACH (member, &members)
         count += is_awaiter(member->name);
     // The last state is the final suspension.
@@ -223,7 +224,7 @@ static void add_block_clues(struct coroutine *coroutine, struct suspension *susp
 {
     const struct function *actor = coroutine->debug;
     uint32_t block =
-        coroutine->frame && suspension->stores.count ? find_block(coroutine, suspension) : 0;
+        coroutine->type.layout && suspension->stores.count ? find_block(coroutine, suspension) : 0;
     if (!block || !is_of_one_statement(actor, block))
         return;
     for (uint32_t call = block + 1; call < actor->scopes.items[block].end;
@@ -269,7 +270,7 @@ static bool find_by_block(const struct coroutine *coroutine, uint32_t block, str
 
 static void find_awaiter(struct coroutine *coroutine, struct suspension *suspension)
 {
-    if (!coroutine->frame)
+    if (!coroutine->type.layout)
         return;
     struct member awaiter;
     size_t count = find_by_use(coroutine, suspension, &awaiter);

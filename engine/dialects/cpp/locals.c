@@ -329,8 +329,9 @@ static bool is_own_name(const struct variable *variable)
 static bool is_parameter(const struct coroutine *coroutine, const struct variable *variable)
 {
     struct member member;
-    return variable->is_parameter || (variable->is_artificial && coroutine->frame &&
-                                      type_find_member(coroutine->frame, variable->name, &member));
+    return variable->is_parameter ||
+           (variable->is_artificial && coroutine->type.layout &&
+            type_find_member(coroutine->type.layout, variable->name, &member));
 }
 
 static bool is_in_scope(const struct clue *clue, const struct variable *variable)

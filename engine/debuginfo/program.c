@@ -286,20 +286,17 @@ char *program_read_string(const struct program *program, uint64_t address, size_
                           struct arena *arena)
 {
     // In short aligned steps, since a string may end just before its memory or its segment does.
-    AUTO_VECTOR VECTOR(char) text = {0};
-    for (size_t step = 64; text.count < longest;) {
-        uint64_t at = address + text.count;
-        size_t size = MIN(step - at % step, longest - text.count);
-        if (!arena_check(arena, vector_reserve(&text, text.count + size)))
-            return NULL;
-        if (program_read(program, at, text.items + text.count, size))
-            text.count += size;
+    AUTO_FREE char *text = calloc(longest + 1, 1);
+    if (!arena_check(arena, text))
+        return NULL;
+    for (size_t step = 64, length = 0; length < longest && !memchr(text, 0, length);) {
+        size_t size = MIN(step - (address + length) % step, longest - length);
+        if (program_read(program, address + length, text + length, size))
+            length += size;
         else if (step > 1)
             step = 1;
         else
             return NULL;
-        if (memchr(text.items, 0, text.count))
-            break;
     }
-    return arena_format(arena, "%.*s", (int)text.count, text.items);
+    return arena_string(arena, text);
 }

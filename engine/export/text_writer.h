@@ -39,7 +39,7 @@ struct tags {
 };
 
 /// Writes " [running, socket read]" and the like, if there is anything to say.
-void text_tags(const struct text_writer *writer, struct tags tags);
+void text_tags(const struct text_writer *writer, struct tags given);
 
 void text_quoted(const struct text_writer *writer, const char *text);
 

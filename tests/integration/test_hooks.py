@@ -41,7 +41,12 @@ STEPS = {
     "spawn-child": new_task(2, "leaf:110", {"user": "ann", "request": "7"}, "1"),
     "change-context": {"1.context": {"user": "bob", "request": "7"}},
     "enqueue-child": {"2.state": "ready", "2.queue": ("local", 1)},
-    "yield": {"1.state": "ready", "1.stack": BOTH, "1.queue": ("local", 1), "2.queue": ("local", 2)},
+    "yield": {
+        "1.state": "ready",
+        "1.stack": BOTH,
+        "1.queue": ("local", 1),
+        "2.queue": ("local", 2),
+    },
     "run-again": RUNNING | {"2.queue": ("local", 1)},
     "hold": {"holders": ["2"]},
     "park": WAITING | {"1.waits": [("mutex", "stock")]},
@@ -114,7 +119,11 @@ def hazards():
 @pytest.mark.unsanitized
 def test_threads_lose_no_task_and_trip_no_sanitizer(start, sanitizer):
     flags = (f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", f"-I{HOOKS}/include")
-    sources = ("-w", "-D_GNU_SOURCE", *(each for c in sorted(HOOKS.glob("*.c")) for each in ("-xc", str(c))))
+    sources = (
+        "-w",
+        "-D_GNU_SOURCE",
+        *(each for c in sorted(HOOKS.glob("*.c")) for each in ("-xc", str(c))),
+    )
     program = described_subject("hook_hazards", (*flags, *sources))
     subject = start(program, "threads", env={"TSAN_OPTIONS": "halt_on_error=1"})
     tasks = dump(subject.pid, "--all")["tasks"]
@@ -137,7 +146,10 @@ def test_a_child_of_fork_runs_only_the_task_that_forked(start, hazards):
 
 
 def test_each_copy_of_the_library_has_its_own_tasks(start, hazards, tmp_path, capture):
-    copies = {name: shutil.copy(SHARED_HOOKS, tmp_path / f"{name}.so") for name in ("KEPT_COPY", "CLOSED_COPY")}
+    copies = {
+        name: shutil.copy(SHARED_HOOKS, tmp_path / f"{name}.so")
+        for name in ("KEPT_COPY", "CLOSED_COPY")
+    }
     tasks = dump(capture(start(hazards, "copies", env=copies)), "--all")["tasks"]
     assert [outline(task["branches"][0]) for task in tasks] == ["leaf:110"] * 2
     assert tasks[0]["id"] != tasks[1]["id"]
@@ -171,4 +183,6 @@ sys.stdin.read()
 
 def test_hooks_work_over_an_ffi_and_their_strings_stay_text(start):
     subject = start(Path(sys.executable), "-c", FOREIGN_CALLER, str(SHARED_HOOKS))
-    assert 'task 1 "from \\x1b[31mafar" [waiting, the post' in run("dump", subject.pid, "--all").stdout
+    assert (
+        'task 1 "from \\x1b[31mafar" [waiting, the post' in run("dump", subject.pid, "--all").stdout
+    )

@@ -136,12 +136,12 @@ void dwarfgen_put_location(struct producer *producer, Dwarf_P_Die entry, const s
 }
 
 /// libdwarf hands each section over in pieces.
-static bool collect_contents(struct producer *producer, Dwarf_Signed piece_count,
+static bool collect_contents(struct producer *producer, producer_index piece_count,
                              struct debug_section sections[DEBUG_SECTION_COUNT])
 {
     size_t capacities[DEBUG_SECTION_COUNT] = {0};
-    for (Dwarf_Signed piece = 0; piece < piece_count; piece++) {
-        Dwarf_Signed number;
+    for (producer_index piece = 0; piece < piece_count; piece++) {
+        producer_index number;
         Dwarf_Unsigned size;
         Dwarf_Ptr start;
         if (!CALL(producer, dwarf_get_section_bytes_a, producer->debug, piece, &number, &size,
@@ -184,7 +184,7 @@ static bool collect_references(struct producer *producer, struct debug_section *
 {
     Dwarf_Unsigned section_count, count;
     int version;
-    Dwarf_Signed number, relocated_number;
+    producer_index number, relocated_number;
     Dwarf_Relocation_Data relocations;
     if (!CALL(producer, dwarf_get_relocation_info_count, producer->debug, &section_count,
               &version) ||
@@ -231,7 +231,7 @@ bool dwarfgen_producer_encode(struct producer *producer, Dwarf_P_Die unit,
                   &number))
             return false;
     }
-    Dwarf_Signed piece_count;
+    producer_index piece_count;
     if (!CALL(producer, dwarf_add_die_to_debug_a, producer->debug, unit) ||
         !CALL(producer, dwarf_transform_to_disk_form_a, producer->debug, &piece_count) ||
         !collect_contents(producer, piece_count, sections))

@@ -7,6 +7,14 @@
 #include <dwarf.h>
 #include <libdwarf.h>
 
+// After 2021 the producer moved to a library of its own, and its indices lost their sign.
+#if __has_include(<libdwarfp.h>)
+#include <libdwarfp.h>
+typedef Dwarf_Unsigned producer_index;
+#else
+typedef Dwarf_Signed producer_index;
+#endif
+
 struct producer {
     struct ascope_dwarfgen *gen;
     Dwarf_P_Debug debug;

@@ -159,7 +159,10 @@ static noreturn void refuse_unknown(const struct reader *reader, struct mark mar
     if (suggestion.best)
         document_refuse(reader->document, mark, "unknown type \"%s\": did you mean \"%s\"?", name,
                         suggestion.best);
-    document_refuse(reader->document, mark, "unknown type \"%s\": define it under \"types\"", name);
+    document_refuse(
+        reader->document, mark,
+        "unknown type \"%s\": define it under \"types\", or give it as a coroutine's \"type\"",
+        name);
 }
 
 /// A struct gets its fields later, so that only types that are not structs can wait on themselves.

@@ -151,6 +151,9 @@ int64_t parse_integer(const struct document *document, struct mark mark, const c
     char *end;
     errno = 0;
     uint64_t magnitude = strtoull(digits, &end, 0);
+    // Some languages have only floats, and write 16 as 16.0.
+    if (*end == '.')
+        end += 1 + strspn(end + 1, "0");
     if (!isdigit((unsigned char)*digits) || *end)
         document_refuse(document, mark, "\"%s\" is not a whole number, such as 16 or 0x10", text);
     uint64_t limit = is_negative ? (uint64_t)INT64_MIN : as_bits ? UINT64_MAX : INT64_MAX;

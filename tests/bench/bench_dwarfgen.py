@@ -72,16 +72,22 @@ def measure(label: str, count: int, command: Sequence[object], peer: float | Non
     return seconds
 
 
-def measure_ways(folder: Path, count: int) -> dict[str, float]:
-    source, description, output = folder / "frames.c", folder / "frames.json", folder / "frames.o"
+def measure_compilers(folder: Path, count: int) -> float:
+    source = folder / "frames.c"
     source.write_text("".join(map(nearest_c, range(count))))
+    arguments = ["-g", "-c", source, "-o", folder / "frames.o"]
+    return min(
+        measure(f"{name} -g", count, [require_program(name), *arguments])
+        for name in ("gcc", "clang-19")
+    )
+
+
+def measure_ways(folder: Path, count: int) -> dict[str, float]:
+    description, output = folder / "frames.json", folder / "frames.o"
     description.write_text(
         json.dumps({"version": 1, "coroutines": list(map(coroutine, range(count)))})
     )
-    peer = min(
-        measure(f"{name} -g", count, [require_program(name), "-g", "-c", source, "-o", output])
-        for name in ("gcc", "clang-19")
-    )
+    peer = measure_compilers(folder, count) if count <= TARGET_COUNT else None
     return {
         "the library": measure("the library", count, [LIBRARY_CALLER, count, output], peer),
         "the tool": measure("the tool", count, [TOOL, description, "-o", output], peer),

@@ -136,6 +136,7 @@ FAULTS = {
     "key_of_other_kind": (*with_type("{name: t, kind: opaque, size: 8}"), 4, 'has no "size"'),
     "unquoted_brackets": ("type: pair", "type: int[2]", 23, "put quotes around"),
     "tab": ("    size: 32", "\tsize: 32", 12, "not tabs"),
+    "fence": ("version: 1", "```yaml\nversion: 1", 1, "Markdown fence"),
     "escape": ("type: pair", r'type: "\e[2J"', 23, r"\x1b"),
     "deep_nesting": ("a.c", "[" * 100_000, 2, "levels deep"),
 }
@@ -201,6 +202,7 @@ SPELLINGS = {
     "blank_lines": VALID.replace("\n", "  \n\n").encode(),
     "document_marks": f"---\n{VALID}...\n---\n".encode(),
     "letter_case": VALID.replace("kind: await", "Kind: AWAIT").encode(),
+    "whole_float": VALID.replace("size: 32", "size: 32.0").encode(),
     "hexadecimal": VALID.replace("size: 32", "size: 0x20").encode(),
     "alias": VALID.replace("left, type: int", "left, type: &t int")
     .replace("key, type: int", "key, type: *t")

@@ -18,7 +18,7 @@ static void add_global(struct module *module, Dwarf_Die *die, const char *produc
     bool is_kept =
         location->number + 1 > 2 && (module->image_dwarf || range_contains(module->range, address));
     arena_check(&module->program->arena,
-                vector_push(globals, {producer, is_kept ? address : 0,
+                vector_push(globals, {producer, dwarf_diename(die), is_kept ? address : 0,
                                       die_number(die, DW_AT_byte_size, 0), entry_from_die(die)}));
 }
 

@@ -6,6 +6,7 @@
 
 struct global {
     const char *producer; ///< what follows the prefix in the name of its unit's producer
+    const char *name;     ///< may be NULL
     uint64_t address;
     uint64_t size; ///< 0 unless the variable itself has one
     struct entry entry;

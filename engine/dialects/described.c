@@ -5,6 +5,8 @@
 #include "debuginfo/globals.h"
 #include "debuginfo/symbols.h"
 
+#include <libiberty/hashtab.h>
+
 enum { CONVENTION = 1, DEEPEST_LINK_TYPE = 256 };
 
 struct described_type {
@@ -190,14 +192,20 @@ static void describe_type(struct frame_type *type)
     type->state_size = tag->type ? MIN(tag->type->size, sizeof(uint32_t)) : 0;
 }
 
-/// NULL for a number that the description does not have.
+/// NULL for a number that the description does not have, or that two wide states have as their low
+/// half.
 static const struct member *variant_of(const struct frame_state *state)
 {
     const struct variant_part *part = type_variants(state->type->layout);
-    VECTOR_EACH (variant, part)
-        if ((uint32_t)variant->value == state->number)
-            return &variant->member;
-    return NULL;
+    const struct member *found = NULL;
+    VECTOR_EACH (variant, part) {
+        if ((uint32_t)variant->value != state->number)
+            continue;
+        if (found)
+            return NULL;
+        found = &variant->member;
+    }
+    return found;
 }
 
 static void describe_state(struct frame_state *state)
@@ -253,31 +261,79 @@ static void list_locals(const struct frame_state *state, frame_locals *locals)
 
 static const struct dialect described = {describe_type, describe_state, list_locals};
 
-static void set_resume(struct frame_type *type, const struct global *key)
+struct key_reader {
+    struct catalog *catalog;
+    struct module *module;
+    struct word_map symbols; ///< by the hash of a name, to an index plus one; made when needed
+};
+
+/// A linker may write a function's stub in place of its address, or 0 for one that it has folded
+/// into another. So the variable's name ends in "=symbol" or "=symbol+offset". 0 if the key is
+/// gone.
+static uint64_t key_address(struct key_reader *reader, const struct global *key)
 {
-    const struct symbol *function = module_function_at(type->module, key->address);
+    struct module *module = reader->module;
+    const char *equals = key->name ? strchr(key->name, '=') : NULL;
+    if (!equals || module->image_dwarf ||
+        (key->address &&
+         (module_variable_at(module, key->address) || module_function_at(module, key->address))))
+        return key->address;
+    struct symbol symbol;
+    bool is_indexed = reader->symbols.count;
+    for (size_t i = 0; !is_indexed && i < module->symbol_count; i++)
+        if (module_symbol(module, i, &symbol))
+            arena_check(&module->program->arena,
+                        word_map_set(&reader->symbols, htab_hash_string(symbol.name), i + 1));
+    size_t length = strcspn(++equals, "+-");
+    const char *name = arena_format(&module->program->arena, "%.*s", (int)length, equals);
+    uint64_t known = name ? word_map_get(&reader->symbols, htab_hash_string(name)) : 0;
+    return known && module_symbol(module, known - 1, &symbol) && text_equals(symbol.name, name)
+               ? symbol.range.start + strtol(equals + length, NULL, 10)
+               : key->address;
+}
+
+static void set_resume(struct frame_type *type, uint64_t address, uint64_t size)
+{
+    const struct symbol *function = module_function_at(type->module, address);
     type->symbol = function ? function->name : NULL;
-    type->resume =
-        function ? function->range : (struct range){key->address, key->address + key->size};
+    type->resume = function ? function->range : (struct range){address, address + size};
+}
+
+static void add_key(struct key_reader *reader, struct value_reader *values,
+                    const struct global *key)
+{
+    struct frame_type *type =
+        type_of_layout(reader->catalog, type_of_entry(reader->module, key->entry));
+    uint64_t address = type ? key_address(reader, key) : 0, first_word;
+    if (!address)
+        return;
+    if (after_role(key->entry, "resume"))
+        set_resume(type, address, key->size);
+    // A static resume function cannot be named, but a descriptor may start with it.
+    else if (!type->resume.start &&
+             value_reader_read(values, address, &first_word, sizeof first_word) &&
+             module_function_at(reader->module, first_word))
+        set_resume(type, first_word, 0);
+    arena_check(&reader->module->program->arena, catalog_add_key(reader->catalog, address, type));
 }
 
 void described_find_keys(struct catalog *catalog, struct module *module)
 {
     AUTO_VECTOR global_list keys = {0};
     module_list_globals(module, DESCRIBED_PRODUCER, &keys);
+    AUTO_FREE struct value_reader *values =
+        keys.count ? value_reader_create(catalog->program) : NULL;
+    if (!keys.count || !arena_check(&catalog->program->arena, values))
+        return;
+    struct key_reader reader = {catalog, module};
     VECTOR_EACH (key, &keys) {
-        if (strtol(key->producer, NULL, 10) != CONVENTION) {
+        if (strtol(key->producer, NULL, 10) == CONVENTION)
+            add_key(&reader, values, key);
+        else
             program_warn(catalog->program,
                          error_format(ASCOPE_UNSUPPORTED, "use a newer awaitscope",
                                       "%s describes its coroutines in convention %s, not %d",
                                       module->path, key->producer, CONVENTION));
-            continue;
-        }
-        struct frame_type *type = type_of_layout(catalog, type_of_entry(module, key->entry));
-        if (!type || !key->address)
-            continue;
-        if (after_role(key->entry, "resume"))
-            set_resume(type, key);
-        arena_check(&catalog->program->arena, catalog_add_key(catalog, key->address, type));
     }
+    word_map_deinit(&reader.symbols);
 }

@@ -39,8 +39,10 @@ static struct frame_type *find_type(const struct walker *walker, const struct ca
         if (!type->is_keyed)
             continue;
         if (!call->scope && range_contains(type->resume, code)) {
-            // This knows if several share the code.
-            return word_map_get_pointer(&walker->catalog.keyed_types, type->resume.start);
+            // The keys know if several types share the code.
+            struct frame_type *keyed =
+                word_map_get_pointer(&walker->catalog.keyed_types, type->resume.start);
+            return keyed ? keyed : type;
         }
         // Static functions of different files may have one name.
         const struct function *own =

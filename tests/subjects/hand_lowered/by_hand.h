@@ -42,6 +42,10 @@ struct frame {
     struct ascope_job *jobs[FRAME_BRANCHES];
 };
 
+_Static_assert(sizeof(struct frame) == 368 && offsetof(struct frame, call) == 32 &&
+                   offsetof(struct frame, operation) == 200,
+               "hand_lowered.py describes another layout");
+
 static inline void frame_cancel(void *frame)
 {
     struct frame *f = frame;

@@ -2,6 +2,7 @@
 
 #include "failure.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,7 @@ static __thread struct {
 __thread struct ascope_frame_cache ascope_frame_cache;
 
 static pthread_key_t thread_exit_key;
+static bool has_thread_exit_key;
 
 static void shelve_batch(struct ascope_job *first, uint32_t count)
 {
@@ -78,13 +80,21 @@ static void set_up_pools(void)
         error = pthread_atfork(take_pool_latch, drop_pool_latch, drop_pool_latch);
     if (error)
         ascope_executor_fail("cannot set up its memory pools: %s", strerror(error));
+    POKE(&has_thread_exit_key, true);
+}
+
+/// A thread that ends after a dlclose() must not call into the code that has gone.
+static __attribute__((destructor)) void delete_thread_exit_key(void)
+{
+    if (PEEK(&has_thread_exit_key))
+        pthread_key_delete(thread_exit_key);
 }
 
 static __attribute__((noinline)) void enrol_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up_pools);
-    if (pthread_setspecific(thread_exit_key, &pool) != 0)
+    if (pthread_setspecific(thread_exit_key, &pool) == ENOMEM)
         ascope_executor_fail("out of memory for a thread's caches");
     spare_jobs.is_enrolled = true;
     ascope_frame_cache.room = FRAME_CACHE_ROOM;

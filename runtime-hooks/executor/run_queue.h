@@ -8,6 +8,7 @@ struct run_queue {
     struct ascope_job *first;
     struct ascope_job *last;
     int64_t next_order;
+    int64_t order_at_last_look; ///< by a peer that wanted work
     struct ascope_queue_record *record;
     struct ascope_latch latch;
 };

@@ -5,7 +5,8 @@ enum {
     TICKS_BETWEEN_TIMERS = 8,
     TICKS_BETWEEN_GLANCES = 64,
     INBOX_SHARE = 32,
-    SEARCH_ROUNDS = 400,
+    SEARCH_ROUNDS = 32,
+    PAUSES_A_ROUND = 64,
 };
 
 __thread struct worker *ascope_this_worker;
@@ -89,6 +90,18 @@ void ascope_worker_requeue(struct worker *worker, struct ascope_job *job)
         ask_for_help(worker->executor);
 }
 
+/// A lone task is taken only at the second look. Most were just woken by one that is about to
+/// suspend, and the two would otherwise trade messages across cores.
+static struct ascope_job *steal_from(struct run_queue *queue)
+{
+    if (run_queue_is_empty(queue))
+        return NULL;
+    HOLD(&queue->latch);
+    bool is_new = queue->order_at_last_look != queue->next_order;
+    queue->order_at_last_look = queue->next_order;
+    return is_new && queue->first == queue->last ? NULL : run_queue_pop(queue);
+}
+
 static struct ascope_job *steal(struct worker *worker)
 {
     struct ascope_executor *executor = worker->executor;
@@ -96,7 +109,7 @@ static struct ascope_job *steal(struct worker *worker)
         if (++worker->next_victim >= executor->worker_count)
             worker->next_victim = 0;
         struct worker *victim = &executor->workers[worker->next_victim];
-        struct ascope_job *job = victim == worker ? NULL : pop_shared(&victim->queue);
+        struct ascope_job *job = victim == worker ? NULL : steal_from(&victim->queue);
         if (job)
             return job;
     }
@@ -116,11 +129,11 @@ static struct ascope_job *search(struct worker *worker)
         worker->is_searching = true;
         ADD(&worker->executor->searching, 1);
     }
-    for (unsigned round = 0; round < SEARCH_ROUNDS; round += worker->executor->worker_count) {
+    for (unsigned round = 0; round < SEARCH_ROUNDS; round++) {
         struct ascope_job *job = take_own(worker);
         if (job || (job = steal(worker)))
             return job;
-        for (int pause = 0; pause < 4; pause++)
+        for (int pause = 0; pause < PAUSES_A_ROUND; pause++)
             relax();
     }
     return NULL;

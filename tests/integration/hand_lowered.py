@@ -91,6 +91,12 @@ def _describe(source: Path) -> str:
     return json.dumps({"version": 1, "file": str(source), "types": TYPES, "coroutines": coroutines})
 
 
+def compile_with_executor(compiler: str, *arguments: str | Path) -> None:
+    command = [require_program(compiler), "-O2", "-g", "-pthread"]
+    command += [f"-I{include}" for include in INCLUDES]
+    subprocess.run([*command, *arguments, *ARCHIVES], check=True)
+
+
 @functools.cache
 def build(source: str | Path, compiler: str = "gcc", *flags: str) -> Path:
     """Builds a file of tests/subjects/hand_lowered, or an absolute path."""
@@ -106,7 +112,5 @@ def build(source: str | Path, compiler: str = "gcc", *flags: str) -> Path:
     frames, program = folder / "frames.o", folder / path.stem
     dwarfgen = require_file(BUILT / "awaitscope-dwarfgen")
     subprocess.run([dwarfgen, description, "-o", frames], check=True)
-    command = [require_program(compiler), "-O2", "-g", "-pthread", *flags]
-    command += [f"-I{include}" for include in INCLUDES]
-    subprocess.run([*command, path, frames, *ARCHIVES, "-o", program], check=True)
+    compile_with_executor(compiler, *flags, path, frames, "-o", program)
     return program

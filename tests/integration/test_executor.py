@@ -1,13 +1,14 @@
 """Hand-lowered C programs on the executor dump exactly."""
 
+import os
 import re
 import subprocess
 from collections import Counter
 
 import pytest
 
-from awaitscope_cli import dump
-from hand_lowered import build
+from awaitscope_cli import BUILT, dump
+from hand_lowered import build, compile_with_executor
 from hand_lowered_marks import marked, stack
 from marks import is_coroutine, place, places
 from subject_process import wait_until
@@ -29,7 +30,7 @@ def waits(task):
 
 
 def waiting_tasks(subject):
-    """Each task of resting.c that waits: its branches, its waits, and how many of those it needs."""
+    """Each task of resting.c that waits: its branches, its waits, and whether any or all."""
     socket = int(subject.fact("socket"))
     never, timer = ("event", "never"), ("timer", None)
     bottom = "idle < recurse@recurse-bottom"
@@ -188,8 +189,33 @@ def test_many_parked_tasks_are_one_group(start):
     assert [frame["function"] for frame in group["frames"]] == ["leaf", "middle", "root"]
 
 
-def test_the_example_computes_its_total():
-    assert subprocess.check_output([build(EXAMPLE), "1"], text=True) == "12\n"
+def test_the_example_builds_against_the_installed_packages(tmp_path):
+    prefix, by_cmake, by_hand = tmp_path / "prefix", tmp_path / "build", tmp_path / "totals"
+    subprocess.run(["cmake", "--install", BUILT, "--prefix", prefix], check=True)
+    configure = ["cmake", "-S", EXAMPLE.parent, "-B", by_cmake, f"-DCMAKE_PREFIX_PATH={prefix}"]
+    subprocess.run([*configure, "-G", "Ninja"], check=True)
+    subprocess.run(["cmake", "--build", by_cmake], check=True)
+    (package,) = prefix.rglob("awaitscope-executor.pc")
+    query = ["pkg-config", "--cflags", "--libs", "awaitscope-executor"]
+    environment = {**os.environ, "PKG_CONFIG_PATH": str(package.parent)}
+    flags = subprocess.check_output(query, env=environment, text=True).split()
+    subprocess.run(["cc", EXAMPLE, *flags, "-o", by_hand], check=True)
+
+    for program in (by_cmake / "totals", by_hand):
+        assert subprocess.check_output([program, "1"], text=True) == "12\n"
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-14", "clang-19"])
+def test_the_headers_suit_strict_c99(compiler, tmp_path):
+    source = tmp_path / "strict.c"
+    source.write_text(
+        "#include <awaitscope/executor.h>\n"
+        "int main(void) { struct ascope_job *job = 0; return ascope_join(&job, NULL).result; }\n"
+    )
+    warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wcast-qual"]
+    compile_with_executor(compiler, "-std=c99", "-Werror", *warnings, source, "-o", tmp_path / "a")
+
+    assert subprocess.run([tmp_path / "a"], check=False).returncode == 0
 
 
 def test_the_example_dumps_as_its_source_reads(spawn):

@@ -36,7 +36,8 @@ WAITS_AT = {
 
 
 def stands_at(frame, true_place):
-    if frame["kind"] == "await":
+    """For a stack that is in transit, where a line may be unknown."""
+    if frame["kind"] == "await" and frame["line"] is not None:
         return place(frame) == true_place
     return frame["function"] == true_place.function
 
@@ -59,6 +60,8 @@ def is_possible(task):
 
 
 def check_dumps(subject, count, *options):
+    """Gives the stacks that it saw."""
+    seen = set()
     lasting = {task: name for name in ("long_lived", "dormant") for task in subject.facts[name]}
     for _ in range(count):
         report = dump(subject.pid, "--all", *options)
@@ -68,11 +71,15 @@ def check_dumps(subject, count, *options):
         assert {task["id"]: task["name"] for task in report["tasks"] if task["name"]} == lasting
         (dormant,) = [group for group in report["stacks"] if places(group["frames"]) == DORMANT]
         assert (dormant["count"], dormant["incomplete"]) == (len(subject.facts["dormant"]), False)
+        seen |= {places(group["frames"]) for group in report["stacks"]}
+    return seen
 
 
 @pytest.mark.unsanitized
 def test_many_dumps_invent_no_stack_and_miss_no_long_lived_task(start):
-    check_dumps(start(build("churning.c")), 200)
+    seen = check_dumps(start(build("churning.c")), 200)
+
+    assert stack("blue_leaf@blue-locks < blue < long_lived@long-blue") in seen
 
 
 @pytest.mark.parametrize("options", [[], ["--stop"]], ids=["running", "stopped"])

@@ -216,14 +216,14 @@ void ascope_branch_cancel(struct ascope_branch *branch);
     }                                                                                              \
     __attribute__((unused)) static inline struct ascope_call tag##_call(struct tag operation)      \
     {                                                                                              \
-        static const struct ascope_coroutine tag##_operation = {tag##_resume_call,                            \
-                                                     tag##_cancel_call,                            \
-                                                     sizeof(struct tag),                           \
-                                                     __alignof__(struct tag),                      \
-                                                     result_offset,                                \
-                                                     result_size,                                  \
-                                                     true};                                        \
-        return ascope_call_copy(&tag##_operation, &operation);                                                \
+        static const struct ascope_coroutine tag##_operation = {tag##_resume_call,                 \
+                                                                tag##_cancel_call,                 \
+                                                                sizeof(struct tag),                \
+                                                                __alignof__(struct tag),           \
+                                                                result_offset,                     \
+                                                                result_size,                       \
+                                                                true};                             \
+        return ascope_call_copy(&tag##_operation, &operation);                                     \
     }
 
 /// A poll that returns false says each time what it waits for. Without that, the wait is unknown.

@@ -163,7 +163,10 @@ def test_a_task_that_blocks_its_worker_shows_its_callers(start, capture, argumen
     (branch,) = by_name(dump(capture(subject), "--all"))["blocker"]["branches"]
 
     running, *callers = filter(is_coroutine, branch["frames"])
-    assert (running["function"], running["kind"]) == ("blocker", "running")
+    assert (place(running), running["kind"]) == (marked("blocker"), "running")
+    callees = branch["frames"][: branch["frames"].index(running)]
+    assert callees[-1]["function"] == "block_thread"
+    assert not branch["incomplete"]
     assert places(callers) == stack(f"blocker_caller < {root}")
 
 

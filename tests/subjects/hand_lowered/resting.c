@@ -225,7 +225,7 @@ COROUTINE(blocker)
     BEGIN;
     YIELD();
     LAUNCH(quick, "never run"); // @spawns-behind
-    block_thread();
+    block_thread();             // @blocker
     RETURN(0);
 }
 

@@ -80,6 +80,7 @@ def _describe(source: Path) -> str:
                     "name": found[1],
                     "line": line,
                     "size": FRAME_SIZE * int(found[2] or 1),
+                    "resume": found[1],
                     "keys": [f"{found[1]}_type"],
                     "state": {"offset": 0, "size": 4},
                     "fields": LOCALS,

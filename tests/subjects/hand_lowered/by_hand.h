@@ -62,7 +62,7 @@ static inline void frame_cancel(void *frame)
 
 /// `levels` counts this frame and those that are embedded in it, one behind the other.
 #define NESTING_COROUTINE(name, levels)                                                            \
-    static enum ascope_step name(struct frame *f, struct ascope_run *run);                         \
+    enum ascope_step name(struct frame *f, struct ascope_run *run);                                \
     static enum ascope_step name##_resume(void *frame, struct ascope_run *run)                     \
     {                                                                                              \
         return name(frame, run);                                                                   \
@@ -73,7 +73,7 @@ static inline void frame_cancel(void *frame)
                                                  _Alignof(struct frame),                           \
                                                  offsetof(struct frame, result),                   \
                                                  sizeof(long)};                                    \
-    static enum ascope_step name(struct frame *f, __attribute__((unused)) struct ascope_run *run)
+    enum ascope_step name(struct frame *f, __attribute__((unused)) struct ascope_run *run)
 #define COROUTINE(name) NESTING_COROUTINE(name, 1)
 
 static inline struct ascope_call call_with(const struct ascope_coroutine *type, long argument)

@@ -9,7 +9,8 @@
 struct merger {
     struct stack_tree *tree;
     const struct ascope_snapshot *snapshot;
-    struct word_map children;    ///< from a parent, a site and marks to a node, plus one
+    struct word_map children; ///< from a parent, a site and marks to a node, plus one
+    const struct ascope_task *last_task;
     struct word_map cohorts;     ///< from a node and a signature to a cohort, plus one
     VECTOR(uint32_t) task_nodes; ///< for each frame of the task at hand
 };
@@ -86,6 +87,21 @@ static void link_cohorts(struct stack_tree *tree)
     }
 }
 
+/// Whether a task has the same nodes as the one before it, as most have.
+static bool is_like(const struct ascope_snapshot *snapshot, const struct ascope_task *task,
+                    const struct ascope_task *other)
+{
+    if (!other || task->frames.count != other->frames.count || task->state != other->state)
+        return false;
+    const struct ascope_frame *a = &snapshot->frames[task->frames.first],
+                              *b = &snapshot->frames[other->frames.first];
+    bool is_same = true;
+    for (uint32_t i = 0; i < task->frames.count; i++)
+        is_same &= a[i].site == b[i].site && a[i].marks == b[i].marks &&
+                   (!i || a[i].parent - task->frames.first == b[i].parent - other->frames.first);
+    return is_same;
+}
+
 static bool merge_task(struct merger *merger, const struct ascope_task *task)
 {
     const struct ascope_snapshot *snapshot = merger->snapshot;
@@ -94,11 +110,16 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task)
     if (!vector_reserve(&merger->task_nodes, task->frames.count))
         return false;
     uint64_t signature = task_signature(tree, task);
+    bool has_nodes = is_like(snapshot, task, merger->last_task);
+    merger->last_task = task;
+    uint32_t *nodes = merger->task_nodes.items;
     for (uint32_t i = 0; i < task->frames.count; i++) {
         enum ascope_task_state state = branch_state(snapshot, task, first + i);
-        uint32_t parent =
-            i ? merger->task_nodes.items[snapshot->frames[first + i].parent - first] : ASCOPE_NONE;
-        uint32_t index = merger->task_nodes.items[i] = find_node(merger, parent, first + i, state);
+        if (!has_nodes)
+            nodes[i] = find_node(
+                merger, i ? nodes[snapshot->frames[first + i].parent - first] : ASCOPE_NONE,
+                first + i, state);
+        uint32_t index = nodes[i];
         if (index == ASCOPE_NONE)
             return false;
         struct stack_node *node = &tree->nodes.items[index];

@@ -36,6 +36,11 @@ static inline uint64_t load_word(const void *bytes)
 /// `size` is at most 8.
 static inline uint64_t load_unsigned(const void *bytes, size_t size)
 {
+    uint32_t half;
+    if (size == sizeof half) {
+        memcpy(&half, bytes, sizeof half);
+        return half;
+    }
     const uint8_t *byte = bytes;
     uint64_t number = 0;
     while (size--)

@@ -21,10 +21,30 @@ static inline void *prefer_huge_pages(void *block, size_t size)
     return block;
 }
 
+/// Like malloc(). A large block is made of whole huge pages, since its first and last 2 MB would
+/// otherwise take longer to fault in than all the rest.
+static inline void *allocate_block(size_t size)
+{
+    if (size < HUGE_PAGE / 2 || size > SIZE_MAX / 2)
+        return malloc(size);
+    size = roundup(size, HUGE_PAGE);
+    void *block = aligned_alloc(HUGE_PAGE, size);
+    if (block)
+        madvise(block, size, MADV_HUGEPAGE);
+    return block;
+}
+
 /// Like calloc(), but never of nothing.
 static inline void *allocate_array(size_t count, size_t item_size)
 {
-    return prefer_huge_pages(calloc(count + 1, item_size), count * item_size);
+    size_t size;
+    if (__builtin_mul_overflow(count + 1, item_size, &size) || size < HUGE_PAGE / 2)
+        return calloc(count + 1, item_size);
+    void *block = allocate_block(size);
+    // Pages that are given back read as zeros, and cost nothing until they are used.
+    if (block && madvise(block, roundup(size, HUGE_PAGE), MADV_DONTNEED))
+        memset(block, 0, size);
+    return block;
 }
 
 #endif

@@ -7,10 +7,12 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
     size_t larger = MAX(wanted, MAX(8, *capacity * 2));
     void *block;
     memcpy(&block, items, sizeof block);
-    block = reallocarray(block, larger, item_size);
+    size_t size;
+    if (__builtin_mul_overflow(larger, item_size, &size))
+        return false;
+    block = block ? prefer_huge_pages(realloc(block, size), size) : allocate_block(size);
     if (!block)
         return false;
-    prefer_huge_pages(block, larger * item_size);
     memcpy(items, &block, sizeof block);
     *capacity = larger;
     return true;

@@ -117,7 +117,8 @@ static void read_table(struct program *program, uint32_t copy, enum ascope_table
     size_t count = entries->count;
     VECTOR_EACH (chunk, &chunks)
         count += (chunk->end - chunk->start) / table.record_size;
-    AUTO_FREE uint8_t *buffer = chunks.count ? malloc(BUFFER_BYTES) : NULL;
+    AUTO_FREE uint8_t *buffer =
+        chunks.count ? calloc(1, BUFFER_BYTES + sizeof(struct table_entry)) : NULL;
     if (!chunks.count || !arena_check(&program->arena, buffer && vector_reserve(entries, count)))
         return;
 
@@ -131,8 +132,11 @@ static void read_table(struct program *program, uint32_t copy, enum ascope_table
                 if (!(load_word(buffer + at) & ASCOPE_STATUS_STATE_MASK))
                     continue;
                 struct table_entry *entry = &entries->items[entries->count++];
-                *entry = (struct table_entry){start + at, copy};
-                memcpy(&entry->task, buffer + at, record_sizes[kind]);
+                entry->address = start + at;
+                entry->copy = copy;
+                entry->has_changed = entry->has_new_labels = entry->is_gone = false;
+                // A size that is known here takes no call. The buffer has room for the excess.
+                memcpy(&entry->task, buffer + at, sizeof entry->task);
             }
         }
     }

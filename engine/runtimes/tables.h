@@ -50,6 +50,15 @@ static inline struct ascope_frame_reference entry_frame(const struct table_entry
     return entry->task.frames[!!(entry->status & ASCOPE_STATUS_SECOND_FRAME)];
 }
 
+/// The address of the list of what the task waits for, or 0.
+static inline uint64_t entry_wait_list(const struct table_entry *entry)
+{
+    return entry_state(entry) == ASCOPE_RECORD_PARKED &&
+                   entry->task.wait >> ASCOPE_WAIT_KIND_SHIFT >= ASCOPE_WAIT_ANY_OF
+               ? low_bits(entry->task.wait, ASCOPE_WAIT_KIND_SHIFT)
+               : 0;
+}
+
 /// Each copy of the library numbers its tasks from 1, so the later ones' are set apart.
 static inline uint64_t entry_task_id(const struct table_entry *entry, uint64_t number)
 {

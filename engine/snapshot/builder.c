@@ -130,31 +130,47 @@ struct ascope_task *builder_add_task(struct builder *builder, uint32_t root)
     return task;
 }
 
+static void join_family(struct family *families, uint32_t child, uint32_t parent)
+{
+    families[child].next_sibling = families[parent].first_child;
+    families[parent].first_child = child + 1;
+}
+
+/// Returns the number of roots.
+static size_t join_families(const frame_list *found, struct family *families, bool is_second_try)
+{
+    size_t root_count = 0;
+    bool has_owned = false;
+    for (uint32_t i = found->count; i--;) {
+        const struct found_frame *frame = &found->items[i];
+        root_count += !frame->link && !frame->is_gone;
+        has_owned |= frame->link == LINK_OWNED;
+        if (frame->link && !frame->is_gone && frame->link != LINK_OWNED)
+            join_family(families, i, frame->parent);
+    }
+    if (!has_owned || is_second_try)
+        return root_count;
+    // The children that are not awaited come last, so they are joined first.
+    memset(families, 0, found->count * sizeof *families);
+    for (uint32_t i = found->count; i--;)
+        if (found->items[i].link == LINK_OWNED)
+            join_family(families, i, found->items[i].parent);
+    return join_families(found, families, true);
+}
+
 static void add_tasks(struct builder *builder)
 {
     const frame_list *found = &builder->walker->table.frames;
     AUTO_FREE struct family *families = allocate_array(found->count, sizeof *families);
+    size_t root_count = families ? join_families(found, families, false) : 0;
     enum { ROOM_FOR_CALLS = 1024 };
     if (!arena_check(builder->arena,
                      families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS) &&
-                         vector_reserve(&builder->tasks, found->count)))
+                         vector_reserve(&builder->tasks, root_count)))
         return;
-    // The children that are awaited come first.
-    bool has_owned = false;
-    VECTOR_EACH (frame, found)
-        has_owned |= frame->link == LINK_OWNED;
-    for (int is_owned = has_owned; is_owned >= 0; is_owned--) {
-        for (uint32_t i = found->count; i--;) {
-            const struct found_frame *frame = &found->items[i];
-            if (frame->link && !frame->is_gone && (frame->link == LINK_OWNED) == is_owned) {
-                families[i].next_sibling = families[frame->parent].first_child;
-                families[frame->parent].first_child = i + 1;
-            }
-        }
-    }
     builder->families = families;
     recorded_build(builder);
-    for (uint32_t i = 0; i < found->count; i++)
+    for (uint32_t i = 0; i < found->count && builder->tasks.count < root_count; i++)
         if (!found->items[i].link && !found->items[i].is_gone)
             builder_add_task(builder, i);
     builder->families = NULL;

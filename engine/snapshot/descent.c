@@ -11,15 +11,20 @@ enum {
     SURROUNDINGS = 16 << 10,
 };
 
+/// How an object was reached. It fits in a register, which halves the cost of a step.
+struct path {
+    uint32_t from; ///< the frame that led here, or ASCOPE_NONE
+    uint32_t walk : 30;
+    bool is_owned : 1;
+    bool is_upward : 1;
+};
+
 /// A rule that is to be applied to an object.
 struct visit {
     uint64_t address;
     const struct link_rule *rule;
     uint64_t first_node; ///< of a list
-    uint32_t from;       ///< the frame that led here, or ASCOPE_NONE
-    uint32_t walk : 30;
-    bool is_owned : 1;
-    bool is_upward : 1;
+    struct path path;
 };
 
 typedef VECTOR(struct visit) visit_list;
@@ -37,14 +42,16 @@ struct descent {
     int depth;
 };
 
-static void apply(struct descent *descent, struct visit visit);
+static void apply(struct descent *descent, const struct link_rule *rule, uint64_t address,
+                  struct path path, uint64_t first_node);
 
 static struct found_frame *frame_at(const struct descent *descent, uint32_t index)
 {
     return &descent->walker->table.frames.items[index];
 }
 
-static uint32_t add_frame(struct walker *walker, uint64_t address, struct frame_state *state)
+static inline uint32_t add_frame(struct walker *walker, uint64_t address, struct frame_state *state,
+                                 uint8_t marks)
 {
     struct found_frame *frame = state ? vector_append(&walker->table.frames) : NULL;
     if (!walker_check(walker, frame))
@@ -52,23 +59,21 @@ static uint32_t add_frame(struct walker *walker, uint64_t address, struct frame_
     frame->address = address;
     frame->state = state;
     frame->parent = ASCOPE_NONE;
+    frame->marks = marks;
     return walker->table.frames.count - 1;
 }
 
 uint32_t walker_add_bare_frame(struct walker *walker, uint64_t address, struct frame_type *type,
                                enum ascope_site_kind kind, uint8_t marks)
 {
-    uint32_t index =
-        add_frame(walker, address, type ? catalog_bare_state(&walker->catalog, type, kind) : NULL);
-    if (index != ASCOPE_NONE)
-        walker->table.frames.items[index].marks = marks;
-    return index;
+    return add_frame(walker, address,
+                     type ? catalog_bare_state(&walker->catalog, type, kind) : NULL, marks);
 }
 
-static void mark(const struct descent *descent, struct visit visit, uint8_t marks)
+static void mark(const struct descent *descent, struct path path, uint8_t marks)
 {
-    if (visit.from != ASCOPE_NONE)
-        frame_at(descent, visit.from)->marks |= marks;
+    if (path.from != ASCOPE_NONE)
+        frame_at(descent, path.from)->marks |= marks;
 }
 
 /// The bytes that a rule reads, from the object's start.
@@ -98,175 +103,176 @@ static inline uint64_t load(const struct descent *descent, uint64_t address, siz
     return size == WORD_SIZE ? load_word(bytes) : load_unsigned(bytes, size);
 }
 
-/// Whether the task meets an object of a kind for the first time, so far as that is checked.
-static inline bool is_first_meeting(struct descent *descent, struct visit visit, const void *kind)
+static bool note_meeting(struct descent *descent, uint64_t address, struct path path,
+                         const void *kind)
 {
-    struct task_walk *walk = &descent->walks[visit.walk];
-    if (walk->hops < UNCHECKED_HOPS)
-        return true;
-    uint64_t key =
-        visit.address + ((uintptr_t)kind << 32 ^ visit.walk) * UINT64_C(0xd1342543de82ef95);
+    uint64_t key = address + ((uintptr_t)kind << 32 ^ path.walk) * UINT64_C(0xd1342543de82ef95);
     if (!word_map_get(&descent->seen, key))
         return walker_check(descent->walker, word_map_set(&descent->seen, key, true));
-    walk->has_cycle = true;
-    mark(descent, visit, ASCOPE_MARK_CYCLE);
+    descent->walks[path.walk].has_cycle = true;
+    mark(descent, path, ASCOPE_MARK_CYCLE);
     return false;
 }
 
-static inline void apply_shape(struct descent *descent, struct visit visit,
-                               const struct link_shape *shape)
+/// Whether the task meets an object of a kind for the first time, so far as that is checked.
+static inline bool is_first_meeting(struct descent *descent, uint64_t address, struct path path,
+                                    const void *kind)
 {
-    bool is_owned = visit.is_owned;
-    visit.first_node = visit.address;
-    for (size_t i = 0; i < shape->count; i++) {
-        visit.rule = &shape->items[i];
-        visit.is_owned = is_owned || visit.rule->is_owned;
-        apply(descent, visit);
+    return descent->walks[path.walk].hops < UNCHECKED_HOPS ||
+           note_meeting(descent, address, path, kind);
+}
+
+static inline void apply_shape(struct descent *descent, const struct link_shape *shape,
+                               uint64_t address, struct path path)
+{
+    for (const struct link_rule *rule = shape->items; rule < shape->items + shape->count; rule++) {
+        struct path own = path;
+        own.is_owned |= rule->is_owned;
+        apply(descent, rule, address, own, address);
     }
 }
 
-/// Moves the visit to where a pointer leads. False if that is nowhere, or nowhere new.
-static inline bool follow(struct descent *descent, struct visit *visit, uint64_t pointer,
-                          const void *kind)
+/// Whether a pointer leads somewhere, and somewhere new unless `kind` is NULL.
+static inline bool can_follow(struct descent *descent, uint64_t pointer, struct path path,
+                              const void *kind)
 {
-    visit->address = pointer;
-    descent->walks[visit->walk].hops += pointer != 0;
-    return pointer && (!kind || is_first_meeting(descent, *visit, kind));
+    descent->walks[path.walk].hops += pointer != 0;
+    return pointer && (!kind || is_first_meeting(descent, pointer, path, kind));
 }
 
-static void enter_frame(struct descent *descent, struct visit visit, struct frame_type *type)
+static inline void enter_frame(struct descent *descent, struct frame_type *type, uint64_t address,
+                               struct path path)
 {
     struct walker *walker = descent->walker;
-    struct task_walk *walk = &descent->walks[visit.walk];
+    struct task_walk *walk = &descent->walks[path.walk];
     struct frame_state *state = catalog_state(
         &walker->catalog, type,
-        type->state_size ? load(descent, visit.address + type->state_offset, type->state_size) : 0,
+        type->state_size ? load(descent, address + type->state_offset, type->state_size) : 0,
         false);
-    bool is_first = visit.from == ASCOPE_NONE;
+    bool is_first = path.from == ASCOPE_NONE;
     if (!state || (state->kind == ASCOPE_SITE_DONE && !is_first) ||
-        (visit.is_upward && frame_at(descent, visit.from)->link) ||
-        !is_first_meeting(descent, visit, type))
+        (path.is_upward && frame_at(descent, path.from)->link) ||
+        !is_first_meeting(descent, address, path, type))
         return;
-    uint32_t index = add_frame(walker, visit.address, state);
+    // What an opaque frame awaits, and what awaits it, cannot be known.
+    uint32_t index =
+        add_frame(walker, address, state, type_is_opaque(type) ? ASCOPE_MARK_INCOMPLETE : 0);
     if (index == ASCOPE_NONE)
         return;
-    if (is_first || visit.is_upward)
+    if (is_first || path.is_upward)
         walk->root = index;
     if (!is_first) {
-        struct found_frame *child = frame_at(descent, visit.is_upward ? visit.from : index);
-        child->parent = visit.is_upward ? index : visit.from;
-        child->link = visit.is_owned ? LINK_OWNED : LINK_CERTAIN;
+        struct found_frame *child = frame_at(descent, path.is_upward ? path.from : index);
+        child->parent = path.is_upward ? index : path.from;
+        child->link = path.is_owned ? LINK_OWNED : LINK_CERTAIN;
     }
-    // What it awaits, and what awaits it, cannot be known.
-    if (type_is_opaque(type))
-        frame_at(descent, index)->marks |= ASCOPE_MARK_INCOMPLETE;
 
-    bool is_resumed = visit.address == walk->resumed && walk->resumed_frame == ASCOPE_NONE;
+    bool is_resumed = address == walk->resumed && walk->resumed_frame == ASCOPE_NONE;
     if (is_resumed)
         walk->resumed_frame = index;
-    visit.from = index;
-    visit.is_owned = false;
-    if (!visit.is_upward && !is_resumed)
-        apply_shape(descent, visit, &state->children);
-    visit.is_upward |= is_first;
-    if (visit.is_upward)
-        apply_shape(descent, visit, &state->parent);
+    if (!path.is_upward && !is_resumed)
+        apply_shape(descent, &state->children, address, (struct path){index, path.walk});
+    if (path.is_upward || is_first)
+        apply_shape(descent, &state->parent, address,
+                    (struct path){index, path.walk, .is_upward = true});
 }
 
-static void apply_keyed(struct descent *descent, struct visit visit)
+static void apply_keyed(struct descent *descent, const struct link_rule *rule, uint64_t address,
+                        struct path path)
 {
-    const struct link_rule *rule = visit.rule;
     struct walker *walker = descent->walker;
-    uint64_t key = load(descent, visit.address + rule->other, WORD_SIZE);
-    visit.address += rule->offset;
-    if (!key || (rule->kind == RULE_KEYED_POINTER &&
-                 !follow(descent, &visit, load(descent, visit.address, WORD_SIZE), NULL)))
+    uint64_t key = load(descent, address + rule->other, WORD_SIZE);
+    bool is_behind_pointer = rule->kind == RULE_KEYED_POINTER;
+    address = is_behind_pointer ? load(descent, address + rule->offset, WORD_SIZE)
+                                : address + rule->offset;
+    if (!key || (is_behind_pointer && !can_follow(descent, address, path, NULL)))
         return;
     struct frame_type *type = catalog_keyed_type(&walker->catalog, key);
-    if (type && type_is_opaque(type) && !type->module && !target_mapping_at(walker->target, key)) {
-        mark(descent, visit, ASCOPE_MARK_WILD_POINTER);
-    } else if (type) {
-        visit.rule = &type->itself;
-        apply(descent, visit);
-    }
+    if (type && type_is_opaque(type) && !type->module && !target_mapping_at(walker->target, key))
+        mark(descent, path, ASCOPE_MARK_WILD_POINTER);
+    else if (type)
+        apply(descent, &type->itself, address, path, 0);
 }
 
-static void apply_to_each(struct descent *descent, struct visit visit, uint64_t count)
+static void apply_to_each(struct descent *descent, const struct link_rule *rule, uint64_t address,
+                          struct path path, uint64_t count)
 {
-    const struct link_rule *rule = visit.rule;
-    for (; count-- && descent->steps_left && rule->inner->count; visit.address += rule->stride)
-        apply_shape(descent, visit, rule->inner);
+    for (; count-- && descent->steps_left && rule->inner->count; address += rule->stride)
+        apply_shape(descent, rule->inner, address, path);
 }
 
-static void apply_slice(struct descent *descent, struct visit visit)
+static void apply_slice(struct descent *descent, const struct link_rule *rule, uint64_t address,
+                        struct path path)
 {
-    const struct link_rule *rule = visit.rule;
-    uint64_t count = load(descent, visit.address + rule->other, rule->other_size), size;
-    if (!count ||
-        !follow(descent, &visit, load(descent, visit.address + rule->offset, WORD_SIZE), rule))
+    uint64_t count = load(descent, address + rule->other, rule->other_size), size;
+    uint64_t items = load(descent, address + rule->offset, WORD_SIZE);
+    if (!count || !can_follow(descent, items, path, rule))
         return;
     if (!__builtin_mul_overflow(count, rule->stride, &size) &&
         size < descent->steps_left * WORD_SIZE &&
-        target_mapping_at(descent->walker->target, visit.address + size - 1)) {
-        apply_to_each(descent, visit, count);
+        target_mapping_at(descent->walker->target, items + size - 1)) {
+        apply_to_each(descent, rule, items, path, count);
         return;
     }
-    descent->walks[visit.walk].has_missed = true;
-    mark(descent, visit, ASCOPE_MARK_WILD_POINTER);
+    descent->walks[path.walk].has_missed = true;
+    mark(descent, path, ASCOPE_MARK_WILD_POINTER);
 }
 
-static void apply_list(struct descent *descent, struct visit visit)
+static inline void defer(struct descent *descent, const struct link_rule *rule, uint64_t address,
+                         struct path path, uint64_t first_node)
 {
-    uint64_t next = load(descent, visit.address + visit.rule->other, WORD_SIZE);
-    struct visit item = visit;
-    item.address += visit.rule->offset;
-    apply_shape(descent, item, visit.rule->inner);
-    if (next != visit.first_node && follow(descent, &visit, next, visit.rule))
-        apply(descent, visit);
+    struct visit *visit = vector_append(&descent->next_level);
+    if (!walker_check(descent->walker, visit))
+        return;
+    visit->address = address;
+    visit->rule = rule;
+    visit->first_node = first_node;
+    visit->path = path;
 }
 
 /// Applies a rule now if what it reads is at hand, and otherwise with the next level.
-static void apply(struct descent *descent, struct visit visit)
+static void apply(struct descent *descent, const struct link_rule *rule, uint64_t address,
+                  struct path path, uint64_t first_node)
 {
-    const struct link_rule *rule = visit.rule;
-    if (rule->kind == RULE_FRAME)
+    if (rule->kind == RULE_FRAME && !rule->type->is_described)
         catalog_describe(&descent->walker->catalog, rule->type);
     if (!descent->steps_left) {
-        mark(descent, visit, ASCOPE_MARK_INCOMPLETE);
+        mark(descent, path, ASCOPE_MARK_INCOMPLETE);
         return;
     }
     descent->steps_left--;
     struct range part = needed_part(rule);
-    uint64_t start = visit.address + part.start, size = part.end - part.start;
+    uint64_t start = address + part.start, size = part.end - part.start, pointer;
     if (descent->depth > DEEPEST_RECURSION ||
         (size && (!range_contains(descent->window, start) || size > descent->window.end - start))) {
-        walker_check(descent->walker, vector_push(&descent->next_level, visit));
+        defer(descent, rule, address, path, first_node);
         return;
     }
 
     descent->depth++;
     switch (rule->kind) {
     case RULE_FRAME:
-        visit.address += rule->offset;
-        enter_frame(descent, visit, rule->type);
+        enter_frame(descent, rule->type, address + rule->offset, path);
         break;
     case RULE_POINTER:
-        if (follow(descent, &visit, load(descent, start, WORD_SIZE), rule->inner))
-            apply_shape(descent, visit, rule->inner);
+        if (can_follow(descent, pointer = load(descent, start, WORD_SIZE), path, rule->inner))
+            apply_shape(descent, rule->inner, pointer, path);
         break;
     case RULE_KEYED:
     case RULE_KEYED_POINTER:
-        apply_keyed(descent, visit);
+        apply_keyed(descent, rule, address, path);
         break;
     case RULE_ARRAY:
-        visit.address += rule->offset;
-        apply_to_each(descent, visit, rule->count);
+        apply_to_each(descent, rule, address + rule->offset, path, rule->count);
         break;
     case RULE_SLICE:
-        apply_slice(descent, visit);
+        apply_slice(descent, rule, address, path);
         break;
     case RULE_LIST:
-        apply_list(descent, visit);
+        apply_shape(descent, rule->inner, address + rule->offset, path);
+        if ((pointer = load(descent, start, WORD_SIZE)) != first_node &&
+            can_follow(descent, pointer, path, rule))
+            apply(descent, rule, pointer, path, first_node);
         break;
     }
     descent->depth--;
@@ -280,14 +286,16 @@ static struct range locate_visit(void *context, size_t index)
     const struct link_rule *rule = visit->rule;
     struct range part = needed_part(rule);
     struct range need = {visit->address + part.start, visit->address + part.end};
-    if (need.end < need.start)
-        need = (struct range){0, WORD_SIZE};
+    // A wild pointer may wrap around, and an opaque frame needs nothing.
+    if (need.end <= need.start)
+        need = need.end < need.start ? (struct range){0, 1}
+                                     : (struct range){need.start, need.start + 1};
     if (!descent->extent || !range_contains(descent->extent->range, need.start))
         descent->extent = target_extent_at(descent->walker->target, need.start);
     if (!descent->extent || need.end > descent->extent->range.end) {
         uint64_t end =
             target_readable(descent->walker->target, need.start, need.end - need.start).end;
-        descent->walks[visit->walk].has_missed |= end != need.end;
+        descent->walks[visit->path.walk].has_missed |= end != need.end;
         return need;
     }
 
@@ -307,13 +315,13 @@ static struct range locate_visit(void *context, size_t index)
 static void make_visit(void *context, size_t index, struct range window, const uint8_t *bytes)
 {
     struct descent *descent = context;
-    struct visit visit = descent->level.items[index];
+    const struct visit *visit = &descent->level.items[index];
     descent->window = window;
     descent->bytes = bytes;
     if (bytes)
-        apply(descent, visit);
+        apply(descent, visit->rule, visit->address, visit->path, visit->first_node);
     else
-        mark(descent, visit, ASCOPE_MARK_WILD_POINTER);
+        mark(descent, visit->path, ASCOPE_MARK_WILD_POINTER);
 }
 
 static void start_walk(struct descent *descent, uint32_t index, uint32_t hops)
@@ -323,9 +331,18 @@ static void start_walk(struct descent *descent, uint32_t index, uint32_t hops)
     walk->root = walk->resumed_frame = ASCOPE_NONE;
     walk->hops = hops;
     walk->has_missed = walk->has_cycle = false;
-    descent->window = (struct range){0};
-    apply(descent, (struct visit){walk->address, walk->type ? &walk->type->itself : &by_first_word,
-                                  .from = ASCOPE_NONE, .walk = index});
+    defer(descent, walk->type ? &walk->type->itself : &by_first_word, walk->address,
+          (struct path){ASCOPE_NONE, index}, 0);
+}
+
+/// Frames that were made one after another are in order but for a few, which cost less than a sort.
+static bool is_in_order(const visit_list *visits)
+{
+    enum { NEAR = 2 << 10, VISITS_A_JUMP = 32 };
+    size_t jumps = 0;
+    for (size_t i = 1; i < visits->count; i++)
+        jumps += visits->items[i].address - visits->items[i - 1].address > NEAR;
+    return jumps <= visits->count / VISITS_A_JUMP;
 }
 
 static void finish_walks(struct descent *descent)
@@ -338,8 +355,9 @@ static void finish_walks(struct descent *descent)
         descent->next_level.count = 0;
         struct gather gather = {descent->level.count, locate_visit, .context = descent,
                                 .visit_run = make_visit};
-        walker_check(walker, vector_sort_by_key(&descent->level) &&
-                                 !target_gather(walker->target, &gather));
+        walker_check(walker,
+                     (is_in_order(&descent->level) || vector_sort_by_key(&descent->level)) &&
+                         !target_gather(walker->target, &gather));
     }
     word_map_deinit(&descent->seen);
     descent->seen = (struct word_map){0};

@@ -106,12 +106,9 @@ void recorded_read_labels(struct walker *walker, const uint32_t *indices, size_t
     struct label_reader reader = {walker};
     for (const uint32_t *index = indices; index < indices + count; index++) {
         const struct table_entry *entry = &walker->recorded.entries.items[*index];
-        bool has_list = entry_state(entry) == ASCOPE_RECORD_PARKED &&
-                        entry->task.wait >> ASCOPE_WAIT_KIND_SHIFT >= ASCOPE_WAIT_ANY_OF;
-        uint64_t addresses[] = {
-            [BLOCK_NAME] = entry->task.name,
-            [BLOCK_CONTEXT] = entry->task.context,
-            [BLOCK_WAITS] = has_list ? low_bits(entry->task.wait, ASCOPE_WAIT_KIND_SHIFT) : 0};
+        uint64_t addresses[] = {[BLOCK_NAME] = entry->task.name,
+                                [BLOCK_CONTEXT] = entry->task.context,
+                                [BLOCK_WAITS] = entry_wait_list(entry)};
         walker->recorded.details[*index] = (struct ascope_task_details){0};
         for (size_t kind = 0; kind < COUNT_OF(addresses); kind++)
             if (addresses[kind])

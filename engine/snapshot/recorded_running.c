@@ -133,10 +133,11 @@ static void list_runs(struct walker *walker, run_list *runs)
 {
     const struct recorded *recorded = &walker->recorded;
     CLEANUP(word_map_deinit) struct word_map by_address = {0};
-    VECTOR_EACH (entry, &recorded->entries) {
-        uint32_t index = entry - recorded->entries.items;
-        if (entry_state(entry) == ASCOPE_RECORD_RUNNING && !entry->is_gone &&
-            !recorded->tasks[index].is_scanned)
+    for (uint32_t index = 0; index < recorded->entries.count; index++) {
+        const struct table_entry *entry = &recorded->entries.items[index];
+        const struct recorded_task *task = &recorded->tasks[index];
+        if ((task->was_running || !task->is_steady) && !task->is_scanned && !entry->is_gone &&
+            entry_state(entry) == ASCOPE_RECORD_RUNNING)
             walker_check(walker, vector_push(runs, {(uint64_t)entry->task.thread << 32, index}) &&
                                      word_map_set(&by_address, entry->address, (uintptr_t)entry));
     }

@@ -92,24 +92,25 @@ static void drop_frames(struct walker *walker, struct recorded_task *task)
     task->root = task->resumed_frame = ASCOPE_NONE;
 }
 
-static bool needs_walk(const struct recorded *recorded, uint32_t index)
-{
-    return !recorded->tasks[index].is_scanned &&
-           entry_state(&recorded->entries.items[index]) != ASCOPE_RECORD_FINISHED;
-}
-
 static void read_tasks(struct walker *walker, const index_vector *indices)
 {
     struct recorded *recorded = &walker->recorded;
     AUTO_FREE struct task_walk *walks = allocate_array(indices->count, sizeof *walks);
+    AUTO_VECTOR index_vector labelled = {0};
     if (!walker_check(walker, walks))
         return;
     struct task_walk *walk = walks;
     VECTOR_EACH (index, indices) {
         const struct table_entry *entry = &recorded->entries.items[*index];
-        recorded->tasks[*index].has_missed = false;
-        drop_frames(walker, &recorded->tasks[*index]);
-        if (!needs_walk(recorded, *index))
+        struct recorded_task *task = &recorded->tasks[*index];
+        drop_frames(walker, task);
+        task->has_missed = false;
+        task->is_steady = true;
+        task->is_walked = !task->is_scanned && entry_state(entry) != ASCOPE_RECORD_FINISHED;
+        task->was_running |= entry_state(entry) == ASCOPE_RECORD_RUNNING;
+        if (entry->task.name || entry->task.context || entry_wait_list(entry))
+            walker_check(walker, vector_push(&labelled, *index));
+        if (!task->is_walked)
             continue;
         walk->address = entry_frame(entry).address;
         walk->type = root_type(walker, entry);
@@ -121,14 +122,13 @@ static void read_tasks(struct walker *walker, const index_vector *indices)
     walk = walks;
     VECTOR_EACH (index, indices) {
         struct recorded_task *task = &recorded->tasks[*index];
-        task->is_steady = true;
-        if (!needs_walk(recorded, *index))
+        if (!task->is_walked)
             continue;
         task->root = walk->root;
         task->resumed_frame = walk->resumed_frame;
         task->has_missed = walk++->has_missed;
     }
-    recorded_read_labels(walker, indices->items, indices->count);
+    recorded_read_labels(walker, labelled.items, labelled.count);
 }
 
 /// Reads the records again, and leaves in `indices` the tasks that are still there and not steady.

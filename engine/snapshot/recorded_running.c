@@ -8,7 +8,8 @@ struct splicer {
     struct word_map types_by_call; ///< to a frame type, or to 1 for none
 };
 
-/// An embedded coroutine may have no resume function of its own. Its code then goes by its name.
+/// A coroutine may have no resume function of its own, or one that only jumps to its code. That code
+/// then goes by the coroutine's name and line.
 static bool has_source_name(const struct call *call, const struct frame_type *type)
 {
     if (!call->debug || !type->layout ||
@@ -22,8 +23,10 @@ static bool is_named_in(const struct call *call, const struct frame_type *type)
 {
     if (type->module != call->module)
         return false;
+    if (has_source_name(call, type))
+        return true;
     if (!type->symbol)
-        return has_source_name(call, type);
+        return false;
     if (!call->scope)
         return call->symbol && frame_type_has_symbol(type, call->symbol->name);
     const char *symbol = scope_symbol(call->debug, call->scope);

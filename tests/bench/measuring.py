@@ -48,18 +48,18 @@ class Goal:
 
 
 @functools.cache
-def go_peer() -> Path:
+def go_program(source: str) -> Path:
     newest = CONDA_ENVIRONMENTS / "go" / "bin" / "go"
     go = str(newest) if newest.exists() else require_program("go")
-    peer = BUILT_SUBJECTS / "goroutine_profile"
-    subprocess.run([go, "build", "-o", peer, HERE / "goroutine_profile.go"], check=True)
+    peer = BUILT_SUBJECTS / Path(source).stem
+    subprocess.run([go, "build", "-o", peer, HERE / source], check=True)
     print("peer:", subprocess.check_output([go, "version"], text=True))
     return peer
 
 
 @functools.cache
 def go_seconds(tasks: int) -> float:
-    return float(subprocess.check_output([str(go_peer()), str(tasks)]))
+    return float(subprocess.check_output([str(go_program("goroutine_profile.go")), str(tasks)]))
 
 
 def elapsed_seconds(command: Sequence[str]) -> float:
@@ -123,7 +123,7 @@ def core_of(subject: Subject) -> Path:
 
 
 def print_heading() -> None:
-    go_peer()
+    go_program("goroutine_profile.go")
     print_row("", "tasks", "ms", "against Go", "RSS B/frame", "pause ms")
     for tasks in (MANY, MOST):
         print_row("Go: goroutine profile", f"{tasks:,}", f"{go_seconds(tasks) * 1000:.1f}")

@@ -1,0 +1,26 @@
+/// The names that the lowered code and its description share.
+#ifndef LOWERING_BACK_NAMES_H
+#define LOWERING_BACK_NAMES_H
+
+#include "passes/plan.h"
+
+/// Of the frame's struct.
+static inline const char *member_name(const struct variable *variable)
+{
+    return format("%s_%zu", variable->name, variable->index);
+}
+
+/// DWARF in another object cannot refer to what is static, so these two symbols are hidden ones.
+static inline const char *descriptor_symbol(const struct unit *unit,
+                                            const struct function *function)
+{
+    return format("ascope_type_%zu_%s", function->index, unit->symbol_suffix);
+}
+
+/// An array with a word for each function, whose address is the key of one with no descriptor.
+static inline const char *spare_keys_symbol(const struct unit *unit)
+{
+    return format("ascope_keys_%s", unit->symbol_suffix);
+}
+
+#endif

@@ -1,0 +1,10 @@
+/// Writes the body of a resume function from its plan.
+#ifndef LOWERING_BACK_RESUME_H
+#define LOWERING_BACK_RESUME_H
+
+#include "back/writer.h"
+#include "passes/plan.h"
+
+void write_resume_body(struct writer *writer, const struct plan *plan, bool is_optimized);
+
+#endif

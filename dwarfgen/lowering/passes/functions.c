@@ -1,0 +1,74 @@
+#include "front/types.h"
+#include "passes/accesses.h"
+#include "passes/layout.h"
+#include "passes/liveness.h"
+#include "passes/lower.h"
+
+// Resuming an embedded frame goes through all around it, on the native stack.
+enum { MAX_EMBEDDING_DEPTH = 256 };
+
+void lower_return(struct builder *builder, struct node *value)
+{
+    const struct function *function = builder->plan->function;
+    bool has_result = value && !function->is_generator && !is_void(function->result);
+    const struct token *at = builder->at;
+    text residue = {0};
+    if (has_result)
+        residue = lower_expression(builder, value);
+    else if (value)
+        lower_effects(builder, value);
+    builder->at = at;
+
+    // The result shares its place with the locals, so it is stored after their cleanups.
+    open_block(builder);
+    if (has_result)
+        add_step(builder, "%s__result ascope_value = (%T);", function->name, residue);
+    add_cleanups(builder, NULL, NULL);
+    if (has_result)
+        add_step(builder,
+                 "__builtin_memcpy(ascope_frame->result, &ascope_value, sizeof ascope_value);");
+    add_step(builder, "ascope_frame->state = %s__done; return ASCOPE_RETURNED;", function->name)
+        ->ends_flow = true;
+    close_block(builder);
+}
+
+bool try_to_embed(const struct builder *builder, struct function *callee)
+{
+    if (!can_embed(callee) || callee->is_being_lowered)
+        return false;
+    if (!callee->plan && builder->embedding_depth < MAX_EMBEDDING_DEPTH)
+        plan_function(builder->unit, callee, builder->embedding_depth + 1);
+    if (!callee->plan || callee->plan->height >= MAX_EMBEDDING_DEPTH)
+        return false;
+    builder->plan->height = MAX(builder->plan->height, callee->plan->height + 1);
+    return true;
+}
+
+void plan_function(struct unit *unit, struct function *function, unsigned embedding_depth)
+{
+    function->is_being_lowered = true;
+    function->plan = NEW(struct plan, function);
+    classify_accesses(function);
+
+    struct builder builder = {
+        .unit = unit,
+        .plan = function->plan,
+        .at = function->name_token,
+        .scope = NEW(struct scope),
+        .depth = 1,
+        .embedding_depth = embedding_depth,
+    };
+    add_suspension(&builder, SUSPENSION_START, NULL);
+    lower_parameters(&builder);
+    lower_block_items(&builder, function->body);
+    builder.at = function->body->span.last;
+    lower_return(&builder, NULL);
+
+    node_list nodes = all_nodes(function->body);
+    VECTOR_EACH (node, &nodes)
+        function->plan->takes_label_addresses |= (*node)->kind == CXCursor_AddrLabelExpr;
+
+    assign_storage(function->plan);
+    lay_out_frame(function->plan);
+    function->is_being_lowered = false;
+}

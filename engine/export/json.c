@@ -91,8 +91,7 @@ static void write_frame(struct json_writer *writer, uint32_t index, bool is_own)
     fputc('}', writer->out);
 }
 
-/// Writes the members that describe a path from a leaf to its root.
-static void write_stack(struct json_writer *writer, struct branches branches, bool is_own)
+void json_write_stack(struct json_writer *writer, struct branches branches, bool is_own)
 {
     uint32_t leaf = branches.leaf;
     const struct ascope_frame *frames = writer->snapshot->frames;
@@ -144,7 +143,7 @@ static void write_crash(struct json_writer *writer)
     fputs(", \"task\": ", writer->out);
     write_task_id(writer, thread->task);
     fputs(", ", writer->out);
-    write_stack(writer, (struct branches){.leaf = thread->top}, true);
+    json_write_stack(writer, (struct branches){.leaf = thread->top}, true);
     fputc('}', writer->out);
 }
 
@@ -188,7 +187,8 @@ static void write_groups(struct json_writer *writer, const char *name, bool fini
         fprintf(writer->out, "%s{\"count\": %" PRIu32 ", \"unverified\": %s, \"state\": \"%s\", ",
                 separator, group->leaves, json_truth(group->marks & ASCOPE_MARK_UNVERIFIED),
                 report_state_name(group->state));
-        write_stack(writer, (struct branches){group->task, group->leaves, group->frame}, false);
+        json_write_stack(writer, (struct branches){group->task, group->leaves, group->frame},
+                         false);
         json_write_cohorts(writer, group);
         fputc('}', writer->out);
         separator = ",\n";
@@ -214,7 +214,7 @@ static void write_task(struct json_writer *writer, const struct ascope_task *tas
         if (!frame_is_leaf(snapshot, task->frames, i))
             continue;
         fputs(opening, writer->out);
-        write_stack(writer, (struct branches){task, 1, i}, true);
+        json_write_stack(writer, (struct branches){task, 1, i}, true);
         fputc('}', writer->out);
         opening = ", {";
     }
@@ -239,7 +239,7 @@ static void write_threads(struct json_writer *writer)
         fprintf(writer->out, "%s{\"id\": %d, \"task\": ", i ? ",\n" : "\n", thread->id);
         write_task_id(writer, thread->task);
         fputs(", ", writer->out);
-        write_stack(writer, (struct branches){.leaf = report_native_top(thread)}, true);
+        json_write_stack(writer, (struct branches){.leaf = report_native_top(thread)}, true);
         fputc('}', writer->out);
     }
     fputc(']', writer->out);

@@ -23,6 +23,10 @@ void json_write_text(struct json_writer *writer, const char *text);
 
 const char *json_site_members(struct json_writer *writer, uint32_t index);
 
+/// Writes the members that describe a path from a leaf to its root. `is_own` says that the frames
+/// stand for themselves and not for a group.
+void json_write_stack(struct json_writer *writer, struct branches branches, bool is_own);
+
 static inline const char *json_truth(bool value)
 {
     return value ? "true" : "false";

@@ -79,8 +79,7 @@ static void write_path(struct text_writer *writer, bool has_locals)
     }
 }
 
-/// Ends a heading that has been started, and writes the stack below it.
-static void write_stack(struct text_writer *writer, struct tags tags, bool has_locals)
+void text_stack(struct text_writer *writer, struct tags tags, bool has_locals)
 {
     tags.branches.marks |= tags.branches.leaf == ASCOPE_NONE ? ASCOPE_MARK_INCOMPLETE : 0;
     tags.branches.marks |= list_path(writer, tags.branches.leaf, false);
@@ -97,7 +96,7 @@ static void write_thread(struct text_writer *writer, const struct ascope_thread 
     if (thread->task != ASCOPE_NONE)
         fprintf(writer->out, ", running task %s",
                 report_task_id(&writer->snapshot->tasks[thread->task], (char[TASK_ID_SIZE]){0}));
-    write_stack(writer, (struct tags){{.leaf = top}}, has_locals);
+    text_stack(writer, (struct tags){{.leaf = top}}, has_locals);
 }
 
 static void write_crash(struct text_writer *writer)
@@ -216,11 +215,11 @@ static void write_groups(struct text_writer *writer, const group_list *groups)
         enum ascope_task_state state = branch_state(writer->snapshot, task, node->frame);
         bool is_plain = state == ASCOPE_TASK_SUSPENDED ||
                         (state == ASCOPE_TASK_WAITING && task->details->waits.count);
-        write_stack(writer,
-                    (struct tags){{task, group->cohort.count, node->frame, node->marks},
-                                  is_plain ? NULL : report_state_name(state),
-                                  group->cohort.longest_age_ms},
-                    false);
+        text_stack(writer,
+                   (struct tags){{task, group->cohort.count, node->frame, node->marks},
+                                 is_plain ? NULL : report_state_name(state),
+                                 group->cohort.longest_age_ms},
+                   false);
         if (text_has_spawner(task->details, false)) {
             fputs("  ", writer->out);
             text_spawner(writer, task->details, false);
@@ -244,11 +243,11 @@ static void write_task(struct text_writer *writer, const struct ascope_task *tas
         text_task_heading(writer, task);
         if (branches > 1)
             fprintf(writer->out, ", branch %zu of %zu", ++branch, branches);
-        write_stack(writer,
-                    (struct tags){{task, 1, i, snapshot->frames[first].marks},
-                                  report_state_name(branch_state(snapshot, task, i)),
-                                  task->details ? task->details->age_ms : -1},
-                    true);
+        text_stack(writer,
+                   (struct tags){{task, 1, i, snapshot->frames[first].marks},
+                                 report_state_name(branch_state(snapshot, task, i)),
+                                 task->details ? task->details->age_ms : -1},
+                   true);
     }
     if (task->details)
         text_task_details(writer, task->details);

@@ -66,6 +66,9 @@ struct repetition text_find_repetition(const struct text_writer *writer, const u
 /// Writes the rest of the line that stands for the repeats.
 void text_repetition(const struct text_writer *writer, struct repetition repetition);
 
+/// In text.c: ends a heading that has been started, and writes a stack below it.
+void text_stack(struct text_writer *writer, struct tags tags, bool has_locals);
+
 /// In text_tree.c.
 void text_write_tree(struct text_writer *writer);
 

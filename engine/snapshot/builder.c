@@ -10,7 +10,7 @@ static inline uint32_t add_frame(struct builder *builder, uint64_t address, uint
     struct ascope_frame *frame = vector_append(&builder->frames);
     if (!arena_check(builder->arena, frame))
         return parent;
-    if (options->locals || options->keep_program)
+    if (options->locals || options->keep_program || options->causes)
         arena_check(builder->arena, vector_push(&builder->origins, origin));
     frame->address = address;
     frame->site = site;
@@ -174,7 +174,6 @@ static void add_tasks(struct builder *builder)
         if (!found->items[i].link && !found->items[i].is_gone)
             builder_add_task(builder, i);
     builder->families = NULL;
-    builder_finish_resources(builder);
 }
 
 static void add_native_stack(struct builder *builder, struct native_stack *stack,
@@ -196,14 +195,22 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
     const struct ascope_target *target = walker->target;
     struct arena *arena = builder->arena;
     VECTOR_EACH (stack, &walker->stacks)
-        if (!arena_check(arena, vector_push(&builder->threads, {.id = stack->thread->id,
-                                                                .task = ASCOPE_NONE,
-                                                                .top = ASCOPE_NONE})))
+        if (!arena_check(arena, vector_push(&builder->threads,
+                                            {.id = stack->thread->id,
+                                             .task = ASCOPE_NONE,
+                                             .top = ASCOPE_NONE,
+                                             .is_blocked = stack->thread->system_call >= 0,
+                                             .wanted = ASCOPE_NONE,
+                                             .joined = ASCOPE_NONE})))
             return;
     add_tasks(builder);
     for (size_t i = 0; i < walker->stacks.count; i++)
-        if (walker->options->threads || (target->crash.signal && i == target->crash.thread))
+        if (walker->options->threads || walker->options->causes ||
+            (target->crash.signal && i == target->crash.thread))
             add_native_stack(builder, &walker->stacks.items[i], &builder->threads.items[i]);
+    if (walker->options->causes && !arena->failed)
+        builder_add_causes(builder);
+    builder_finish_resources(builder);
     if (walker->options->locals && !arena->failed) {
         builder_add_locals(builder);
         recorded_drop_stale_locals(builder);
@@ -223,6 +230,8 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         .is_live = target->is_live,
         .pause_ns = target->pause_ns,
         .is_time_estimated = builder->is_time_estimated,
+        .is_one_instant = !target->motion || (walker->options->causes && !walker->has_relisted &&
+                                              target->motion->has_rested(walker->target)),
         .crash = target->crash,
         .sites = builder->sites.items,
         .site_count = builder->sites.count,
@@ -245,6 +254,8 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         .context_values =
             arena_copy(arena, context->items, context->count * sizeof *context->items),
         .context_value_count = context->count,
+        .symptoms = builder->symptoms.items,
+        .symptom_count = builder->symptoms.count,
         .warnings = warnings,
         .warning_count = warning_count,
     };
@@ -258,10 +269,10 @@ struct ascope_error *snapshot_build(struct walker *walker, struct stored_snapsho
     word_map_deinit(&builder.site_by_call);
     word_map_deinit(&builder.resource_at);
     stored->origins = builder.origins.items;
-    void *arrays[] = {builder.sites.items, builder.frames.items,    builder.locals.items,
-                      builder.tasks.items, builder.threads.items,   builder.origins.items,
-                      builder.waits.items, builder.resources.items, builder.holds.items,
-                      builder.queues.items};
+    void *arrays[] = {builder.sites.items,  builder.frames.items,    builder.locals.items,
+                      builder.tasks.items,  builder.threads.items,   builder.origins.items,
+                      builder.waits.items,  builder.resources.items, builder.holds.items,
+                      builder.queues.items, builder.symptoms.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         arena_keep(&stored->arena, arrays[i]);
     return stored->arena.failed || walker->program.arena.failed ? error_no_memory() : NULL;

@@ -27,7 +27,7 @@ struct builder {
     struct word_map site_by_hash; ///< to an index, plus one
     struct word_map site_by_call; ///< likewise
     VECTOR(struct ascope_frame) frames;
-    VECTOR(struct frame_origin) origins; ///< only if locals may be read
+    VECTOR(struct frame_origin) origins; ///< only if locals or causes may be read
     VECTOR(struct ascope_task) tasks;
     VECTOR(struct ascope_thread) threads;
     VECTOR(struct ascope_local) locals;
@@ -36,6 +36,7 @@ struct builder {
     struct word_map resource_at; ///< from an address to an index, plus one
     VECTOR(struct ascope_hold) holds;
     VECTOR(struct ascope_queue) queues;
+    VECTOR(struct ascope_symptom) symptoms;
     bool is_time_estimated;
     struct family *families; ///< one for each of the walker's frames
 };
@@ -52,6 +53,8 @@ struct ascope_task *builder_add_task(struct builder *builder, uint32_t root);
 /// In resources.c. `address` is that of the object, for the kinds that have one.
 void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t address);
 void builder_add_hold(struct builder *builder, struct ascope_hold hold, uint64_t address);
+/// The resource at an address, which is added if it is new. ASCOPE_NONE if out of memory.
+uint32_t builder_resource(struct builder *builder, uint64_t address, enum ascope_wait_kind kind);
 void builder_finish_resources(struct builder *builder);
 
 /// In sites.c. `running` is the coroutine whose own call it is, or NULL.
@@ -59,6 +62,9 @@ uint32_t builder_site(struct builder *builder, struct ascope_site site);
 uint32_t builder_state_site(struct builder *builder, struct frame_state *state);
 uint32_t builder_call_site(struct builder *builder, const struct native_stack *stack,
                            uint32_t index, const struct frame_type *running);
+
+/// In causes.c: adds what only a diagnosis needs, once all tasks and threads are there.
+void builder_add_causes(struct builder *builder);
 
 /// In locals.c: reads the locals of the frames that have been added.
 void builder_add_locals(struct builder *builder);

@@ -67,7 +67,7 @@ static void add_wait(struct describer *describer, const struct table_entry *entr
 {
     uint64_t kind = word >> ASCOPE_WAIT_KIND_SHIFT, value = low_bits(word, ASCOPE_WAIT_KIND_SHIFT);
     struct ascope_wait wait = {kind < ASCOPE_WAIT_KIND_COUNT ? kind : ASCOPE_WAIT_UNKNOWN,
-                               ASCOPE_NONE};
+                               ASCOPE_NONE, ASCOPE_NONE};
     if (wait.kind == ASCOPE_WAIT_REASON && !(wait.reason = reason_at(describer, value)))
         wait.kind = ASCOPE_WAIT_UNKNOWN;
     else if (wait.kind == ASCOPE_WAIT_TASK)
@@ -223,7 +223,8 @@ static void add_holds(struct describer *describer)
                                      .thread = (int)hold->thread,
                                      .kind = kind < ASCOPE_WAIT_KIND_COUNT ? kind : ASCOPE_WAIT_KEY,
                                      .amount = hold->amount,
-                                     .site = site_of_place(describer, hold->site)},
+                                     .site = site_of_place(describer, hold->site),
+                                     .frame = ASCOPE_NONE},
                 low_bits(hold->held, ASCOPE_WAIT_KIND_SHIFT));
     }
 }

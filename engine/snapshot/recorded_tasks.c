@@ -215,6 +215,7 @@ static void steady_tasks(struct walker *walker, index_vector *pending)
         VECTOR_EACH (index, pending)
             has_missed |= recorded->tasks[*index].has_missed;
         if (has_missed) {
+            walker->has_relisted = true;
             struct ascope_error *err = walker->target->motion->refresh(walker->target);
             if (err) {
                 program_warn(&walker->program, err);

@@ -2,7 +2,7 @@
 #include "debuginfo/symbols.h"
 #include "snapshot/builder.h"
 
-static uint32_t resource_at(struct builder *builder, uint64_t address, enum ascope_wait_kind kind)
+uint32_t builder_resource(struct builder *builder, uint64_t address, enum ascope_wait_kind kind)
 {
     uint64_t known = word_map_get(&builder->resource_at, address);
     if (known)
@@ -15,7 +15,7 @@ static uint32_t resource_at(struct builder *builder, uint64_t address, enum asco
 void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t address)
 {
     wait.resource = wait.kind == ASCOPE_WAIT_KEY || wait.kind >= ASCOPE_WAIT_MUTEX
-                        ? resource_at(builder, address, wait.kind)
+                        ? builder_resource(builder, address, wait.kind)
                         : ASCOPE_NONE;
     if (wait.resource != ASCOPE_NONE)
         builder->resources.items[wait.resource].waiter_count++;
@@ -24,7 +24,7 @@ void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t
 
 void builder_add_hold(struct builder *builder, struct ascope_hold hold, uint64_t address)
 {
-    hold.resource = resource_at(builder, address, hold.kind);
+    hold.resource = builder_resource(builder, address, hold.kind);
     if (hold.resource != ASCOPE_NONE)
         arena_check(builder->arena, vector_push(&builder->holds, hold));
 }

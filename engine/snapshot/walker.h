@@ -22,6 +22,7 @@ struct walker {
     struct catalog catalog;
     struct frame_table table;
     struct recorded recorded;
+    bool has_relisted; ///< the target's memory, after which it cannot say whether it has rested
     VECTOR(struct native_stack) stacks; ///< one for each of the target's threads
     /// The members of promises that are seen to lead to a parent, by link_member_key().
     struct word_map link_members;

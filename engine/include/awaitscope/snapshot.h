@@ -109,6 +109,9 @@ struct ascope_task_details {
 struct ascope_wait {
     enum ascope_wait_kind kind;
     uint32_t resource; ///< for a key, a lock, a channel or the like; else ASCOPE_NONE
+    /// The innermost frame of the branch that waits, or ASCOPE_NONE if it is known only of the
+    /// task. A wait with a frame is that frame's task's, even if the task has no details.
+    uint32_t frame;
     union {
         const char *reason;   ///< ASCOPE_WAIT_REASON
         uint64_t task;        ///< ASCOPE_WAIT_TASK: an id
@@ -124,6 +127,9 @@ struct ascope_resource {
     uint64_t capacity;          ///< in permits or messages; 0 where unknown
     enum ascope_wait_kind kind; ///< that of a wait for it or a hold on it
     uint32_t waiter_count;
+    /// Of a channel, an event or a semaphore: none but its holders can free a waiter, and so with
+    /// no holder none can. A lock that has a holder is taken to be so in any case.
+    bool has_all_holders;
     struct ascope_span holds;
 };
 
@@ -133,7 +139,11 @@ struct ascope_hold {
     enum ascope_wait_kind kind;
     uint32_t resource;
     uint32_t amount;
-    uint32_t site; ///< where it was taken, or ASCOPE_NONE
+    uint32_t site;     ///< where it was taken, or ASCOPE_NONE
+    uint32_t frame;    ///< the one that has the guard, or ASCOPE_NONE
+    bool is_inferred;  ///< from a guard in a frame, and not recorded
+    bool is_doubtful;  ///< that guard may be dead: there are more of them than can hold it
+    bool is_unclaimed; ///< it has been granted to a waiter that has not been polled since
 };
 
 struct ascope_queue {
@@ -146,6 +156,34 @@ struct ascope_thread {
     struct ascope_frame_tree frames; ///< the whole native stack, where it was asked for
     uint32_t task;                   ///< the task that it runs
     uint32_t top;                    ///< its innermost frame: in that task, else in `frames`
+    bool is_blocked;                 ///< in a system call
+    /// With the option `causes`: the lock that it is blocked on, or ASCOPE_NONE.
+    uint32_t wanted;
+    /// Likewise: the task whose end it waits for, as in block_on(), or ASCOPE_NONE.
+    uint32_t joined;
+    /// Likewise: it only waits for its runtime to have work, and so does nothing of its own accord.
+    bool is_idle_worker;
+};
+
+enum ascope_finding_kind {
+    ASCOPE_FINDING_DEADLOCK,
+    ASCOPE_FINDING_FUTURELOCK,
+    ASCOPE_FINDING_LOST_WAKEUP,
+    ASCOPE_FINDING_BLOCKED_EXECUTOR,
+    ASCOPE_FINDING_HIDDEN_EXCEPTION,
+    ASCOPE_FINDING_DANGLING_RESUME,
+};
+
+/// A fault that shows in a runtime's own structures, and not in who waits for whom. One of a lost
+/// wake-up says that nothing can resume the frame's branch.
+struct ascope_symptom {
+    enum ascope_finding_kind kind;
+    bool is_proven;
+    uint32_t frame; ///< the innermost of the branch that it is about, or ASCOPE_NONE
+    uint32_t site;  ///< of a coroutine that has finished or is gone, or ASCOPE_NONE
+    const char
+        *summary; ///< one clause. Symptoms that agree in it and in their stacks are one finding
+    const char *evidence; ///< may be NULL
 };
 
 struct ascope_crash {
@@ -163,6 +201,7 @@ struct ascope_snapshot {
     uint64_t read_ns;
     /// A core has no clock, so its ages and timers count from the last event that was recorded.
     bool is_time_estimated;
+    bool is_one_instant; ///< no thread ran while it was read
     struct ascope_crash crash;
 
     const struct ascope_site *sites;
@@ -185,6 +224,8 @@ struct ascope_snapshot {
     size_t queue_count;
     const struct ascope_local *context_values; ///< a key for a name
     size_t context_value_count;
+    const struct ascope_symptom *symptoms;
+    size_t symptom_count;
     /// What made the result less complete, and what would help.
     const struct ascope_error *warnings;
     size_t warning_count;
@@ -195,6 +236,7 @@ struct ascope_capture_options {
     bool locals;          ///< read local variables, which may hold secrets
     uint64_t locals_task; ///< if not 0, read only this task's
     bool threads;         ///< keep every thread's native stack
+    bool causes;          ///< infer waits, holders and symptoms, for a diagnosis; implies `threads`
     /// Keep the program's debug info and each frame's layout with the snapshot, for a debugger.
     /// The target and the profiles must then outlive the snapshot.
     bool keep_program;

@@ -1,0 +1,12 @@
+#include "snapshot/causes.h"
+
+/// Threads come first, so that the others can find the guards of the locks that threads want.
+static void (*const inferences[])(struct builder *builder) = {
+    causes_of_threads,
+};
+
+void builder_add_causes(struct builder *builder)
+{
+    for (size_t i = 0; i < COUNT_OF(inferences) && !builder->arena->failed; i++)
+        inferences[i](builder);
+}

@@ -1,0 +1,63 @@
+/// What blocked threads wait for, by the functions that they are in and the futex that they sleep
+/// on.
+#include "base/text.h"
+#include "snapshot/causes.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+
+/// The C library's own calls lie between the system call and the function that the program called.
+enum { DEEPEST_LOCK_CALL = 6 };
+
+// None of these has a timeout.
+static const char *const pthread_locks[] = {"pthread_mutex_lock", "__pthread_mutex_lock",
+                                            "___pthread_mutex_lock", NULL};
+static const char *const rust_locks[] = {"Mutex::lock_contended", "Mutex>::lock_contended", NULL};
+
+/// Whether one of the thread's innermost functions ends in one of the names.
+static bool is_in(const struct builder *builder, const struct ascope_thread *thread,
+                  const char *const *names, uint32_t depth)
+{
+    for (uint32_t i = 0; i < MIN(depth, thread->frames.count); i++) {
+        const struct ascope_frame *frame =
+            &builder->frames.items[thread->frames.first + thread->frames.count - 1 - i];
+        if (text_matches_any(text_ends_with, builder->sites.items[frame->site].function, names))
+            return true;
+    }
+    return false;
+}
+
+static void find_wanted_lock(struct builder *builder, struct ascope_thread *thread,
+                             const struct registers *registers)
+{
+    bool is_pthread = is_in(builder, thread, pthread_locks, DEEPEST_LOCK_CALL);
+    if ((!is_pthread && !is_in(builder, thread, rust_locks, DEEPEST_LOCK_CALL)) ||
+        !registers_have(registers, RDI) || !registers_have(registers, RSI))
+        return;
+    // The word that is slept on is the first of either kind of mutex, and is 0 once that is free.
+    uint64_t address = registers->values[RDI];
+    unsigned operation = registers->values[RSI] & FUTEX_CMD_MASK;
+    pthread_mutex_t mutex = {0};
+    if ((operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET && operation != FUTEX_LOCK_PI) ||
+        !target_read(builder->walker->target, address, &mutex,
+                     is_pthread ? sizeof mutex : sizeof(int)) ||
+        !mutex.__data.__lock)
+        return;
+    bool is_new = !word_map_get(&builder->resource_at, address);
+    thread->wanted = builder_resource(builder, address, ASCOPE_WAIT_MUTEX);
+    if (is_new && mutex.__data.__owner > 0)
+        builder_add_hold(builder,
+                         (struct ascope_hold){.thread = mutex.__data.__owner,
+                                              .kind = ASCOPE_WAIT_MUTEX,
+                                              .amount = 1,
+                                              .site = ASCOPE_NONE,
+                                              .frame = ASCOPE_NONE},
+                         address);
+}
+
+void causes_of_threads(struct builder *builder)
+{
+    for (size_t i = 0; i < builder->threads.count; i++)
+        find_wanted_lock(builder, &builder->threads.items[i],
+                         &builder->walker->stacks.items[i].thread->registers);
+}

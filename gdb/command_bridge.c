@@ -1,21 +1,29 @@
 #include "command_bridge.h"
 
+#include "report_options.h"
+
 #include <stdlib.h>
 
 struct gdb_host {
     struct command_host host;
-    struct ascope_target *target;
+    const struct ascope_gdb_scene *scene;
     FILE *warnings;
     FILE *errors;
 };
 
-static struct ascope_error *capture(const struct command_host *host,
-                                    const struct report_request *request,
+static struct ascope_error *capture(const struct command_host *host, struct report_request *request,
                                     struct ascope_capture_options *options,
                                     struct ascope_snapshot **snapshot)
 {
-    (void)request;
-    return ascope_capture(((const struct gdb_host *)host)->target, options, snapshot);
+    const struct ascope_gdb_scene *scene = ((const struct gdb_host *)host)->scene;
+    struct ascope_error *err = ascope_capture(scene->target, options, snapshot);
+    request->report.marked_task = scene->task;
+    for (size_t i = 0; !err && i < (*snapshot)->thread_count; i++) {
+        const struct ascope_thread *thread = &(*snapshot)->threads[i];
+        if (thread->id == scene->thread && thread->task != ASCOPE_NONE)
+            request->report.marked_task = (*snapshot)->tasks[thread->task].id;
+    }
+    return err;
 }
 
 static void record_problem(const struct command_host *host, bool is_warning,
@@ -52,17 +60,17 @@ static bool close_text(FILE *stream)
     return stream && !fclose(stream);
 }
 
-bool ascope_gdb_run(size_t index, struct ascope_target *target, const char *const *inputs,
-                    bool colour, int argc, char **argv, struct ascope_gdb_transcript *transcript)
+bool ascope_gdb_run(size_t index, const struct ascope_gdb_scene *scene, int argc, char **argv,
+                    struct ascope_gdb_transcript *transcript)
 {
     *transcript = (struct ascope_gdb_transcript){0};
     struct gdb_host own = {{.name = "async",
-                            .inputs = inputs,
+                            .inputs = scene->inputs,
                             .out = open_text(&transcript->output),
-                            .colour = colour,
+                            .colour = scene->colour,
                             .capture = capture,
                             .complain = record_problem},
-                           target,
+                           scene,
                            open_text(&transcript->warnings),
                            open_text(&transcript->errors)};
     if (own.host.out && own.warnings && own.errors)
@@ -77,4 +85,15 @@ void ascope_gdb_transcript_deinit(struct ascope_gdb_transcript *transcript)
     free(transcript->output.bytes);
     free(transcript->warnings.bytes);
     free(transcript->errors.bytes);
+}
+
+struct ascope_error *ascope_gdb_capture(struct ascope_target *target, const char *const *paths,
+                                        struct ascope_profiles **profiles,
+                                        struct ascope_snapshot **snapshot)
+{
+    struct ascope_error *err = ascope_profiles_create(profiles);
+    for (; !err && *paths; paths++)
+        err = ascope_profiles_add_file(*profiles, *paths);
+    struct ascope_capture_options options = {.profiles = *profiles, .keep_program = true};
+    return err ? err : ascope_capture(target, &options, snapshot);
 }

@@ -1,8 +1,23 @@
 """What all commands share: a failure is one line, and never a traceback."""
 
+import importlib
 from collections.abc import Callable
 
 import gdb
+
+_is_answering_ide = False
+
+
+def say(words: str) -> None:
+    """Writes what a gdb/MI command gives as its result instead."""
+    if not _is_answering_ide:
+        gdb.write(words)
+
+
+def load(module: str, name: str) -> Callable[..., object]:
+    """One of the extension's functions. Importing all at first would slow gdb's start."""
+    found: Callable[..., object] = getattr(importlib.import_module(f".{module}", __package__), name)
+    return found
 
 
 class OneLineErrors:
@@ -23,7 +38,7 @@ class Command(gdb.Command):
         name: str,
         help_text: str,
         run: Callable[[str], object],
-        completer: Callable[[str], list[str] | int] = lambda _: gdb.COMPLETE_NONE,
+        completer: Callable[[str], object] = lambda _: gdb.COMPLETE_NONE,
         repeats: bool = False,
     ) -> None:
         self.__doc__ = help_text
@@ -36,15 +51,42 @@ class Command(gdb.Command):
         with OneLineErrors():
             self._run(argument.strip())
 
-    def complete(self, text: str, word: str | None) -> list[str] | int:
-        """A completer gets the text so far, and gives whole arguments or one of gdb's own ways."""
+    def complete(self, text: str, word: str | None) -> object:
+        """A completer gets the text so far, and gives whole words or one of gdb's own ways."""
         try:
             choices = self._completer(text)
         except (gdb.error, gdb.GdbError):
             return []
-        if isinstance(choices, int):
+        if not isinstance(choices, list):
             return choices
-        typed = text.rpartition(" ")[2]
         # gdb replaces only its own idea of the last word, which may start after a dash.
+        last = text.rpartition(" ")[2]
+        typed = last if last.startswith("--") else word or ""
         start = len(typed) - len(word or "")
         return [choice[start:] for choice in choices if choice.startswith(typed)]
+
+
+class MICommand(gdb.MICommand):
+    def __init__(self, name: str, run: Callable[[list[str]], object]) -> None:
+        super().__init__(name)
+        self._run = run
+
+    def invoke(self, arguments: list[str]) -> object:
+        global _is_answering_ide
+        _is_answering_ide = True
+        try:
+            with OneLineErrors():
+                return self._run(arguments)
+        finally:
+            _is_answering_ide = False
+
+
+class Function(gdb.Function):
+    def __init__(self, name: str, help_text: str, module: str, function: str) -> None:
+        self.__doc__ = help_text
+        super().__init__(name)
+        self._module, self._function = module, function
+
+    def invoke(self, *arguments: gdb.Value) -> object:
+        with OneLineErrors():
+            return load(self._module, self._function)(*arguments)

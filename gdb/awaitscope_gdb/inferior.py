@@ -13,6 +13,7 @@ REGISTERS = (
     *(f"r{number}" for number in range(8, 16)),
     "rip",
 )
+CALLEE_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
 _REMOTE_PREFIX = "target:"
 
 
@@ -23,8 +24,40 @@ def require_connection() -> gdb.TargetConnection:
     return inferior.connection
 
 
+def key() -> tuple[int, int, int | None]:
+    """Differs between inferiors, between runs of one, and between cores."""
+    selected = gdb.selected_inferior()
+    return selected.num, selected.pid, selected.connection_num
+
+
 def register(frame: gdb.Frame, name: str) -> int:
     return int(frame.read_register(name)) % 2**64
+
+
+def output_of(command: str) -> str:
+    output = gdb.execute(command, to_string=True)
+    if not output.startswith('~"'):
+        return output
+    # Under gdb/MI, gdb 18 gives the records that it would have sent.
+    quoted = "".join(re.findall(r'^~"(.*)"$', output, re.MULTILINE))
+    return quoted.encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
+
+
+def read(address: int, size: int) -> bytes:
+    """Empty if the memory is not there."""
+    try:
+        return bytes(gdb.selected_inferior().read_memory(address, size))
+    except gdb.error:
+        return b""
+
+
+def stack() -> Iterator[gdb.Frame]:
+    """The selected thread's frames, as far as gdb can unwind them."""
+    with contextlib.suppress(gdb.error):
+        frame: gdb.Frame | None = gdb.newest_frame()
+        while frame:
+            yield frame
+            frame = frame.older()
 
 
 def thread_id(thread: gdb.InferiorThread) -> int:
@@ -54,14 +87,14 @@ def selection_kept() -> Iterator[None]:
 
 
 def thread_registers() -> dict[int, list[int]]:
-    def read() -> list[int]:
+    def read_all() -> list[int]:
         frame = gdb.newest_frame()
         if "x86-64" not in frame.architecture().name():
             raise gdb.GdbError("awaitscope reads x86-64 programs, and this is not one")
         return [register(frame, name) for name in REGISTERS]
 
     if is_deciding_to_stop():
-        return {thread_id(gdb.selected_thread()): read()}
+        return {thread_id(gdb.selected_thread()): read_all()}
     threads = sorted(gdb.selected_inferior().threads(), key=lambda thread: thread.num)
     if any(thread.is_running() for thread in threads):
         raise gdb.GdbError("the program is running; stop all its threads with `interrupt -a`")
@@ -72,12 +105,12 @@ def thread_registers() -> dict[int, list[int]]:
                 thread.switch()
             # A thread that has just exited has none.
             with contextlib.suppress(gdb.error):
-                registers[thread_id(thread)] = read()
+                registers[thread_id(thread)] = read_all()
     return registers
 
 
 def core_path() -> str:
-    listing = gdb.execute("with style enabled off -- info target", to_string=True)
+    listing = output_of("info target")
     found = re.search(r"core dump file:\s+`(.*)',\s+file type", listing)
     if not found:
         raise gdb.GdbError("cannot tell which core gdb has open; open it again with `core-file`")
@@ -105,7 +138,7 @@ def _download(path: str, name: str) -> str:
     return local
 
 
-def _read(path: str, size: int = -1) -> bytes:
+def _read_file(path: str, size: int = -1) -> bytes:
     from pathlib import Path
 
     with Path(path).open("rb") as file:
@@ -113,7 +146,7 @@ def _read(path: str, size: int = -1) -> bytes:
 
 
 def remote_process_file(name: str) -> bytes:
-    return _read(_download(f"/proc/{gdb.selected_inferior().pid}/{name}", name))
+    return _read_file(_download(f"/proc/{gdb.selected_inferior().pid}/{name}", name))
 
 
 _downloads: dict[str, str] = {}
@@ -126,7 +159,7 @@ def _local_copy(objfile: gdb.Objfile, name: str) -> str:
     if not build_id:
         return _download(path, path.replace("/", "-"))
     with contextlib.suppress(OSError):
-        if bytes.fromhex(build_id) in _read(path, 4096):
+        if bytes.fromhex(build_id) in _read_file(path, 4096):
             return path
     if build_id not in _downloads:
         _downloads[build_id] = _download(path, build_id)
@@ -135,7 +168,7 @@ def _local_copy(objfile: gdb.Objfile, name: str) -> str:
 
 def loaded_files() -> dict[int, str]:
     """gdb's choice of file for the program, at 0, and for an address in each library."""
-    listing = gdb.execute("with style enabled off -- info sharedlibrary", to_string=True)
+    listing = output_of("info sharedlibrary")
     row = r"^(0x\w+) +0x\w+ +(?:\[\[\d+\]\] +|\d+ +)?(?:Yes|No)(?: \(\*\))? +(.*)$"
     addresses = {name: int(start, 16) for start, name in re.findall(row, listing, re.MULTILINE)}
     program = gdb.current_progspace().filename

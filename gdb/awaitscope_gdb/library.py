@@ -10,14 +10,9 @@ import gdb
 # pathlib would take a fifth of the time that loading may add to gdb's start.
 PATH = __file__.rsplit("/", 2)[0] + "/libawaitscope-gdb.so"
 
-# Of enum ascope_error_code.
-NO_DEBUG_INFO, NO_COROUTINES = 6, 7
-
 
 class EngineError(gdb.GdbError):
-    def __init__(self, message: str, code: int | None = None) -> None:
-        super().__init__(message)
-        self.code = code
+    pass
 
 
 class _Error(ctypes.Structure):
@@ -46,6 +41,8 @@ def function(name: str, result: type | None, *parameters: type) -> Callable[...,
 def text(raw: bytes | None) -> str:
     """Text from a target, made so that it stays text in a terminal."""
     decoded = (raw or b"").decode(errors="backslashreplace")
+    if decoded.isprintable():
+        return decoded
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in decoded)
 
 
@@ -55,6 +52,5 @@ def check(error: int | None) -> None:
         return
     problem = _Error.from_address(error)
     message = "; ".join(text(part) for part in (problem.cause, problem.remedy) if part)
-    code = problem.code
     function("ascope_error_destroy", None, c_void_p)(error)
-    raise EngineError(message, code)
+    raise EngineError(message)

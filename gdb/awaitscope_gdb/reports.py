@@ -28,6 +28,16 @@ class _Transcript(ctypes.Structure):
     _fields_ = (("output", _Text), ("warnings", _Text), ("errors", _Text))
 
 
+class _Scene(ctypes.Structure):
+    _fields_ = (
+        ("target", c_void_p),
+        ("inputs", ctypes.POINTER(c_char_p)),
+        ("thread", c_int),
+        ("task", ctypes.c_uint64),
+        ("colour", c_bool),
+    )
+
+
 def _strings(words: Sequence[str]) -> ctypes.Array[c_char_p]:
     return (c_char_p * (len(words) + 1))(*map(os.fsencode, words))
 
@@ -50,19 +60,21 @@ class Report:
     def run(
         self, words: Sequence[str], write: Callable[[str], object], colour: bool = False
     ) -> None:
-        parameters = (c_size_t, c_void_p, c_void_p, c_bool, c_int, c_void_p, c_void_p)
-        run = function("ascope_gdb_run", c_bool, *parameters)
-        transcript = _Transcript()
-        rest = (colour, len(words) + 1, _strings([self.name, *words]), ctypes.byref(transcript))
+        run = function("ascope_gdb_run", c_bool, c_size_t, c_void_p, c_int, c_void_p, c_void_p)
+        scene, transcript = _Scene(colour=colour), _Transcript()
+        command_line = len(words) + 1, _strings([self.name, *words])
+        arguments = self._index, ctypes.byref(scene), *command_line, ctypes.byref(transcript)
         try:
             if words[:1] == ["--help"]:
-                is_whole = run(self._index, None, None, *rest)
+                is_whole = run(*arguments)
             else:
+                from . import choice
                 from .target import Target
 
                 target = Target()
-                inputs = _strings(target.inputs)
-                is_whole = target.run(lambda: run(self._index, target.pointer, inputs, *rest))
+                scene.target, scene.inputs = target.pointer, _strings(target.inputs)
+                scene.thread, scene.task = choice.hint()
+                is_whole = target.run(lambda: run(*arguments))
             if not is_whole:
                 raise EngineError("out of memory for the report; write it to a file with -o")
             for chunk in transcript.output.chunks():

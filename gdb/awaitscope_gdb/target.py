@@ -41,12 +41,9 @@ class _Debuggee(ctypes.Structure):
 @_READ
 def _read_through_gdb(_context: int, address: int, buffer: int, size: int) -> bool:
     def read() -> bool:
-        try:
-            contents = gdb.selected_inferior().read_memory(address, size)
-        except gdb.error:
-            return False
-        ctypes.memmove(buffer, bytes(contents), size)
-        return True
+        contents = inferior.read(address, size)
+        ctypes.memmove(buffer, contents, len(contents))
+        return bool(contents)
 
     # ctypes would print an exception, and give the engine garbage for an answer.
     try:
@@ -58,15 +55,17 @@ def _read_through_gdb(_context: int, address: int, buffer: int, size: int) -> bo
 class Target:
     """A core or a local process is read by the engine itself, and any other through gdb."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_threads: bool = True) -> None:
         kind = inferior.require_connection().type
         debuggee = _Debuggee(pid=gdb.selected_inferior().pid)
         self.inputs = [gdb.current_progspace().filename or ""]
+        self.registers: dict[int, list[int]] = {}
         if kind == "core":
             self.inputs.append(inferior.core_path())
             debuggee.core = os.fsencode(self.inputs[-1])
-        else:
-            threads = [_Thread(i, tuple(r)) for i, r in inferior.thread_registers().items()]
+        elif with_threads:
+            self.registers = inferior.thread_registers()
+            threads = [_Thread(i, tuple(values)) for i, values in self.registers.items()]
             debuggee.threads = (_Thread * len(threads))(*threads)
             debuggee.thread_count = len(threads)
         # The kernel knows a local process's files better than gdb, which goes by their paths.

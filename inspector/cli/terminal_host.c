@@ -20,8 +20,7 @@ static struct ascope_error *open_target(const struct report_request *request,
     return ascope_target_open_process(pid > INT_MAX ? INT_MAX : (int)pid, target);
 }
 
-static struct ascope_error *capture(const struct command_host *host,
-                                    const struct report_request *request,
+static struct ascope_error *capture(const struct command_host *host, struct report_request *request,
                                     struct ascope_capture_options *options,
                                     struct ascope_snapshot **snapshot)
 {

@@ -15,8 +15,7 @@ struct command_host {
     const char *const *inputs; ///< that target's files, up to a NULL; or NULL
     FILE *out;
     bool colour;
-    struct ascope_error *(*capture)(const struct command_host *host,
-                                    const struct report_request *request,
+    struct ascope_error *(*capture)(const struct command_host *host, struct report_request *request,
                                     struct ascope_capture_options *options,
                                     struct ascope_snapshot **snapshot);
     void (*complain)(const struct command_host *host, bool is_warning,

@@ -10,6 +10,9 @@
 const struct command report_commands[] = {
     {"dump", "Print every task's backtrace, identical ones grouped", ASCOPE_VIEW_DUMP},
     {"tree", "Print who awaits whom, from the roots down", ASCOPE_VIEW_TREE},
+    {"list", "Print a table with a line for each task", ASCOPE_VIEW_LIST},
+    {"queues", "Print the tasks that are ready, queue by queue", ASCOPE_VIEW_QUEUES},
+    {"parked", "Print the tasks that wait, by what they wait for", ASCOPE_VIEW_PARKED},
     {0},
 };
 
@@ -32,8 +35,7 @@ static int fail(const struct command_host *host, struct ascope_error *error)
     return EXIT_CANNOT;
 }
 
-static struct ascope_error *capture(const struct command_host *host,
-                                    const struct report_request *request,
+static struct ascope_error *capture(const struct command_host *host, struct report_request *request,
                                     struct ascope_snapshot **snapshot)
 {
     struct ascope_profiles *profiles = NULL;

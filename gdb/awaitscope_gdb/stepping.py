@@ -1,0 +1,241 @@
+"""`async next` and `async finish`.
+
+Other tasks run the same code, so a step has two kinds of breakpoint. Tripwires are always set, and
+test one register: they tell when the frame is resumed, and on which thread, and when it ends. Only
+from such a resumption until the task is seen to have left are there breakpoints on its statements.
+"""
+
+import itertools
+
+import gdb
+
+from . import following, inferior, native, selection, session
+from .following import InternalBreakpoint
+from .navigation import Result
+from .snapshot import Frame, Kind, Trip, Tripwire
+
+# An optimized caller may have no code left after its await, and a step then ends further out.
+_MOST_EMBEDDED = 8
+
+
+def _line_of(frame: Frame) -> int:
+    """The line that the user sees the frame at, or 0 if it has yet to start."""
+    if not frame.thread:
+        return 0 if frame.kind == Kind.START else frame.line
+    with inferior.selection_kept():
+        return native.select(frame).find_sal().line
+
+
+class _Followed:
+    """A frame as it was when the step began."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self._path = [outer.function for outer in frame.coroutines()] if frame.view.is_keyed else []
+        self.line = _line_of(frame)
+        self._address = frame.address or self._first_argument()
+
+    def _first_argument(self) -> int:
+        with inferior.selection_kept():
+            own = native.select(self.frame)
+            arguments = [symbol for symbol in native.variables(own) if symbol.is_argument]
+            try:
+                return int(arguments[0].value(own)) if arguments else 0
+            except gdb.error:
+                return 0
+
+    def kind_now(self) -> Kind | None:
+        size = self.frame.view.size
+        return self.frame.judge(inferior.read(self._address, size)) if self._address else None
+
+    def _is_same(self, other: Frame) -> bool:
+        if not self.frame.view.is_keyed:
+            return other.address == self.frame.address and other.kind != Kind.NATIVE
+        return (
+            other.kind != Kind.NATIVE
+            and other.task.id == self.frame.task.id
+            and [outer.function for outer in other.coroutines()] == self._path
+            and (not other.address or not self.frame.address or other.address == self.frame.address)
+        )
+
+    def find_running(self) -> Frame | None:
+        """The frame in a new snapshot, if the thread is in its code."""
+        top = session.snapshot().running_frame(inferior.thread_id(gdb.selected_thread()))
+        if not top:
+            return None
+        innermost = itertools.takewhile(
+            lambda frame: frame.view.stack_pointer == top.view.stack_pointer, top.chain()
+        )
+        return next(filter(self._is_same, innermost), None)
+
+    def find_here(self) -> gdb.Frame | None:
+        top = inferior.register(gdb.newest_frame(), "rsp")
+        if address := following.address_in(gdb.newest_frame(), self.frame):
+            return native.Stack().call_at(top, 0) if address == self.frame.address else None
+        running = self.find_running()
+        return running and native.Stack().find(running)
+
+
+class _Step:
+    def __init__(self, frame: Frame, is_finish: bool) -> None:
+        self._is_finish = is_finish
+        self._task = frame.task
+        self._has_finished = False
+        self._breakpoints: list[gdb.Breakpoint] = []
+        self._frame = frame
+
+    def run(self) -> None:
+        try:
+            self._follow(self._frame)
+            while self._resume() and not self._handle_stop():
+                pass
+        finally:
+            following.delete(self._breakpoints)
+
+    def _add(self, code: int) -> gdb.Breakpoint:
+        self._breakpoints.append(InternalBreakpoint(code))
+        return self._breakpoints[-1]
+
+    def _follow(self, frame: Frame) -> None:
+        following.delete(self._breakpoints)
+        depth = 1 + (_MOST_EMBEDDED if frame.view.is_keyed else 1)
+        self._chain = [_Followed(each) for each in itertools.islice(frame.coroutines(), depth)]
+        frames = [followed.frame for followed in self._chain]
+        self._frames = following.FrameSet(frames)
+
+        self._wires: dict[str, tuple[Tripwire, Frame]] = {}
+        root = frame.task.root
+        for owner in (*frames, root):
+            for wire in owner.tripwires():
+                key = f"{wire.code} {following.condition(wire)}"
+                is_wanted = owner is frame or wire.kind != Trip.FINISHED
+                if is_wanted and key not in self._wires:
+                    self._wires[key] = wire, owner
+                    self._add(wire.code).condition = following.condition(wire)
+
+        self._statements: dict[int, list[tuple[int, int]]] = {}
+        for level, owner in enumerate(frames):
+            if level or not self._is_finish:
+                for statement in owner.statements(0 if level else self._chain[0].line):
+                    self._statements.setdefault(statement.code, []).append((level, statement.line))
+        self._line_breakpoints = [self._add(code) for code in self._statements]
+        self._can_rest = any(wire.kind == Trip.RESUMED for wire, _ in self._wires.values())
+        thread = frame.thread or frame.task.thread
+        if self._can_rest:
+            self._watch_lines(native.find_thread(thread) if thread else None)
+
+    def _watch_lines(self, thread: gdb.InferiorThread | None) -> None:
+        for each in self._line_breakpoints:
+            each.enabled = thread is not None
+            if thread:
+                each.thread = thread.global_num
+
+    def _resume(self) -> bool:
+        """Continues, and returns whether it was one of the step's own breakpoints that stopped."""
+        hits = {each.number: each.hit_count for each in gdb.breakpoints()}
+        stops: list[gdb.StopEvent] = []
+        gdb.events.stop.connect(stops.append)
+        try:
+            gdb.execute("continue")
+        finally:
+            gdb.events.stop.disconnect(stops.append)
+        if not gdb.selected_inferior().pid:
+            gdb.write(f"Task {self._task.label} has ended with the program.\n")
+            return False
+        # The event also lists a breakpoint at the same place whose condition was false.
+        reached = getattr(stops[-1], "breakpoints", ()) if stops else ()
+        others = [each for each in reached if each not in self._breakpoints]
+        return len(others) < len(reached) and all(
+            each.is_valid() and hits.get(each.number) == each.hit_count for each in others
+        )
+
+    def _handle_stop(self) -> bool:
+        """Returns whether the step is over."""
+        for wire, owner in list(self._wires.values()):
+            if following.is_tripped(wire) and (news := self._handle_trip(Trip(wire.kind), owner)):
+                self._arrive(gdb.newest_frame(), news)
+                return True
+        candidates = self._statements.get(gdb.newest_frame().pc(), [])
+        if candidates and not self._may_run_here():
+            if self._can_rest:
+                self._watch_lines(None)
+            return False
+        for level, line in candidates:
+            if (not level or self._has_returned(level, line)) and (
+                own := self._chain[level].find_here()
+            ):
+                has_news = level and not self._is_finish
+                self._arrive(own, f"{self._frame.function} has ended." if has_news else "")
+                return True
+        return False
+
+    def _may_run_here(self) -> bool:
+        if self._task.record:
+            return following.is_recorded_here(self._task)
+        return self._frames.may_be_on_stack()
+
+    def _has_returned(self, level: int, line: int) -> bool:
+        """Whether the frame below `level` has, now that the one at `level` may be at a line."""
+        child, parent = self._chain[level - 1], self._chain[level]
+        kind = Kind.DONE if self._has_finished else child.kind_now()
+        if kind == Kind.YIELD:
+            return self._is_finish
+        return kind == Kind.DONE or (child.frame.view.is_keyed and line != parent.line)
+
+    def _handle_trip(self, kind: Trip, owner: Frame) -> str:
+        """Returns what to tell the user, if this ends the step."""
+        task, followed = f"Task {self._task.label}", self._chain[0]
+        if kind == Trip.RESUMED:
+            self._watch_lines(gdb.selected_thread())
+        elif kind == Trip.ENDED:
+            return f"{task} has ended: it returned, or was cancelled."
+        elif kind == Trip.FINISHED and not self._has_finished:
+            self._has_finished = True
+            # An eager coroutine may have been awaited since the step began.
+            now = followed.find_running()
+            if now and now.parent_index is not None:
+                self._follow(now)
+            elif len(self._chain) == 1:
+                return f"{task} has finished."
+        elif kind == Trip.DESTROYED:
+            is_whole = owner.parent_index is None
+            if owner is not followed.frame or not self._has_finished:
+                return f"{task if is_whole else owner.function} was cancelled."
+        return ""
+
+    def _arrive(self, frame: gdb.Frame, news: str) -> None:
+        if news:
+            gdb.write(f"{news}\n")
+        frame.select()
+        # At a hidden call, `step` runs nothing and only shows it.
+        if native.hides_coroutine(frame):
+            inferior.output_of("with suppress-cli-notifications on -- step")
+        gdb.execute("frame")
+        gdb.execute("display")
+
+
+def _require_steppable(argument: str) -> None:
+    if argument:
+        raise gdb.GdbError("this command takes no argument")
+    if inferior.require_connection().type == "core":
+        raise gdb.GdbError("a core cannot run; stepping needs a live process")
+    if gdb.parameter("non-stop"):
+        raise gdb.GdbError("a task may resume on any thread, so stepping needs `set non-stop off`")
+
+
+def next_(argument: str) -> Result:
+    _require_steppable(argument)
+    frame = selection.current().frame
+    is_plain = frame.kind == Kind.NATIVE and not frame.view.is_library and frame.line
+    if is_plain and not frame.view.inline_depth:
+        native.select(frame)
+        gdb.execute("next")
+    else:
+        _Step(selection.current_coroutine(), is_finish=False).run()
+    return {}
+
+
+def finish(argument: str) -> Result:
+    _require_steppable(argument)
+    _Step(selection.current_coroutine(), is_finish=True).run()
+    return {}

@@ -1,0 +1,124 @@
+"""A frame's locals as gdb's own values. The engine says where each is, and gdb what its type is."""
+
+import contextlib
+import ctypes
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import gdb
+
+from . import inferior, native
+from .library import text
+from .snapshot import Frame, Kind, Local
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    # None if gdb cannot have all of it. `description` then says what is known.
+    value: gdb.Value | None
+    description: str = "<optimized out>"
+
+    def __str__(self) -> str:
+        try:
+            return self.description if self.value is None else str(self.value)
+        except gdb.error as error:
+            return f"<error: {error}>"
+
+    def require_value(self) -> gdb.Value:
+        if self.value is None:
+            raise gdb.GdbError(f"gdb cannot compute with {self.name}, which is {self.description}")
+        return self.value
+
+
+def _at(address: int, kind: gdb.Type) -> gdb.Value:
+    return gdb.Value(address).cast(kind.pointer()).dereference()
+
+
+def layout_type(frame: Frame) -> gdb.Type | None:
+    name = text(frame.view.layout)
+    if not name:
+        return None
+    # Lowered code may have a plain struct of the same name, and so may another file.
+    structs = [s.type for s in gdb.lookup_static_symbols(name, gdb.SYMBOL_STRUCT_DOMAIN) if s.type]
+    described = [kind for kind in structs if kind.dynamic]
+    for kind in described:
+        with contextlib.suppress(gdb.error):
+            if len(described) == 1 or _at(frame.address, kind).type.sizeof == frame.view.size:
+                return kind
+    for symbol in (symbol for block in native.blocks_at(frame.view.code) for symbol in block):
+        kind = symbol.type.strip_typedefs() if symbol.type else None
+        if kind and kind.code == gdb.TYPE_CODE_PTR:
+            kind = kind.target().strip_typedefs()
+        if kind and kind.tag and kind.tag.endswith(name):
+            return kind
+    return next(iter(structs), None)
+
+
+def frame_pointer(frame: Frame) -> gdb.Value:
+    layout = layout_type(frame) or gdb.lookup_type("void")
+    return gdb.Value(frame.address).cast(layout.pointer())
+
+
+def _find_member(frame: Frame, local: Local) -> gdb.Value | None:
+    layout = layout_type(frame)
+    if not layout:
+        return None
+    # gdb resolves a variant part to the one member that is the frame's state.
+    whole = _at(frame.address, layout)
+    states = [whole[f] for f in whole.type.fields() if f.name == text(frame.view.state_name)]
+    for holder in (*states, whole):
+        fields = holder.type.fields() if holder.type.code == gdb.TYPE_CODE_STRUCT else []
+        for field in (field for field in fields if field.name == text(local.name)):
+            if field.bitsize or int(holder[field].address or 0) == local.address:
+                return holder[field]
+    return None
+
+
+def _candidate_types(local: Local) -> Iterator[gdb.Type]:
+    for block in native.blocks_at(local.scope):
+        for symbol in block:
+            if symbol.name == text(local.name) and symbol.line == local.line and symbol.type:
+                yield symbol.type
+    if local.type_name:
+        with contextlib.suppress(gdb.error):
+            yield gdb.lookup_type(text(local.type_name))
+
+
+def _suspended_value(frame: Frame, local: Local) -> gdb.Value | None:
+    if frame.view.is_keyed and (member := _find_member(frame, local)) is not None:
+        return member
+    kinds = (kind for kind in _candidate_types(local) if kind.sizeof == local.size > 0)
+    kind = next(kinds, None)
+    if kind and local.address:
+        return _at(local.address, kind)
+    if kind and local.bytes:
+        return gdb.Value(ctypes.string_at(local.bytes, local.size), kind)
+    return None
+
+
+def _running_variables(frame: Frame) -> Iterator[Variable]:
+    names = {text(local.name) for local in frame.locals}
+    own = native.select(frame)
+    for symbol in native.variables(own):
+        if frame.kind != Kind.NATIVE and symbol.name not in names:
+            continue
+        try:
+            value = symbol.value(own)
+            # A value in a register cannot be read once another thread is selected.
+            if value.address is None:
+                value.fetch_lazy()
+            yield Variable(symbol.name, value)
+        except gdb.error as error:
+            yield Variable(symbol.name, None, f"<error: {error}>")
+
+
+def variables(frame: Frame) -> list[Variable]:
+    """Outermost first, so the last of a name is the one in scope."""
+    if frame.thread:
+        with inferior.selection_kept():
+            return list(_running_variables(frame))
+    return [
+        Variable(text(local.name), _suspended_value(frame, local), text(local.text))
+        for local in frame.locals
+    ]

@@ -1,0 +1,153 @@
+"""Following one task among many that run the same code on several threads."""
+
+import pytest
+
+from gdb_scenes import BUILDS, CHOSEN, GCC_DEBUG, assert_one_line, at
+from toolchains import CLANG_BUILD, GCC_BUILD
+
+pytest_plugins = ["gdb_fixtures"]
+each_build = pytest.mark.parametrize("build", BUILDS, ids=str)
+
+
+def choose(gdb, build, scenario="run", tasks=30, way="started"):
+    gdb.stop_at("all_parked", build.compile("debugged.cpp"), scenario, str(tasks), way=way)
+    gdb("async task chosen")
+
+
+def assert_in_chosen_task(gdb):
+    """The program itself says whose order the thread notes next."""
+    stopped = gdb("tbreak note thread " + gdb.value("$_thread"), "continue")
+    assert f"order={CHOSEN})" in stopped or f"order@entry={CHOSEN})" in stopped
+
+
+def walk(gdb, *steps):
+    for command, mark in steps:
+        printed = gdb(f"async {command}")
+        assert gdb.place() == at(mark), (command, printed)
+
+
+@each_build
+def test_next_steps_over_awaits_onto_other_threads(gdb, build):
+    choose(gdb, build)
+    walk(gdb, ("next", "price-woken"), ("next", "price-hops"))
+    assert gdb.value("reported_order") == str(CHOSEN)
+    thread = gdb.value("$_thread")
+    walk(gdb, ("next", "price-hopped"))
+    assert gdb.value("$_thread") != thread
+    assert_in_chosen_task(gdb)
+    assert not gdb.breakpoints_at_addresses()
+
+
+@pytest.mark.parametrize("way", ["started", "gdbserver"])
+def test_next_finds_its_task_among_a_thousand(gdb, way):
+    choose(gdb, GCC_BUILD, tasks=1000, way=way)
+    walk(gdb, ("next", "price-woken"), ("next", "price-hops"), ("next", "price-hopped"))
+    assert_in_chosen_task(gdb)
+
+
+@each_build
+def test_next_steps_over_a_whole_child(gdb, build):
+    choose(gdb, build)
+    gdb("async up")
+    walk(gdb, ("next", "checkout-priced"), ("next", "checkout-packs"), ("next", "checkout-packed"))
+    assert_in_chosen_task(gdb)
+
+
+@each_build
+def test_finish_runs_to_each_awaiting_parent_and_then_to_the_end(gdb, build):
+    choose(gdb, build)
+    task = gdb.value("$task_id()")
+    walk(gdb, ("finish", "checkout-prices"))
+    assert gdb.value("reported_order") == str(CHOSEN)
+    walk(gdb, ("finish", "serve-waits"))
+    assert gdb.value("$task_id()") == task
+    assert f"Task {int(task):#x} has finished." in gdb("async finish")
+    assert gdb.value("reported_order") == str(CHOSEN)
+    assert not gdb.breakpoints_at_addresses()
+
+
+@each_build
+def test_next_past_the_last_line_goes_on_in_the_parent(gdb, build):
+    choose(gdb, build)
+    walk(gdb, ("next", "price-woken"), ("next", "price-hops"), ("next", "price-hopped"))
+    # An optimizer may spread the return and the closing brace over a few steps.
+    printed = next(text for _ in range(5) if "has ended" in (text := gdb("async next")))
+    assert "price has ended." in printed
+    assert gdb.place() == at("checkout-prices")
+    assert_in_chosen_task(gdb)
+
+
+@pytest.mark.parametrize("build", [GCC_BUILD, CLANG_BUILD], ids=str)
+@pytest.mark.parametrize("command", ["next", "finish"])
+def test_a_cancelled_task_ends_the_step(gdb, build, command):
+    choose(gdb, build, "cancel")
+    assert "was cancelled." in gdb(f"async {command}")
+    assert "main" in gdb("bt")
+    assert not gdb.breakpoints_at_addresses()
+
+
+def test_the_end_of_the_program_ends_the_step(gdb):
+    choose(gdb, GCC_BUILD, "exit")
+    assert "has ended with the program." in gdb("async next")
+    assert not gdb.breakpoints_at_addresses()
+
+
+def test_another_breakpoint_ends_the_step_unless_its_condition_is_false(gdb):
+    choose(gdb, GCC_DEBUG)
+    gdb("break debugged.cpp:{1} if 0".format(*at("price-woken")), "tbreak note if order == 20")
+    assert "note (order=20)" in gdb("async next")
+    assert not gdb.breakpoints_at_addresses()
+    gdb("async task chosen")
+    walk(gdb, ("next", "price-woken"))
+    assert_in_chosen_task(gdb)
+
+
+def orders_at_each_stop(gdb):
+    """Runs to all_done(), and returns them with what the last `continue` printed."""
+    orders = []
+    gdb("tbreak all_done")
+    while "all_done" not in (printed := gdb("continue")):
+        orders.append(int(gdb.value("order")))
+    return orders, printed
+
+
+@pytest.mark.parametrize(
+    ("build", "way"), [*((build, "started") for build in BUILDS), (GCC_BUILD, "gdbserver")], ids=str
+)
+def test_break_stops_for_one_task_in_frames_that_it_does_not_have_yet(gdb, build, way):
+    choose(gdb, build, way=way)
+    gdb("async break note task chosen")
+    orders, last = orders_at_each_stop(gdb)
+    assert orders == [CHOSEN] * 6
+    assert "has finished. Breakpoint 2 is deleted." in last
+    assert "No breakpoints" in gdb("info breakpoints")
+    assert not gdb.breakpoints_at_addresses()
+
+
+@pytest.mark.parametrize("build", [GCC_BUILD, CLANG_BUILD], ids=str)
+def test_break_goes_with_a_cancelled_task(gdb, build):
+    choose(gdb, build, "cancel")
+    gdb("async break note task " + hex(int(gdb.value("$task_id()"))))
+    orders, last = orders_at_each_stop(gdb)
+    assert orders == []
+    assert "was cancelled. Breakpoint 2 is deleted." in last
+    assert "No breakpoints" in gdb("info breakpoints")
+
+
+def test_break_takes_a_condition_and_can_be_deleted(gdb):
+    choose(gdb, GCC_DEBUG)
+    gdb("async break note if $passes++ >= 0 && order != 7", "set $passes = 0", "async break pack")
+    assert gdb.breakpoints_at_addresses()
+    assert "pack" in gdb("continue")
+    assert int(gdb.value("$passes")) > 0
+    gdb("delete")
+    assert not gdb.breakpoints_at_addresses()
+    assert_one_line(gdb("async break note task 12345"), "12345 names no live task")
+    assert "not defined" in gdb("async break nowhere task chosen")
+    assert not gdb.breakpoints_at_addresses()
+
+
+def test_a_core_cannot_be_stepped(gdb):
+    choose(gdb, GCC_BUILD, way="core")
+    for command in ("next", "finish", "break note"):
+        assert_one_line(gdb(f"async {command}"), "a core cannot run")

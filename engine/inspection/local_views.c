@@ -77,7 +77,8 @@ static bool is_written_by_hand(const struct frame_type *type, const struct funct
     const struct type *own = variable_type(function, variable);
     bool is_frame = own->kind == TYPE_POINTER && type_target(own) == type->layout;
     const char *name = variable->name;
-    bool is_reserved = name[0] == '_' && (name[1] == '_' || isupper((unsigned char)name[1]));
+    bool is_reserved = (name[0] == '_' && (name[1] == '_' || isupper((unsigned char)name[1]))) ||
+                       text_starts_with(name, "ascope_");
     return !is_reserved && !is_frame &&
            (!variable->is_artificial || !strcmp(name, "this") ||
             (type->layout && type_find_member(type->layout, name, &(struct member){0})));

@@ -108,6 +108,18 @@ static bool is_plumbing(const struct lister *lister, uint64_t address)
             !flow_search(lister->flow, index, look_for_work, NULL));
 }
 
+/// A child that is resumed by a plain call comes back in the middle of a line.
+static void add_returns(struct lister *lister, const struct function *function, uint32_t line)
+{
+    VECTOR_EACH (instruction, &lister->flow->instructions) {
+        uint64_t next = instruction->address + instruction->length;
+        if (instruction->operation == OP_CALL &&
+            function_position(function, 0, instruction->address, NULL).line == line &&
+            flow_find(lister->flow, next) != NO_INSTRUCTION && !is_plumbing(lister, next))
+            arena_check(lister->arena, vector_push(&lister->statements, {next, line}));
+    }
+}
+
 /// What the line table has at one address, in terms of a scope's own source. Lines may be 0.
 struct line_mark {
     uint32_t starting; ///< the last statement that starts here
@@ -263,6 +275,9 @@ struct ascope_error *ascope_list_statements(struct ascope_snapshot *snapshot, ui
         mark_dispatch(&lister, number, &(struct machine){0});
     if (flow && !from_line && origin->state && origin->state->kind == ASCOPE_SITE_AWAIT)
         add_arrival(&lister, resume, origin->state);
+    uint32_t line = snapshot->sites[snapshot->frames[frame].site].line;
+    if (flow && !from_line && is_body_line(type, line))
+        add_returns(&lister, resume, line);
     if (resume)
         add_copy(&lister, resume, 0);
     const struct call *call = kept_call(snapshot, frame);

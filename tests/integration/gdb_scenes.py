@@ -26,3 +26,22 @@ def assert_one_line(printed, *words):
     assert printed.count("\n") == 1, printed
     for word in words:
         assert word in printed
+
+
+def untimed(report):
+    return re.sub(r"read in [\d,]+ .s", "", report)
+
+
+def next_order(gdb):
+    """The order that the thread notes next, by which the program says whose task it runs."""
+    gdb("tbreak note thread " + gdb.value("$_thread"), "continue")
+    return int(gdb.value("order"))
+
+
+def orders_at_each_stop(gdb):
+    """Runs to all_done(), and returns them with what the last `continue` printed."""
+    orders = []
+    gdb("tbreak all_done")
+    while "all_done" not in (printed := gdb("continue")):
+        orders.append(int(gdb.value("order")))
+    return orders, printed

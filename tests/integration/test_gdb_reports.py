@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from awaitscope_cli import AWAITSCOPE, dump, run, text
-from gdb_scenes import GCC_DEBUG, PARKED, assert_one_line
+from gdb_scenes import GCC_DEBUG, PARKED, assert_one_line, untimed
 from gdb_session import gdb_program
 from marks import assert_stacks
 from toolchains import CLANG_BUILD, GCC_BUILD, require_program
@@ -18,10 +18,6 @@ EXTENSION = AWAITSCOPE.parent / "gdb"
 
 def task_count(gdb):
     return gdb.json("async dump")["totals"]["tasks"]
-
-
-def without_timing(report):
-    return re.sub(r"read in [\d,]+ .s", "", report)
 
 
 @pytest.mark.parametrize("way", ["started", "core", "gdbserver"])
@@ -67,7 +63,7 @@ def test_reports_of_a_core_equal_the_programs(launch_gdb, start, dialect_build):
         "list",
     ):
         expected = text(*command.split(), core)
-        assert without_timing(gdb(f"async {command}")) == without_timing(expected)
+        assert untimed(gdb(f"async {command}")) == untimed(expected)
     assert gdb.json("async dump --all")["tasks"] == dump(core, "--all")["tasks"]
 
 

@@ -2,7 +2,17 @@
 
 import pytest
 
-from gdb_scenes import BUILDS, CHOSEN, GCC_DEBUG, assert_one_line, at
+from gdb_scenes import (
+    BUILDS,
+    CHOSEN,
+    GCC_DEBUG,
+    assert_one_line,
+    async_stack,
+    at,
+    next_order,
+    orders_at_each_stop,
+)
+from marks import marked_place
 from toolchains import CLANG_BUILD, GCC_BUILD
 
 pytest_plugins = ["gdb_fixtures"]
@@ -12,12 +22,6 @@ each_build = pytest.mark.parametrize("build", BUILDS, ids=str)
 def choose(gdb, build, scenario="run", tasks=30, way="started"):
     gdb.stop_at("all_parked", build.compile("debugged.cpp"), scenario, str(tasks), way=way)
     gdb("async task chosen")
-
-
-def assert_in_chosen_task(gdb):
-    """The program itself says whose order the thread notes next."""
-    stopped = gdb("tbreak note thread " + gdb.value("$_thread"), "continue")
-    assert f"order={CHOSEN})" in stopped or f"order@entry={CHOSEN})" in stopped
 
 
 def walk(gdb, *steps):
@@ -34,7 +38,7 @@ def test_next_steps_over_awaits_onto_other_threads(gdb, build):
     thread = gdb.value("$_thread")
     walk(gdb, ("next", "price-hopped"))
     assert gdb.value("$_thread") != thread
-    assert_in_chosen_task(gdb)
+    assert next_order(gdb) == CHOSEN
     assert not gdb.breakpoints_at_addresses()
 
 
@@ -42,7 +46,7 @@ def test_next_steps_over_awaits_onto_other_threads(gdb, build):
 def test_next_finds_its_task_among_a_thousand(gdb, way):
     choose(gdb, GCC_BUILD, tasks=1000, way=way)
     walk(gdb, ("next", "price-woken"), ("next", "price-hops"), ("next", "price-hopped"))
-    assert_in_chosen_task(gdb)
+    assert next_order(gdb) == CHOSEN
 
 
 @each_build
@@ -50,7 +54,7 @@ def test_next_steps_over_a_whole_child(gdb, build):
     choose(gdb, build)
     gdb("async up")
     walk(gdb, ("next", "checkout-priced"), ("next", "checkout-packs"), ("next", "checkout-packed"))
-    assert_in_chosen_task(gdb)
+    assert next_order(gdb) == CHOSEN
 
 
 @each_build
@@ -59,7 +63,9 @@ def test_finish_runs_to_each_awaiting_parent_and_then_to_the_end(gdb, build):
     task = gdb.value("$task_id()")
     walk(gdb, ("finish", "checkout-prices"))
     assert gdb.value("reported_order") == str(CHOSEN)
-    walk(gdb, ("finish", "serve-waits"))
+    # Here GCC inlines serve() in its creator too, which makes gdb misread its inlined calls.
+    assert "serve" in gdb("async finish")
+    assert async_stack(gdb("async bt"))[-1] == marked_place("serve@serve-waits")
     assert gdb.value("$task_id()") == task
     assert f"Task {int(task):#x} has finished." in gdb("async finish")
     assert gdb.value("reported_order") == str(CHOSEN)
@@ -74,7 +80,7 @@ def test_next_past_the_last_line_goes_on_in_the_parent(gdb, build):
     printed = next(text for _ in range(5) if "has ended" in (text := gdb("async next")))
     assert "price has ended." in printed
     assert gdb.place() == at("checkout-prices")
-    assert_in_chosen_task(gdb)
+    assert next_order(gdb) == CHOSEN
 
 
 @pytest.mark.parametrize("build", [GCC_BUILD, CLANG_BUILD], ids=str)
@@ -99,16 +105,7 @@ def test_another_breakpoint_ends_the_step_unless_its_condition_is_false(gdb):
     assert not gdb.breakpoints_at_addresses()
     gdb("async task chosen")
     walk(gdb, ("next", "price-woken"))
-    assert_in_chosen_task(gdb)
-
-
-def orders_at_each_stop(gdb):
-    """Runs to all_done(), and returns them with what the last `continue` printed."""
-    orders = []
-    gdb("tbreak all_done")
-    while "all_done" not in (printed := gdb("continue")):
-        orders.append(int(gdb.value("order")))
-    return orders, printed
+    assert next_order(gdb) == CHOSEN
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ struct ascope_statement {
 
 /// Where lines of the frame's function start, in any copy of its code that may run it. Code that
 /// only resumes or suspends is left out. With `from_line`, so are those at which a step from that
-/// line should not end. With 0, one is where a suspended frame's await goes on.
+/// line should not end. With 0, there are also the places at which its await goes on.
 ASCOPE_MUST_CHECK struct ascope_error *
 ascope_list_statements(struct ascope_snapshot *snapshot, uint32_t frame, uint32_t from_line,
                        const struct ascope_statement **statements, size_t *count);

@@ -36,6 +36,7 @@ class Gdb:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
+            errors="replace",
             cwd=directory,
             env={**os.environ, "PATH": f"{gdb_program(which).parent}:{os.environ['PATH']}"},
         )

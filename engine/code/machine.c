@@ -279,8 +279,8 @@ static void move(struct step *step)
         write_operand(step, to, upper, 1);
 }
 
-static uint64_t compute(struct machine *machine, enum operation operation, uint64_t left,
-                        uint64_t right, unsigned bits)
+uint64_t flags_compute(struct flags *flags, enum operation operation, uint64_t left, uint64_t right,
+                       unsigned bits)
 {
     unsigned shift = right & (bits == 64 ? 63 : 31);
     left = low_bits(left, bits);
@@ -305,10 +305,10 @@ static uint64_t compute(struct machine *machine, enum operation operation, uint6
         carry = left >> shift & 1;
     }
     result = low_bits(result, bits);
-    machine->flags.zero = !result;
-    machine->flags.sign = sign_extend(result, bits) < 0;
-    machine->flags.carry = carry;
-    machine->flags.overflow = sign_extend(overflow, bits) < 0;
+    flags->zero = !result;
+    flags->sign = sign_extend(result, bits) < 0;
+    flags->carry = carry;
+    flags->overflow = sign_extend(overflow, bits) < 0;
     return result;
 }
 
@@ -336,8 +336,8 @@ static struct value calculate(struct step *step, const struct operand *operands)
     machine->flags.are_known = left.kind == VALUE_NUMBER && right.kind == VALUE_NUMBER;
     machine->flags.are_seeded = left.is_seeded || right.is_seeded;
     if (machine->flags.are_known) {
-        left.number = (int64_t)compute(machine, operation, left.number, right.number,
-                                       8 * MIN(MAX(operands[0].size, 1), 8));
+        left.number = (int64_t)flags_compute(&machine->flags, operation, left.number, right.number,
+                                             8 * MIN(MAX(operands[0].size, 1), 8));
         left.is_seeded = machine->flags.are_seeded;
         machine->flags.are_known = operation < OP_SHIFT_LEFT || operation > OP_SHIFT_SIGNED;
         return left;
@@ -352,7 +352,7 @@ static struct value calculate(struct step *step, const struct operand *operands)
                                                            : unknown;
 }
 
-static bool holds(const struct flags *flags, unsigned condition)
+bool flags_hold(const struct flags *flags, unsigned condition)
 {
     bool is_less = flags->sign != flags->overflow;
     const bool outcomes[] = {
@@ -372,7 +372,7 @@ static void decide_branch(struct step *step)
     const struct flags *flags = &step->machine->flags;
     unsigned condition = step->instruction->condition;
     step->effect.is_decided = flags->are_known && (condition & ~1U) != IF_UNKNOWN;
-    step->effect.is_taken = holds(flags, condition);
+    step->effect.is_taken = flags_hold(flags, condition);
     step->effect.is_seeded = step->effect.is_decided && flags->are_seeded;
 }
 
@@ -384,7 +384,7 @@ static struct value choose(struct step *step)
     const struct operand *operands = instruction->operands;
     struct flags *own = &step->machine->flags;
     struct flags flags = own->are_known && own->are_seeded ? *own : step->context->assumed;
-    struct value result = value_number(holds(&flags, instruction->condition));
+    struct value result = value_number(flags_hold(&flags, instruction->condition));
     if (instruction->operation != OP_SET) {
         struct value first = read_operand(step, &operands[0], 0),
                      second = read_operand(step, &operands[1], 0);

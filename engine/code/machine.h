@@ -44,6 +44,11 @@ struct flags {
     bool are_known, are_seeded, zero, sign, carry, overflow;
 };
 
+/// The result of an operation from OP_ADD to OP_TEST_BIT, which sets the flags.
+uint64_t flags_compute(struct flags *flags, enum operation operation, uint64_t left, uint64_t right,
+                       unsigned bits);
+bool flags_hold(const struct flags *flags, unsigned condition);
+
 struct machine {
     struct value registers[MACHINE_REGISTERS];
     struct cell cells[MAX_CELLS]; ///< oldest first

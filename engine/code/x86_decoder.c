@@ -1,7 +1,5 @@
-/// x86-64 through Capstone, which no other file uses.
-#include "code/instruction.h"
-
-#include <capstone.h>
+/// x86-64 through Capstone.
+#include "code/x86_operands.h"
 
 static uint8_t translate_register(unsigned reg)
 {
@@ -32,13 +30,13 @@ static uint8_t translate_register(unsigned reg)
     return NO_REGISTER;
 }
 
-static bool is_high_byte(const cs_x86_op *op)
+bool x86_is_high_byte(const cs_x86_op *op)
 {
     return op->type == X86_OP_REG && (op->reg == X86_REG_AH || op->reg == X86_REG_BH ||
                                       op->reg == X86_REG_CH || op->reg == X86_REG_DH);
 }
 
-static struct operand translate_operand(const cs_insn *insn, const cs_x86_op *op)
+struct operand x86_translate_operand(const cs_insn *insn, const cs_x86_op *op)
 {
     struct operand operand = {.size = op->size, .base = NO_REGISTER, .index = NO_REGISTER};
     if (op->type == X86_OP_REG) {
@@ -155,8 +153,8 @@ static struct instruction translate(csh handle, const cs_insn *insn)
         .address = insn->address, .length = insn->size, .operation = translate_operation(insn->id)};
     bool is_awkward = false;
     for (size_t i = 0; i < MIN(x86->op_count, COUNT_OF(out.operands)); i++) {
-        out.operands[i] = translate_operand(insn, &x86->operands[i]);
-        is_awkward |= is_high_byte(&x86->operands[i]) || x86->operands[i].size > 16;
+        out.operands[i] = x86_translate_operand(insn, &x86->operands[i]);
+        is_awkward |= x86_is_high_byte(&x86->operands[i]) || x86->operands[i].size > 16;
     }
     is_awkward |= out.operation == OP_JOIN_LANES && out.operands[0].kind == OPERAND_MEMORY;
 

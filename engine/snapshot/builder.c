@@ -130,6 +130,14 @@ struct ascope_task *builder_add_task(struct builder *builder, uint32_t root)
     return task;
 }
 
+uint32_t builder_frame_of(const struct builder *builder, const struct found_frame *found)
+{
+    uint32_t index = builder->families[walker_index(builder->walker, found)].first_child;
+    return index < builder->frames.count && builder->frames.items[index].address == found->address
+               ? index
+               : ASCOPE_NONE;
+}
+
 static void join_family(struct family *families, uint32_t child, uint32_t parent)
 {
     families[child].next_sibling = families[parent].first_child;
@@ -161,19 +169,17 @@ static size_t join_families(const frame_list *found, struct family *families, bo
 static void add_tasks(struct builder *builder)
 {
     const frame_list *found = &builder->walker->table.frames;
-    AUTO_FREE struct family *families = allocate_array(found->count, sizeof *families);
+    struct family *families = builder->families = allocate_array(found->count, sizeof *families);
     size_t root_count = families ? join_families(found, families, false) : 0;
     enum { ROOM_FOR_CALLS = 1024 };
     if (!arena_check(builder->arena,
                      families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS) &&
                          vector_reserve(&builder->tasks, root_count)))
         return;
-    builder->families = families;
     recorded_build(builder);
     for (uint32_t i = 0; i < found->count && builder->tasks.count < root_count; i++)
         if (!found->items[i].link && !found->items[i].is_gone)
             builder_add_task(builder, i);
-    builder->families = NULL;
 }
 
 static void add_native_stack(struct builder *builder, struct native_stack *stack,
@@ -265,6 +271,7 @@ struct ascope_error *snapshot_build(struct walker *walker, struct stored_snapsho
 {
     struct builder builder = {.walker = walker, .arena = &stored->arena};
     fill(&builder, &stored->snapshot);
+    free(builder.families);
     word_map_deinit(&builder.site_by_hash);
     word_map_deinit(&builder.site_by_call);
     word_map_deinit(&builder.resource_at);

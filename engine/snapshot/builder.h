@@ -50,6 +50,9 @@ ASCOPE_MUST_CHECK struct ascope_error *snapshot_build(struct walker *walker,
 /// Adds the task that has a root of the walker's, with its frames. NULL if out of memory.
 struct ascope_task *builder_add_task(struct builder *builder, uint32_t root);
 
+/// The snapshot's frame for one of the walker's, or ASCOPE_NONE if it is not listed.
+uint32_t builder_frame_of(const struct builder *builder, const struct found_frame *found);
+
 /// In resources.c. `address` is that of the object, for the kinds that have one.
 void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t address);
 void builder_add_hold(struct builder *builder, struct ascope_hold hold, uint64_t address);

@@ -1,0 +1,33 @@
+/// Running the target's code on real values, in a sandbox. It knows the integer instructions and
+/// the vector moves that compilers use for pointers and counters, and stops at any other.
+#ifndef ENGINE_CODE_EMULATOR_H
+#define ENGINE_CODE_EMULATOR_H
+
+#include "code/machine.h"
+#include "code/sandbox.h"
+
+enum emulated { EMULATED_PLAIN, EMULATED_CALL, EMULATED_JUMP, EMULATED_RETURN, EMULATED_NOTHING };
+
+struct emulator {
+    struct sandbox memory;
+    uint64_t registers[MACHINE_REGISTERS];
+    uint64_t next; ///< instruction
+    struct flags flags;
+    /// Called for each access of at most a word that an instruction is about to make. A load has
+    /// `after` equal to `before`.
+    void (*observe)(struct emulator *emulator, uint64_t address, size_t size, uint64_t before,
+                    uint64_t after, bool is_store);
+    bool has_failed;
+    size_t capstone;
+    struct word_map decoded; ///< by address
+};
+
+void emulator_deinit(struct emulator *emulator);
+
+/// Runs one instruction. After EMULATED_NOTHING the state is not to be trusted.
+enum emulated emulator_step(struct emulator *emulator);
+
+void emulator_push(struct emulator *emulator, uint64_t value);
+uint64_t emulator_pop(struct emulator *emulator);
+
+#endif

@@ -212,6 +212,7 @@ void program_deinit(struct program *program)
         free(module->variables.items);
         free(module->units.items);
         word_map_deinit(&module->imports);
+        word_map_deinit(&module->stand_ins);
     }
     dwfl_end(program->dwfl);
     free(program->modules.items);
@@ -247,11 +248,12 @@ uint64_t module_find_note(const struct module *module, const char *name, uint32_
 {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(module->elf, i, &segment); i++) {
+        // mold packs notes that are aligned to 4 bytes into a segment that says 8. Those that do
+        // ask for 8 have sizes that need no padding.
         Elf_Data *notes =
             segment.p_type != PT_NOTE
                 ? NULL
-                : elf_getdata_rawchunk(module->elf, segment.p_offset, segment.p_filesz,
-                                       segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+                : elf_getdata_rawchunk(module->elf, segment.p_offset, segment.p_filesz, ELF_T_NHDR);
         GElf_Nhdr note;
         for (size_t at = 0, name_at, contents_at;
              notes && (at = gelf_getnote(notes, at, &note, &name_at, &contents_at));)

@@ -41,6 +41,8 @@ struct module {
     symbol_list functions;
     symbol_list variables;
     struct word_map imports;
+    struct word_map stand_ins;
+    bool has_indexed_imports;
 
     // units.c
     bool has_listed_units;

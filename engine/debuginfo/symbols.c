@@ -130,9 +130,24 @@ const char *program_name_address(struct program *program, uint64_t address)
     return name ? name : "";
 }
 
+static void note_import(struct module *module, struct word_map *map, uint64_t address,
+                        const char *name)
+{
+    if (name)
+        arena_check(&module->program->arena,
+                    word_map_set(map, module->bias + address, (uintptr_t)name));
+}
+
 static void index_imports(struct module *module)
 {
+    if (module->has_indexed_imports)
+        return;
+    module->has_indexed_imports = true;
     struct table dynamic = read_table(module->elf, SHT_DYNSYM);
+    for (size_t i = 0; i < dynamic.count; i++)
+        if (dynamic.symbols[i].st_shndx == SHN_UNDEF && dynamic.symbols[i].st_value)
+            note_import(module, &module->stand_ins, dynamic.symbols[i].st_value,
+                        name_in(dynamic, i));
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
         if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
@@ -142,19 +157,33 @@ static void index_imports(struct module *module)
         for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
             uint64_t type = GELF_R_TYPE(relocation.r_info);
             const char *name = name_in(dynamic, GELF_R_SYM(relocation.r_info));
-            if (name && (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT))
-                arena_check(&module->program->arena,
-                            word_map_set(&module->imports, module->bias + relocation.r_offset,
-                                         (uintptr_t)name));
+            if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+                note_import(module, &module->imports, relocation.r_offset, name);
+            else if (type == R_X86_64_COPY)
+                note_import(module, &module->stand_ins, relocation.r_offset, name);
         }
     }
 }
 
 const char *module_import_at(struct module *module, uint64_t address)
 {
-    if (!module->imports.count)
-        index_imports(module);
+    index_imports(module);
     return word_map_get_pointer(&module->imports, address);
+}
+
+uint64_t program_original_of(struct program *program, uint64_t address)
+{
+    if (program_module_at(program, address) != program->main)
+        return 0;
+    index_imports(program->main);
+    const struct symbol *copy = module_variable_at(program->main, address);
+    uint64_t start = copy ? copy->range.start : address;
+    const char *name = word_map_get_pointer(&program->main->stand_ins, start);
+    struct symbol original;
+    VECTOR_EACH (module, &program->modules)
+        if (name && *module != program->main && module_find_symbol(*module, name, &original))
+            return original.range.start + (address - start);
+    return 0;
 }
 
 bool module_imports(const struct module *module, const char *prefix)

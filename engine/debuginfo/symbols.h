@@ -26,6 +26,10 @@ const char *program_name_address(struct program *program, uint64_t address);
 /// The name of what the dynamic linker puts in the table entry at `address`, or NULL.
 const char *module_import_at(struct module *module, uint64_t address);
 
+/// An executable may hold a copy of a library's variable, or a stub of its function, whose address
+/// the whole process then uses. Returns the library's own address for one of those, or else 0.
+uint64_t program_original_of(struct program *program, uint64_t address);
+
 /// Whether the module takes from another any symbol whose name starts so.
 bool module_imports(const struct module *module, const char *prefix);
 

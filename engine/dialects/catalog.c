@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "debuginfo/jit_images.h"
+#include "debuginfo/symbols.h"
 #include "dialects/cpp/symbols.h"
 #include "dialects/described.h"
 #include "dialects/opaque.h"
@@ -108,11 +109,21 @@ static void find_keys_in_images(struct catalog *catalog)
         find_keys(catalog, program->modules.items[i]);
 }
 
+static void find_key_in_library(struct catalog *catalog, uint64_t key)
+{
+    uint64_t original = program_original_of(catalog->program, key);
+    struct frame_type *type = original ? catalog_keyed_type(catalog, original) : NULL;
+    if (type)
+        arena_check(&catalog->program->arena, catalog_add_key(catalog, key, type));
+}
+
 struct frame_type *catalog_keyed_type(struct catalog *catalog, uint64_t key)
 {
     struct frame_type *type = word_map_get_pointer(&catalog->keyed_types, key);
     if (!type) {
         find_keys(catalog, program_module_at(catalog->program, key));
+        if (!word_map_get(&catalog->keyed_types, key))
+            find_key_in_library(catalog, key);
         if (!word_map_get(&catalog->keyed_types, key) && !catalog->has_read_images)
             find_keys_in_images(catalog);
         type = word_map_get_pointer(&catalog->keyed_types, key);

@@ -24,6 +24,9 @@ void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t
 
 void builder_add_hold(struct builder *builder, struct ascope_hold hold, uint64_t address)
 {
+    uint32_t thread = hold.thread ? walker_thread_index(builder->walker, hold.thread) : ASCOPE_NONE;
+    if (thread != ASCOPE_NONE)
+        hold.thread = builder->walker->stacks.items[thread].thread->id;
     hold.resource = builder_resource(builder, address, hold.kind);
     if (hold.resource != ASCOPE_NONE)
         arena_check(builder->arena, vector_push(&builder->holds, hold));

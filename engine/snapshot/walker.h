@@ -123,11 +123,11 @@ void walker_activate(struct walker *walker, struct found_frame *frame,
 /// In capture.c: samples the threads and unwinds their stacks, afresh.
 ASCOPE_MUST_CHECK struct ascope_error *walker_unwind_threads(struct walker *walker);
 
-/// The index of a thread's stack, or ASCOPE_NONE.
+/// The index of a thread's stack, by the id that the target's own memory has; or ASCOPE_NONE.
 static inline uint32_t walker_thread_index(const struct walker *walker, int id)
 {
     VECTOR_EACH (stack, &walker->stacks)
-        if (stack->thread->id == id)
+        if ((stack->thread->inner_id ? stack->thread->inner_id : stack->thread->id) == id)
             return stack - walker->stacks.items;
     return ASCOPE_NONE;
 }

@@ -81,8 +81,11 @@ static bool adopt_source(struct ascope_target *target, const struct ascope_targe
 
 static bool add_threads(struct ascope_target *target, const struct ascope_debuggee *described)
 {
+    const struct ascope_target *source = ((struct debuggee *)target)->source;
     for (size_t i = 0; i < described->thread_count; i++) {
         struct thread thread = {.id = described->threads[i].id, .system_call = -1};
+        if (source->motion)
+            thread.inner_id = source->motion->inner_id(source, thread.id);
         for (unsigned number = 0; number < REGISTER_COUNT; number++)
             registers_set(&thread.registers, number, described->threads[i].registers[number]);
         if (!vector_push(&target->threads, thread))

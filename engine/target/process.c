@@ -171,6 +171,27 @@ static struct ascope_error *check_alive(struct ascope_target *target)
                         "%s exited, or ran another program, while it was read", target->label);
 }
 
+/// The NSpid line has a thread's id in each namespace from ours down. Returns the last of several,
+/// or else 0.
+static int parse_inner_id(const char *status)
+{
+    const char *line = strstr(status, "\nNSpid:\t");
+    const char *ids = line ? line + strlen("\nNSpid:\t") : "";
+    const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
+    return last ? (int)strtol(last, NULL, 10) : 0;
+}
+
+int process_inner_id(const struct ascope_target *target, int id)
+{
+    const struct process *process = (const struct process *)target;
+    if (!process->is_nested)
+        return 0;
+    char text[4096];
+    process_read_file(process, text, sizeof text, "task/%d/status", id);
+    int inner_id = parse_inner_id(text);
+    return inner_id ? inner_id : -1;
+}
+
 static void destroy_process(struct ascope_target *target)
 {
     struct process *process = (struct process *)target;
@@ -189,6 +210,7 @@ static const struct target_operations process_operations = {
 static const struct motion_operations process_motion = {
     .refresh = refresh,
     .sample_threads = process_sample_threads,
+    .inner_id = process_inner_id,
     .complete_registers = process_complete_registers,
     .has_rested = process_has_rested,
     .check_alive = check_alive,
@@ -228,6 +250,7 @@ static struct ascope_error *attach(struct process *process)
     if (!is_open || process_read_file(process, text, sizeof text, "status") < 0)
         return process_error(process);
 
+    process->is_nested = parse_inner_id(text);
     // A thread's id stands for its process.
     const char *group = strstr(text, "\nTgid:");
     if (group)

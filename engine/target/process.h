@@ -23,8 +23,9 @@ struct watched_thread {
 struct process {
     struct ascope_target target;
     int reader; ///< the thread whose id stands for the memory: another if the main one has exited
-    int directory; ///< /proc/PID
-    int memory;    ///< /proc/PID/mem
+    int directory;  ///< /proc/PID
+    int memory;     ///< /proc/PID/mem
+    bool is_nested; ///< in a pid namespace below ours
     clockid_t cpu_clock;
     uint64_t cpu_time; ///< at the last refresh
     VECTOR(struct watched_thread) watched;
@@ -53,6 +54,7 @@ ASCOPE_MUST_CHECK struct ascope_error *process_list_threads(const struct process
 
 /// The motion operations; target.h says what each does.
 struct ascope_error *process_sample_threads(struct ascope_target *target);
+int process_inner_id(const struct ascope_target *target, int id);
 bool process_complete_registers(struct ascope_target *target, struct thread *thread);
 bool process_has_rested(struct ascope_target *target);
 void process_watch_threads(struct ascope_target *target);

@@ -135,8 +135,10 @@ static struct ascope_error *copy_stopped(struct process *process, struct interru
     target->threads.count = 0;
     VECTOR_EACH (thread, &interruption->threads)
         if (thread->is_stopped &&
-            !vector_push(&target->threads,
-                         {.id = thread->id, .registers = thread->registers, .system_call = -1}))
+            !vector_push(&target->threads, {.id = thread->id,
+                                            .inner_id = process_inner_id(target, thread->id),
+                                            .registers = thread->registers,
+                                            .system_call = -1}))
             return error_no_memory();
 
     uint64_t bytes = resident_bytes(target);

@@ -177,6 +177,8 @@ struct ascope_error *process_sample_threads(struct ascope_target *target)
         }
     }
     catch_at_work(process, pursuits, count);
+    VECTOR_EACH (thread, &target->threads)
+        thread->inner_id = process_inner_id(target, thread->id);
     return target->arena.failed ? error_no_memory() : NULL;
 }
 

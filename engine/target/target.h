@@ -26,6 +26,7 @@ struct extent {
 
 struct thread {
     int id;
+    int inner_id;               ///< what it calls itself, if it is in another pid namespace; else 0
     struct registers registers; ///< none are known where the thread could not be caught
     bool has_exited;
     long system_call; ///< the one that it is blocked in, or -1
@@ -59,6 +60,8 @@ struct motion_operations {
     struct ascope_error *(*refresh)(struct ascope_target *target);
     /// Fills in `threads`, without a stop wherever the kernel allows.
     struct ascope_error *(*sample_threads)(struct ascope_target *target);
+    /// A thread's `inner_id`, or -1 if that cannot be learnt.
+    int (*inner_id)(const struct ascope_target *target, int id);
     /// Learns all registers of a blocked thread by interrupting it, if it cannot notice that.
     bool (*complete_registers)(struct ascope_target *target, struct thread *thread);
     /// Whether no thread has run since `refresh`, so that all that was read is of one instant.

@@ -24,6 +24,8 @@ static uint32_t add_calls(struct builder *builder, const struct native_stack *st
                           uint32_t end, uint32_t parent)
 {
     for (uint32_t call = end; call-- > first;) {
+        if (native_call_is_head(stack, call))
+            continue;
         const struct native_frame *native = &stack->frames.items[stack->calls.items[call].frame];
         const struct frame_type *type = stack->calls.items[call].coroutine;
         parent = add_frame(

@@ -1,5 +1,6 @@
 #include "snapshot/native_stacks.h"
 
+#include "base/text.h"
 #include "code/flow.h"
 #include "debuginfo/symbols.h"
 
@@ -70,6 +71,20 @@ void native_stack_list_calls(struct native_stack *stack, struct program *program
         while (arena_check(&program->arena, vector_push(&stack->calls, call)) && call.scope)
             call.scope = scope_owner(call.debug, call.debug->scopes.items[call.scope].parent);
     }
+}
+
+bool native_call_is_head(const struct native_stack *stack, uint32_t index)
+{
+    const struct call *head = &stack->calls.items[index], *rest = index ? head - 1 : NULL;
+    if (!rest || !head->debug || !rest->debug ||
+        !(rest->scope || (rest->symbol && text_contains(rest->symbol->name, ".part."))) ||
+        !text_equals(scope_name(head->debug, head->scope), scope_name(rest->debug, rest->scope)))
+        return false;
+    // The call of the rest is put where the function's name is declared.
+    struct position declared = scope_declaration(rest->debug, rest->scope);
+    struct position call =
+        function_position(head->debug, head->scope, stack->frames.items[head->frame].code, NULL);
+    return declared.column && call.line == declared.line && call.column == declared.column;
 }
 
 void native_stack_deinit(struct native_stack *stack)

@@ -38,6 +38,10 @@ static inline uint64_t native_call_key(const struct native_stack *stack, const s
     return (code << 17 | (call->scope & 0xffff) << 1) ^ code >> 47 << 1;
 }
 
+/// GCC may split a function into a head and the rest, which it calls or inlines again. Whether a
+/// call is such a head, and so no call in the source.
+bool native_call_is_head(const struct native_stack *stack, uint32_t index);
+
 void native_stack_deinit(struct native_stack *stack);
 
 /// The part of the stack that a frame takes up; empty for the last one.

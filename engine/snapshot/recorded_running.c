@@ -8,8 +8,8 @@ struct splicer {
     struct word_map types_by_call; ///< to a frame type, or to 1 for none
 };
 
-/// A coroutine may have no resume function of its own, or one that only jumps to its code. That code
-/// then goes by the coroutine's name and line.
+/// A coroutine may have no resume function of its own, or one that only jumps to its code. That
+/// code then goes by the coroutine's name and line.
 static bool has_source_name(const struct call *call, const struct frame_type *type)
 {
     if (!call->debug || !type->layout ||
@@ -83,7 +83,7 @@ static uint32_t find_call(const struct native_stack *stack, uint32_t end,
 {
     while (end--) {
         const struct frame_type *resumed = stack->calls.items[end].coroutine;
-        if (resumed && (!type || resumed == type))
+        if (resumed && (!type || resumed == type) && !native_call_is_head(stack, end))
             return end;
     }
     return ASCOPE_NONE;

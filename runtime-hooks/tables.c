@@ -121,9 +121,11 @@ static void continue_in_child(void)
     struct hooks_thread *self = &ascope_tables_thread;
     if (!self->id)
         return;
-    struct ascope_task_record *task = ascope_hook_current_task();
+    uint32_t old_id = self->id;
     self->id = syscall(SYS_gettid);
-    if (task)
+    // The first process of a new pid namespace may have the id that its parent has in the old one.
+    for (struct ascope_task_record *task = self->task; self->id != old_id && runs_on(task, old_id);
+         task = interrupted_by(task))
         task->thread = self->id;
 }
 

@@ -73,6 +73,23 @@ static inline void publish_record(uint64_t *status)
     publish(status, status_advance(*status) | ASCOPE_RECORD_NEW);
 }
 
+static inline enum ascope_record_state state_of(const struct ascope_task_record *task)
+{
+    return task->status & ASCOPE_STATUS_STATE_MASK;
+}
+
+/// Accepts NULL.
+static inline bool runs_on(const struct ascope_task_record *task, uint32_t thread)
+{
+    return task && state_of(task) == ASCOPE_RECORD_RUNNING && task->thread == thread;
+}
+
+/// A running task's `queued` word holds the task whose run it interrupted, or NULL.
+static inline struct ascope_task_record *interrupted_by(const struct ascope_task_record *task)
+{
+    return (struct ascope_task_record *)(uintptr_t)task->queued;
+}
+
 static inline uint64_t wait_word(unsigned kind, uint64_t value)
 {
     return (uint64_t)kind << ASCOPE_WAIT_KIND_SHIFT |

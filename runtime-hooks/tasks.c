@@ -7,11 +7,6 @@
 
 enum { IDS_A_BATCH = 16 };
 
-static enum ascope_record_state state_of(const struct ascope_task_record *task)
-{
-    return task->status & ASCOPE_STATUS_STATE_MASK;
-}
-
 static inline void enter(struct ascope_task_record *task, enum ascope_record_state state)
 {
     publish(&task->status,
@@ -31,22 +26,17 @@ static inline void enter_and_date(struct ascope_task_record *task, enum ascope_r
             ((task->status + SEQUENCE_STEP) & kept) | state | tick << ASCOPE_STATUS_TICK_SHIFT);
 }
 
-/// A running task's `queued` word holds the task whose run it interrupted.
 static inline void end_run(const struct ascope_task_record *task)
 {
     if (ascope_tables_thread.task == task)
-        ascope_tables_thread.task = state_of(task) == ASCOPE_RECORD_RUNNING
-                                        ? (struct ascope_task_record *)(uintptr_t)task->queued
-                                        : NULL;
+        ascope_tables_thread.task =
+            state_of(task) == ASCOPE_RECORD_RUNNING ? interrupted_by(task) : NULL;
 }
 
 struct ascope_task_record *ascope_hook_current_task(void)
 {
     struct ascope_task_record *task = ascope_tables_thread.task;
-    return task && state_of(task) == ASCOPE_RECORD_RUNNING &&
-                   task->thread == ascope_tables_thread.id
-               ? task
-               : NULL;
+    return runs_on(task, ascope_tables_thread.id) ? task : NULL;
 }
 
 static uint64_t next_id(void)

@@ -106,7 +106,8 @@ static void read_tasks(struct walker *walker, const index_vector *indices)
         drop_frames(walker, task);
         task->has_missed = false;
         task->is_steady = true;
-        task->is_walked = !task->is_scanned && entry_state(entry) != ASCOPE_RECORD_FINISHED;
+        task->is_walked = !task->is_scanned && entry_state(entry) != ASCOPE_RECORD_FINISHED &&
+                          entry_frame(entry).address;
         task->was_running |= entry_state(entry) == ASCOPE_RECORD_RUNNING;
         if (entry->task.name || entry->task.context || entry_wait_list(entry))
             walker_check(walker, vector_push(&labelled, *index));

@@ -141,6 +141,7 @@ def test_a_child_of_fork_runs_only_the_task_that_forked(start, hazards):
     assert [(task["state"], task["thread"], task["spawner"]) for task in tasks] == [
         ("suspended", None, None),
         ("running", child, None),
+        ("finished", None, "2"),
         ("waiting", None, "2"),
     ]
 
@@ -186,3 +187,13 @@ def test_hooks_work_over_an_ffi_and_their_strings_stay_text(start):
     assert (
         'task 1 "from \\x1b[31mafar" [waiting, the post' in run("dump", subject.pid, "--all").stdout
     )
+
+
+def test_a_collector_hides_a_tasks_frames_and_nothing_else(start, capture):
+    tasks = dump(capture(start(described_subject("families"), "collection")), "--all")["tasks"]
+    assert [(task["state"], task["waits"][0]["fd"]) for task in tasks] == [("waiting", 5)] * 2
+    branches = [task["branches"][0] for task in tasks]
+    assert [(outline(each), each["incomplete"], each["damage"]) for each in branches] == [
+        (BOTH, False, None),
+        ("tale::middle:None", True, None),
+    ]

@@ -86,7 +86,8 @@ ASCOPE_HOOK(void ascope_hook_finish(struct ascope_task_record *task), )
 ASCOPE_HOOK(void ascope_hook_release(struct ascope_task_record *task), )
 
 /// The task's frame is now another: a collector has copied it, or it has called or returned in a
-/// runtime whose frames link upwards. The old one must be intact until this returns.
+/// runtime whose frames link upwards. The old one must be intact until this returns. A NULL
+/// frame hides the task's frames until the next move, so that a collector may do anything to them.
 ASCOPE_HOOK(void ascope_hook_move(struct ascope_task_record *task, const void *frame,
                                   const void *type), )
 

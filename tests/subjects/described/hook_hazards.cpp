@@ -92,10 +92,13 @@ void set_up()
     ascope_task_record *left_behind = spawn(&leaf), *own = spawn(&leaf);
     std::jthread([=] { ascope_hook_run(left_behind); });
     ascope_hook_run(own);
+    ascope_task_record *nested = spawn(&leaf);
+    ascope_hook_run(nested);
     if (fork()) {
         wait(nullptr);
         _exit(0);
     }
+    ascope_hook_finish(nested);
     spawn_parked(&leaf);
     stage::report("child", getpid());
     stage::report("blocked", getpid());

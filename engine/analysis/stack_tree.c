@@ -6,11 +6,20 @@
 
 #include <string.h>
 
+/// What divides roots besides their frames.
+struct origin {
+    uint32_t spawner; ///< a root, or ASCOPE_NONE
+    uint32_t site;
+};
+
+static const struct origin any_origin = {ASCOPE_NONE, ASCOPE_NONE};
+
 struct merger {
     struct stack_tree *tree;
     const struct ascope_snapshot *snapshot;
     struct word_map children; ///< from a parent, a site and marks to a node, plus one
     const struct ascope_task *last_task;
+    struct origin origin;        ///< of that task
     struct word_map cohorts;     ///< from a node and a signature to a cohort, plus one
     VECTOR(uint32_t) task_nodes; ///< for each frame of the task at hand
 };
@@ -22,6 +31,9 @@ static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index
     // Tasks that are ready and tasks that wait have one stack.
     uint64_t key = (uint64_t)parent << 32 | frame->site << 7 | frame->marks << 2 |
                    (state <= ASCOPE_TASK_FINISHED ? state : ASCOPE_TASK_SUSPENDED);
+    if (parent == ASCOPE_NONE)
+        key = mix_hash(mix_hash(0, key),
+                       (uint64_t)merger->origin.spawner << 32 | merger->origin.site);
     uint64_t known = word_map_get(&merger->children, key);
     if (known)
         return known - 1;
@@ -31,6 +43,10 @@ static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index
     if (parent != ASCOPE_NONE) {
         node.depth = tree->nodes.items[parent].depth + 1;
         node.marks |= tree->nodes.items[parent].marks;
+        node.generation = tree->nodes.items[parent].generation;
+    } else if (merger->origin.spawner != ASCOPE_NONE) {
+        node.parent = merger->origin.spawner;
+        node.generation = tree->nodes.items[node.parent].generation + 1;
     }
     return vector_push(&tree->nodes, node) &&
                    word_map_set(&merger->children, key, tree->nodes.count)
@@ -102,7 +118,7 @@ static bool is_like(const struct ascope_snapshot *snapshot, const struct ascope_
     return is_same;
 }
 
-static bool merge_task(struct merger *merger, const struct ascope_task *task)
+static bool merge_task(struct merger *merger, const struct ascope_task *task, struct origin origin)
 {
     const struct ascope_snapshot *snapshot = merger->snapshot;
     struct stack_tree *tree = merger->tree;
@@ -110,7 +126,10 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task)
     if (!vector_reserve(&merger->task_nodes, task->frames.count))
         return false;
     uint64_t signature = task_signature(tree, task);
-    bool has_nodes = is_like(snapshot, task, merger->last_task);
+    bool has_nodes = origin.spawner == merger->origin.spawner &&
+                     origin.site == merger->origin.site &&
+                     is_like(snapshot, task, merger->last_task);
+    merger->origin = origin;
     merger->last_task = task;
     uint32_t *nodes = merger->task_nodes.items;
     for (uint32_t i = 0; i < task->frames.count; i++) {
@@ -124,7 +143,7 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task)
             return false;
         struct stack_node *node = &tree->nodes.items[index];
         if (!node->count++) {
-            node->task = task;
+            node->task = node->first_task = task;
             node->signature = signature;
         }
         if (node->signature != signature)
@@ -163,6 +182,8 @@ static int compare_nodes(const void *left, const void *right, void *context)
     const struct stack_node *b = *(const struct stack_node *const *)right;
     if (!ordering->is_by_leaves && a->parent != b->parent)
         return a->parent + 1 < b->parent + 1 ? -1 : 1;
+    if (a->generation != b->generation)
+        return a->generation < b->generation ? -1 : 1;
     if (stack_node_section(a) != stack_node_section(b))
         return stack_node_section(a) < stack_node_section(b) ? -1 : 1;
     uint32_t sizes[] = {ordering->is_by_leaves ? a->leaves : a->count,
@@ -192,6 +213,13 @@ static void sort_nodes(node_list *list, struct ordering ordering)
                 &ordering);
 }
 
+static void merger_deinit(struct merger *merger)
+{
+    word_map_deinit(&merger->children);
+    word_map_deinit(&merger->cohorts);
+    free(merger->task_nodes.items);
+}
+
 struct ascope_error *stack_tree_init(struct stack_tree *tree,
                                      const struct ascope_snapshot *snapshot, const task_list *tasks)
 {
@@ -200,16 +228,32 @@ struct ascope_error *stack_tree_init(struct stack_tree *tree,
     wait_labeller_init(&tree->labeller, snapshot);
     bool fits = true;
     VECTOR_EACH (task, tasks)
-        fits = fits && merge_task(&merger, *task);
-    word_map_deinit(&merger.children);
-    word_map_deinit(&merger.cohorts);
-    free(merger.task_nodes.items);
+        fits = fits && merge_task(&merger, *task, any_origin);
+    merger_deinit(&merger);
     link_cohorts(tree);
 
     VECTOR_EACH (node, &tree->nodes)
         fits = fits && (!node->leaves || vector_push(&tree->groups, node));
     sort_nodes(&tree->groups, (struct ordering){snapshot, true});
     return fits ? NULL : error_no_memory();
+}
+
+bool stack_tree_init_families(struct stack_tree *tree, const struct ascope_snapshot *snapshot,
+                              const lineage *tasks)
+{
+    *tree = (struct stack_tree){0};
+    CLEANUP(merger_deinit) struct merger merger = {tree, snapshot};
+    wait_labeller_init(&tree->labeller, snapshot);
+    uint32_t spawners[GENERATIONS + 1] = {ASCOPE_NONE};
+    VECTOR_EACH (entry, tasks) {
+        const struct ascope_task_details *details = entry->task->details;
+        struct origin origin = {spawners[entry->generation],
+                                details ? details->spawn_site : ASCOPE_NONE};
+        if (!merge_task(&merger, entry->task, origin))
+            return false;
+        spawners[entry->generation + 1] = merger.task_nodes.items[0];
+    }
+    return true;
 }
 
 void stack_tree_deinit(struct stack_tree *tree)

@@ -2,7 +2,7 @@
 #ifndef ENGINE_ANALYSIS_STACK_TREE_H
 #define ENGINE_ANALYSIS_STACK_TREE_H
 
-#include "analysis/selection.h"
+#include "analysis/lineage.h"
 #include "analysis/wait_labels.h"
 
 /// The branches of one group whose tasks agree in state, general wait label and spawn site.
@@ -16,17 +16,19 @@ struct cohort {
 };
 
 struct stack_node {
-    uint32_t frame; ///< one of those that it stands for
-    uint32_t parent;
-    uint32_t depth;
+    uint32_t frame;               ///< one of those that it stands for
+    uint32_t parent;              ///< of a root in a family, its spawner's root
+    uint32_t depth;               ///< below its own root
     uint32_t count;               ///< of frames
     uint32_t leaves;              ///< frames that await no other
     uint16_t marks;               ///< its own and those of all above it
     bool has_siblings;            ///< some of its leaves are in tasks with other branches
+    uint8_t generation;           ///< as in struct descendant
     enum ascope_task_state state; ///< of a branch that ends here; "suspended" if those differ
     uint32_t first_cohort;        ///< of a group
     /// One of the tasks that pass through it, if they all agree as a cohort does; else NULL.
     const struct ascope_task *task;
+    const struct ascope_task *first_task;
     uint64_t signature;
 };
 
@@ -57,9 +59,15 @@ ASCOPE_MUST_CHECK struct ascope_error *stack_tree_init(struct stack_tree *tree,
                                                        const struct ascope_snapshot *snapshot,
                                                        const task_list *tasks);
 
+/// Likewise, but merges only tasks of one spawn site whose spawners are merged, and has no groups.
+/// False if out of memory.
+bool stack_tree_init_families(struct stack_tree *tree, const struct ascope_snapshot *snapshot,
+                              const lineage *tasks);
+
 void stack_tree_deinit(struct stack_tree *tree);
 
-/// Lists the nodes in pre-order, siblings in the order of groups. False if out of memory.
+/// Lists the nodes in pre-order, siblings in the order of groups, and spawned ones last. False if
+/// out of memory.
 bool stack_tree_list(const struct stack_tree *tree, const struct ascope_snapshot *snapshot,
                      node_list *list);
 

@@ -23,14 +23,17 @@ struct ascope_format {
 bool text_write_report(const struct report *report);
 bool json_write_report(const struct report *report);
 
-/// The rows of the tree view in pre-order: merged, or with `each_task` one for each frame.
+/// The rows of the tree view in pre-order: merged, or with `each_task` one for each frame. A root's
+/// frames are followed by the tasks that it spawned.
 struct outline_row {
     uint32_t frame;
     uint32_t depth;
     uint32_t count;
-    uint16_t marks;                 ///< its own and those of all above it
-    uint8_t state;                  ///< an enum ascope_task_state
-    const struct ascope_task *task; ///< one that stands for all that the row does, or NULL
+    uint16_t marks;                       ///< its own and those of all above it
+    uint8_t state;                        ///< an enum ascope_task_state
+    uint8_t generation;                   ///< as in struct descendant
+    const struct ascope_task *task;       ///< one that stands for all that the row does, or NULL
+    const struct ascope_task *first_task; ///< they all have its spawn site
 };
 
 typedef VECTOR(struct outline_row) outline;

@@ -257,6 +257,8 @@ static void write_nodes(struct json_writer *writer)
                 node == nodes.items ? "\n" : ",\n", node->depth, node->count,
                 report_state_name(node->state), json_truth(node->marks & ASCOPE_MARK_UNVERIFIED));
         write_frame(writer, node->frame, writer->report->options->each_task);
+        if (!node->depth)
+            json_write_origin(writer, node);
         fputc('}', writer->out);
     }
     fputc(']', writer->out);

@@ -41,6 +41,15 @@ void json_write_cohorts(struct json_writer *writer, const struct stack_node *gro
     fputc(']', writer->out);
 }
 
+void json_write_origin(struct json_writer *writer, const struct outline_row *root)
+{
+    const struct ascope_task *task = root->first_task;
+    fprintf(writer->out, ", \"generation\": %d", root->generation);
+    write_site(writer, "spawn_site", task->details ? task->details->spawn_site : ASCOPE_NONE);
+    if (writer->report->options->each_task)
+        fprintf(writer->out, ", \"task\": \"%s\"", report_task_id(task, (char[TASK_ID_SIZE]){0}));
+}
+
 static void write_identity(struct json_writer *writer, const struct ascope_resource *resource)
 {
     fprintf(writer->out, "\"address\": \"0x%" PRIx64 "\", \"name\": ", resource->address);

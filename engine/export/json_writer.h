@@ -34,6 +34,7 @@ static inline const char *json_truth(bool value)
 
 /// In json_details.c. Each writes members of an object, with a comma before them.
 void json_write_cohorts(struct json_writer *writer, const struct stack_node *group);
+void json_write_origin(struct json_writer *writer, const struct outline_row *root);
 void json_write_details(struct json_writer *writer, const struct ascope_task_details *details);
 void json_write_queues_and_resources(struct json_writer *writer);
 

@@ -25,41 +25,6 @@ struct ascope_error *ascope_format_find(const char *name, const struct ascope_fo
                         "there is no format \"%s\"", name);
 }
 
-static bool outline_task(const struct ascope_snapshot *snapshot, const struct ascope_task *task,
-                         outline *rows)
-{
-    size_t start = rows->count;
-    for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
-        const struct ascope_frame *frame = &snapshot->frames[i];
-        struct outline_row row = {i, 0, 1, frame->marks, branch_state(snapshot, task, i), task};
-        if (frame->parent != ASCOPE_NONE) {
-            const struct outline_row *above =
-                &rows->items[start + frame->parent - task->frames.first];
-            row.depth = above->depth + 1;
-            row.marks |= above->marks;
-        }
-        if (!vector_push(rows, row))
-            return false;
-    }
-    return true;
-}
-
-bool report_outline(const struct report *report, outline *rows)
-{
-    bool fits = true;
-    if (report->options->each_task) {
-        VECTOR_EACH (task, &report->tasks)
-            fits = fits && outline_task(report->snapshot, *task, rows);
-        return fits;
-    }
-    AUTO_VECTOR node_list nodes = {0};
-    fits = stack_tree_list(&report->tree, report->snapshot, &nodes);
-    VECTOR_EACH (node, &nodes)
-        fits = fits && vector_push(rows, {(*node)->frame, (*node)->depth, (*node)->count,
-                                          (*node)->marks, (*node)->state, (*node)->task});
-    return fits;
-}
-
 const char *report_signal_name(int signal, char buffer[32])
 {
     const char *name = sigabbrev_np(signal);

@@ -1,4 +1,5 @@
-/// The tree view as text: each frame above those that it awaits.
+/// The tree view as text: each frame above those that it awaits, and each task above those that it
+/// spawned.
 #include "base/bytes.h"
 #include "export/text_writer.h"
 
@@ -54,14 +55,24 @@ static bool list_lines(const struct text_writer *writer, const struct outline_ro
 
 struct tree_printer {
     struct text_writer *writer;
+    int margin;
     bool is_open[DEEPEST_INDENT + 1]; ///< whether more siblings follow at each level
 };
 
 static int write_stem(const struct tree_printer *printer, uint32_t level)
 {
+    if (level && printer->margin)
+        fprintf(printer->writer->out, "%*s", printer->margin, "");
     for (uint32_t i = 1; i < level; i++)
         fputs(printer->is_open[i] ? "|  " : "   ", printer->writer->out);
-    return level ? 3 * (int)(level - 1) : 0;
+    return printer->margin + (level ? 3 * (int)(level - 1) : 0);
+}
+
+/// Starts a line that has no stem. A spawned task's first one has an arrow.
+static void write_margin(struct text_writer *writer, const struct outline_row *row, bool is_first)
+{
+    if (row->generation)
+        fprintf(writer->out, "%*s", 3 * row->generation, is_first ? "+> " : "");
 }
 
 static void write_line(struct tree_printer *printer, const struct tree_line *line, uint32_t level,
@@ -71,6 +82,8 @@ static void write_line(struct tree_printer *printer, const struct tree_line *lin
     const struct ascope_snapshot *snapshot = writer->snapshot;
     const struct outline_row *row = line->row;
     printer->is_open[level] = !line->is_last;
+    if (!level)
+        write_margin(writer, row, !writer->report->options->each_task);
     int indent = write_stem(printer, level);
     fputs(!level ? "" : line->is_last ? "`- " : "|- ", writer->out);
     if (!writer->report->options->each_task) {
@@ -93,9 +106,9 @@ static void write_line(struct tree_printer *printer, const struct tree_line *lin
         (struct tags){{row->task, row->count, line->last_frame, marks},
                       row->state <= ASCOPE_TASK_FINISHED || (is_leaf && is_awaited) ? state : NULL,
                       .is_above_leaf = !is_leaf || !is_awaited});
-    if (!level && row->task && text_has_spawner(row->task->details, row->count == 1)) {
+    if (!level && text_has_spawner(row->first_task->details, row->count == 1)) {
         fputs("  ", writer->out);
-        text_spawner(writer, row->task->details, row->count == 1);
+        text_spawner(writer, row->first_task->details, row->count == 1);
     }
     fputc('\n', writer->out);
     if (writer->report->options->each_task)
@@ -123,7 +136,7 @@ static struct repetition find_recursion(struct text_writer *writer, const tree_l
 
 static void write_lines(struct text_writer *writer, const tree_lines *lines)
 {
-    struct tree_printer printer = {writer};
+    struct tree_printer printer = {writer, 3 * lines->items->row->generation};
     // For each depth on the way to the line at hand, its level of indentation.
     AUTO_FREE uint32_t *levels = calloc(lines->count + 1, sizeof *levels);
     if (!arena_check(&writer->arena, levels))
@@ -162,8 +175,10 @@ void text_write_tree(struct text_writer *writer)
         if (!arena_check(&writer->arena,
                          list_lines(writer, &rows.items[first], &rows.items[end], &lines)))
             return;
-        fputc('\n', writer->out);
+        if (!rows.items[first].generation)
+            fputc('\n', writer->out);
         if (writer->report->options->each_task) {
+            write_margin(writer, &rows.items[first], true);
             text_style(writer, STYLE_HEADING);
             text_task_heading(writer, rows.items[first].task);
             text_style(writer, STYLE_PLAIN);

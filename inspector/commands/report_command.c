@@ -9,7 +9,7 @@
 
 const struct command report_commands[] = {
     {"dump", "Print every task's backtrace, identical ones grouped", ASCOPE_VIEW_DUMP},
-    {"tree", "Print who awaits whom, from the roots down", ASCOPE_VIEW_TREE},
+    {"tree", "Print who awaits and who spawned whom", ASCOPE_VIEW_TREE},
     {"list", "Print a table with a line for each task", ASCOPE_VIEW_LIST},
     {"queues", "Print the tasks that are ready, queue by queue", ASCOPE_VIEW_QUEUES},
     {"parked", "Print the tasks that wait, by what they wait for", ASCOPE_VIEW_PARKED},

@@ -17,7 +17,7 @@ struct ascope_filter {
 
 enum ascope_view {
     ASCOPE_VIEW_DUMP, ///< backtraces, innermost frame first
-    ASCOPE_VIEW_TREE, ///< who awaits whom, from the roots down
+    ASCOPE_VIEW_TREE, ///< who awaits and who spawned whom
     // As JSON, these are the dump with every task.
     ASCOPE_VIEW_LIST,   ///< a line for each task
     ASCOPE_VIEW_QUEUES, ///< the tasks that are ready, queue by queue

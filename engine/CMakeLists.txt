@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
-pkg_check_modules(ENGINE_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf capstone libcyaml jansson)
+pkg_check_modules(ENGINE_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf capstone libcyaml jansson
+                  zlib)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 

@@ -1,6 +1,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "export/formats.h"
+#include "export/profile_formats.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -9,8 +10,8 @@
 enum { MOST_LISTED_FRAMES = 4 << 20, SHORTEST_LIMIT = 64 };
 
 static const struct ascope_format formats[] = {
-    {"text", text_write_report},
-    {"json", json_write_report},
+    {"text", text_write_report},   {"json", json_write_report}, {"folded", folded_write_report},
+    {"pprof", pprof_write_report}, {"svg", svg_write_report},
 };
 
 struct ascope_error *ascope_format_find(const char *name, const struct ascope_format **format)
@@ -21,7 +22,7 @@ struct ascope_error *ascope_format_find(const char *name, const struct ascope_fo
             return NULL;
         }
     }
-    return error_format(ASCOPE_BAD_INPUT, "use --format text or --format json",
+    return error_format(ASCOPE_BAD_INPUT, "use --format text, json, folded, pprof or svg",
                         "there is no format \"%s\"", name);
 }
 

@@ -1,0 +1,21 @@
+/// The formats of a finished profile that other tools read. Each is false if out of memory.
+#ifndef ENGINE_EXPORT_PROFILE_FORMATS_H
+#define ENGINE_EXPORT_PROFILE_FORMATS_H
+
+#include "analysis/stack_profile.h"
+
+bool folded_write_profile(const struct stack_profile *profile, FILE *out);
+bool pprof_write_profile(const struct stack_profile *profile, FILE *out);
+bool svg_write_profile(const struct stack_profile *profile, FILE *out);
+
+struct report;
+
+/// The same of one snapshot, where each branch of a task counts once.
+bool folded_write_report(const struct report *report);
+bool pprof_write_report(const struct report *report);
+bool svg_write_report(const struct report *report);
+
+/// Appends "12 tasks", or a time such as "1.25s".
+void label_append_weight(struct label_text *label, enum profile_unit unit, uint64_t weight);
+
+#endif

@@ -1,5 +1,7 @@
 #include "tables.h"
 
+#include "recorder.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -111,6 +113,7 @@ static void leave(void *thread)
     struct hooks_thread *self = thread;
     for (size_t kind = 0; kind < ASCOPE_TABLE_COUNT; kind++)
         transfer(&self->caches[kind], &spares[kind], UINT32_MAX);
+    ascope_recorder_leave();
     // A later destructor of this thread may still call a hook.
     self->id = 0;
 }

@@ -1,6 +1,7 @@
 /// A task's life. Each hook writes only what the present state ignores, or a single word, and then
 /// publishes the status. So a record is whole at every instruction.
 #include "labels.h"
+#include "recorder.h"
 #include "tables.h"
 
 #include <time.h>
@@ -39,6 +40,12 @@ struct ascope_task_record *ascope_hook_current_task(void)
     return runs_on(task, ascope_tables_thread.id) ? task : NULL;
 }
 
+static inline void record_wake(const struct ascope_task_record *task)
+{
+    const struct ascope_task_record *waker = ascope_hook_current_task();
+    RECORD_EVENT(wake, ASCOPE_EVENT_WAKE, task, waker ? waker->id : 0);
+}
+
 static uint64_t next_id(void)
 {
     static uint64_t ids_given;
@@ -63,6 +70,7 @@ struct ascope_task_record *ascope_hook_spawn(const void *frame, const void *type
     task->name = 0;
     task->context = spawner ? ascope_labels_share(spawner->context) : 0;
     task->spare_wait_list = 0;
+    RECORD_EVENT(spawn, ASCOPE_EVENT_SPAWN, task, (uintptr_t)type);
     enter_and_date(task, ASCOPE_RECORD_NEW);
     return task;
 }
@@ -76,9 +84,15 @@ void ascope_hook_enqueue(struct ascope_task_record *task, struct ascope_queue_re
         order = __atomic_fetch_add(&queue->back, 1, __ATOMIC_RELAXED);
     else if (queue && order == ASCOPE_QUEUE_FRONT)
         order = __atomic_sub_fetch(&queue->front, 1, __ATOMIC_RELAXED);
+    uint64_t queued = (queue ? queue->number << ASCOPE_QUEUE_NUMBER_SHIFT : 0) |
+                      (order & ((UINT64_C(1) << ASCOPE_QUEUE_NUMBER_SHIFT) - 1));
+    if (state_of(task) == ASCOPE_RECORD_RUNNING)
+        RECORD_EVENT(yield, ASCOPE_EVENT_YIELD, task, queued);
+    else if (state_of(task) == ASCOPE_RECORD_PARKED &&
+             !__atomic_load_n(&task->is_woken, __ATOMIC_RELAXED))
+        record_wake(task);
     end_run(task);
-    task->queued = (queue ? queue->number << ASCOPE_QUEUE_NUMBER_SHIFT : 0) |
-                   (order & ((UINT64_C(1) << ASCOPE_QUEUE_NUMBER_SHIFT) - 1));
+    task->queued = queued;
     enter(task, ASCOPE_RECORD_QUEUED);
 }
 
@@ -86,6 +100,8 @@ void ascope_hook_run(struct ascope_task_record *task)
 {
     if (!task)
         return;
+    RECORD_EVENT(run, ASCOPE_EVENT_RUN, task,
+                 task->frames[!!(task->status & ASCOPE_STATUS_SECOND_FRAME)].type);
     end_run(task);
     task->thread = thread_id();
     task->resumed = 0;
@@ -103,6 +119,7 @@ void ascope_hook_resume(struct ascope_task_record *task, const void *frame)
 
 static inline void park(struct ascope_task_record *task, uint64_t wait)
 {
+    RECORD_EVENT(park, ASCOPE_EVENT_PARK, task, wait);
     end_run(task);
     publish(&task->wait, wait);
     enter(task, ASCOPE_RECORD_PARKED);
@@ -155,14 +172,17 @@ void ascope_hook_park_all(struct ascope_task_record *task, const struct ascope_w
 
 void ascope_hook_wake(struct ascope_task_record *task)
 {
-    if (task)
-        __atomic_store_n(&task->is_woken, true, __ATOMIC_RELAXED);
+    if (!task)
+        return;
+    record_wake(task);
+    __atomic_store_n(&task->is_woken, true, __ATOMIC_RELAXED);
 }
 
 void ascope_hook_finish(struct ascope_task_record *task)
 {
     if (!task)
         return;
+    RECORD_EVENT(finish, ASCOPE_EVENT_FINISH, task, 0);
     end_run(task);
     enter(task, ASCOPE_RECORD_FINISHED);
 }
@@ -171,6 +191,8 @@ void ascope_hook_release(struct ascope_task_record *task)
 {
     if (!task)
         return;
+    if (state_of(task) != ASCOPE_RECORD_FINISHED)
+        RECORD_EVENT(finish, ASCOPE_EVENT_FINISH, task, 0);
     end_run(task);
     uint64_t name = task->name, context = task->context, wait_list = task->spare_wait_list;
     ascope_tables_give(ASCOPE_TABLE_TASKS, task);

@@ -1,6 +1,7 @@
 /// JSON, streamed. Jansson encodes every text from the target, once for each site; the punctuation
 /// and the numbers around those are written here, since a dump can have millions of frames.
 #include "base/clock.h"
+#include "export/history.h"
 #include "export/json_writer.h"
 
 #include <inttypes.h>
@@ -208,6 +209,8 @@ static void write_task(struct json_writer *writer, const struct ascope_task *tas
         fprintf(writer->out, "%d", snapshot->threads[task->thread].id);
     if (task->details)
         json_write_details(writer, task->details);
+    if (task->details && writer->report->options->history)
+        json_write_history(writer, task->details);
     fputs(", \"branches\": [", writer->out);
     const char *opening = "{";
     for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {

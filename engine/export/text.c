@@ -2,6 +2,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/word_map.h"
+#include "export/history.h"
 #include "export/text_writer.h"
 
 #include <inttypes.h>
@@ -251,6 +252,8 @@ static void write_task(struct text_writer *writer, const struct ascope_task *tas
     }
     if (task->details)
         text_task_details(writer, task->details);
+    if (task->details && writer->report->options->history)
+        text_history(writer, task->details);
 }
 
 static void write_threads(struct text_writer *writer)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/pages.h"
+#include "snapshot/history.h"
 
 static inline uint32_t add_frame(struct builder *builder, uint64_t address, uint32_t site,
                                  uint32_t parent, uint16_t marks, struct frame_origin origin)
@@ -218,6 +219,8 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
             add_native_stack(builder, &walker->stacks.items[i], &builder->threads.items[i]);
     if (walker->options->causes && !arena->failed)
         builder_add_causes(builder);
+    if ((walker->options->history || walker->options->causes) && !arena->failed)
+        builder_add_histories(builder);
     builder_finish_resources(builder);
     if (walker->options->locals && !arena->failed) {
         builder_add_locals(builder);

@@ -45,6 +45,7 @@ static struct ascope_error *capture(const struct command_host *host, struct repo
     struct ascope_capture_options options = {.profiles = profiles,
                                              .locals = request->report.locals,
                                              .locals_task = request->report.filter.task,
+                                             .history = request->report.history,
                                              .threads = request->report.full};
     if (!err)
         err = host->capture(host, request, &options, snapshot);

@@ -9,6 +9,7 @@ enum key {
     KEY_ALL = 256,
     KEY_TASK,
     KEY_LOCALS,
+    KEY_HISTORY,
     KEY_FULL,
     KEY_WITH,
     KEY_WITHOUT,
@@ -28,6 +29,7 @@ static const struct argp_option options[] = {
             "repeated"},
     {"without", KEY_WITHOUT, "TEXT", .doc = "Drop tasks that have it; may be repeated"},
     {"locals", KEY_LOCALS, .doc = "Show local variables, task by task"},
+    {"history", KEY_HISTORY, .doc = "Show each task's last events, from the flight recorder"},
     {"full", KEY_FULL, .doc = "Show library frames, whole names and paths, and all threads"},
     {.doc = "How to read:"},
     {"stop", KEY_STOP, .doc = "Pause the process to copy its memory at one instant"},
@@ -35,7 +37,7 @@ static const struct argp_option options[] = {
     {"profile", KEY_PROFILE, "FILE",
      .doc = "Add what a YAML profile knows of a library; may be repeated"},
     {.doc = "Output:"},
-    {"format", KEY_FORMAT, "NAME", .doc = "text (the default) or json"},
+    {"format", KEY_FORMAT, "NAME", .doc = "text (the default), json, folded, pprof or svg"},
     {"output", 'o', "FILE", .doc = "Write to FILE"},
     {"help", KEY_HELP, .doc = "Show this list"},
     {0},
@@ -98,7 +100,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         refuse_option(parsing, state->argv[parsing->accepted]);
     parsing->accepted = state->next ? state->next : 1;
     struct ascope_report_options *report = &request->report;
-    report->each_task |= key == KEY_ALL || key == KEY_TASK || key == KEY_LOCALS;
+    report->each_task |=
+        key == KEY_ALL || key == KEY_TASK || key == KEY_LOCALS || key == KEY_HISTORY;
     switch (key) {
     case KEY_ALL:
         break;
@@ -106,6 +109,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return parse_task(parsing, text);
     case KEY_LOCALS:
         report->locals = true;
+        break;
+    case KEY_HISTORY:
+        report->history = true;
         break;
     case KEY_FULL:
         report->full = true;

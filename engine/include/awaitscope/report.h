@@ -29,6 +29,7 @@ struct ascope_report_options {
     struct ascope_filter filter;
     bool each_task; ///< list tasks one by one
     bool locals;
+    bool history;
     bool full; ///< show library frames, whole names and threads
     bool colour;
     uint64_t marked_task; ///< gets a star in the views that have a line for each
@@ -36,7 +37,7 @@ struct ascope_report_options {
 
 struct ascope_format;
 
-/// Finds a format by its name, "text" or "json".
+/// Finds a format by its name: "text", "json", "folded", "pprof" or "svg".
 ASCOPE_MUST_CHECK struct ascope_error *ascope_format_find(const char *name,
                                                           const struct ascope_format **format);
 

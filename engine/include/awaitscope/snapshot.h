@@ -5,6 +5,7 @@
 #include <awaitscope/abi.h>
 #include <awaitscope/error.h>
 #include <awaitscope/profile.h>
+#include <awaitscope/recorder_abi.h>
 #include <awaitscope/target.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -91,6 +92,15 @@ struct ascope_task {
     const struct ascope_task_details *details; ///< NULL where the runtime is not known
 };
 
+/// Something that the flight recorder saw happen to a task.
+struct ascope_event {
+    enum ascope_event_kind kind;
+    int thread;
+    uint64_t age_ns;
+    uint64_t waker;             ///< of a wake: a task's id, or 0 for code outside any task
+    enum ascope_wait_kind wait; ///< of a park on one thing
+};
+
 /// What a runtime knows of a task.
 struct ascope_task_details {
     uint64_t record;            ///< the address of the runtime's record of it
@@ -104,6 +114,8 @@ struct ascope_task_details {
     bool is_woken;              ///< a wake is recorded, but the task is in no queue
     struct ascope_span waits;   ///< only of a task that is waiting, or woken
     struct ascope_span context; ///< of context_values
+    uint32_t history_count;
+    const struct ascope_event *history; ///< the latest first; with the option `history` or `causes`
 };
 
 struct ascope_wait {
@@ -172,6 +184,7 @@ enum ascope_finding_kind {
     ASCOPE_FINDING_BLOCKED_EXECUTOR,
     ASCOPE_FINDING_HIDDEN_EXCEPTION,
     ASCOPE_FINDING_DANGLING_RESUME,
+    ASCOPE_FINDING_STARVATION,
 };
 
 /// A fault that shows in a runtime's own structures, and not in who waits for whom. One of a lost
@@ -236,6 +249,7 @@ struct ascope_capture_options {
     bool locals;          ///< read local variables, which may hold secrets
     uint64_t locals_task; ///< if not 0, read only this task's
     bool threads;         ///< keep every thread's native stack
+    bool history;         ///< read the flight recorder
     bool causes;          ///< infer waits, holders and symptoms, for a diagnosis; implies `threads`
     /// Keep the program's debug info and each frame's layout with the snapshot, for a debugger.
     /// The target and the profiles must then outlive the snapshot.

@@ -1,0 +1,87 @@
+#include "recorder.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+__attribute__((used, visibility("hidden"))) struct ascope_ring *ascope_recorder_rings;
+
+_Static_assert(ASCOPE_NOTE_RINGS == 2, "the note below spells its type out");
+__asm__(".pushsection .note.awaitscope, \"a\", %note\n"
+        ".balign 4\n"
+        ".long 2f - 1f, 4, 2\n"
+        "1: .asciz \"" ASCOPE_NOTE_NAME "\"\n"
+        "2: .balign 4\n"
+        ".long ascope_recorder_rings - .\n"
+        ".popsection");
+
+_Thread_local struct recorder_thread ascope_recorder_thread;
+bool ascope_recorder_is_off;
+
+__attribute__((constructor)) static void read_recorder_switch(void)
+{
+    const char *value = getenv("AWAITSCOPE_RECORDER");
+    ascope_recorder_is_off = value && strcmp(value, "0") == 0;
+}
+
+/// The quickest of a few tries, since the thread may be preempted between the two clocks.
+static void read_both_clocks(uint64_t *ticks, uint64_t *ns)
+{
+    uint64_t quickest = UINT64_MAX;
+    for (int try = 0; try < 3; try++) {
+        uint64_t before = READ_TICKS(), now = monotonic_ns(), spent = READ_TICKS() - before;
+        if (try && spent >= quickest)
+            continue;
+        quickest = spent;
+        *ticks = before + spent / 2;
+        *ns = now;
+    }
+}
+
+static struct ascope_ring *take_ring(void)
+{
+    struct ascope_ring *ring = __atomic_load_n(&ascope_recorder_rings, __ATOMIC_ACQUIRE);
+    for (; ring; ring = (struct ascope_ring *)(uintptr_t)ring->older)
+        if (!__atomic_exchange_n(&ring->is_taken, true, __ATOMIC_ACQUIRE))
+            return ring;
+    // Its pages stay untouched until they are needed, whatever the allocator would do.
+    int saved = errno;
+    ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = saved;
+    if (ring == MAP_FAILED)
+        return NULL;
+    ring->is_taken = true;
+    read_both_clocks(&ring->origin_ticks, &ring->origin_ns);
+    struct ascope_ring *newest = __atomic_load_n(&ascope_recorder_rings, __ATOMIC_ACQUIRE);
+    do
+        ring->older = (uintptr_t)newest;
+    while (!__atomic_compare_exchange_n(&ascope_recorder_rings, &newest, ring, true,
+                                        __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+    return ring;
+}
+
+bool ascope_recorder_check(void)
+{
+    struct recorder_thread *self = &ascope_recorder_thread;
+    thread_id();
+    if (!self->ring && !(self->ring = take_ring()))
+        return false;
+    // Measuring each time that the ring's age doubles keeps every event's time as good as one
+    // reading.
+    struct ascope_ring *ring = self->ring;
+    uint64_t ticks, ns;
+    read_both_clocks(&ticks, &ns);
+    uint64_t age = ticks > ring->origin_ticks ? ticks - ring->origin_ticks : 1;
+    publish(&ring->scale,
+            ((unsigned __int128)(ns - ring->origin_ns) << ASCOPE_RING_SCALE_SHIFT) / age);
+    self->next_check = ticks + age;
+    return true;
+}
+
+void ascope_recorder_leave(void)
+{
+    if (ascope_recorder_thread.ring)
+        __atomic_store_n(&ascope_recorder_thread.ring->is_taken, false, __ATOMIC_RELEASE);
+    ascope_recorder_thread = (struct recorder_thread){0};
+}

@@ -1,0 +1,91 @@
+"""The flight recorder and the USDT probes."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from awaitscope_cli import dump, run, text
+from described_programs import described_subject
+from subject_process import PATIENCE_SECONDS
+from toolchains import REPOSITORY, require_program
+from tracing_tools import require_bpf
+
+
+@pytest.fixture
+def program():
+    return described_subject("recorded_events")
+
+
+def history(target, task):
+    report = dump(target, "--task", task, "--history")
+    jsonschema.validate(report, json.loads((REPOSITORY / "docs/dump.schema.json").read_text()))
+    return report["tasks"][0]["history"]
+
+
+def test_a_history_has_each_event_its_thread_and_the_waker(start, program, capture):
+    subject = start(program, "delivered")
+    target, sleeper = capture(subject), subject.fact("sleeper")
+    events = history(target, sleeper)
+    own, other = subject.pid, int(subject.fact("waker-thread"))
+    assert [(event["event"], event["thread"]) for event in events] == [
+        ("spawn", own),
+        ("run", own),
+        ("park", own),
+        ("wake", other),
+        ("run", own),
+        ("yield", own),
+        ("run", own),
+        ("finish", own),
+    ]
+    assert (events[2]["wait"], events[3]["waker"]) == ("event", subject.fact("waker"))
+
+    clock = {name: int(values[0]) for name, values in subject.facts.items() if values}
+    slack = 20_000
+    assert (
+        clock["before-wake"] - clock["after-run"] - slack
+        < events[1]["age_ns"] - events[3]["age_ns"]
+        < clock["after-wake"] - clock["before-run"] + slack
+    )
+    printed = text("dump", target, "--task", sleeper, "--history")
+    assert f"ago  woken by task {subject.fact('waker')} on thread {other}\n" in printed
+
+
+def test_a_full_ring_keeps_the_latest_events(start, program):
+    subject = start(program, "lapped")
+    assert history(subject.pid, subject.fact("early")) == []
+    events = history(subject.pid, subject.fact("busy"))
+    assert [event["event"] for event in events] == ["run", "park"] * 8
+
+
+def test_threads_that_end_hand_their_rings_on(start, program):
+    subject = start(program, "many_threads")
+    assert len({event["thread"] for event in history(subject.pid, subject.fact("sleeper"))}) == 8
+    status = Path(f"/proc/{subject.pid}/status").read_text()
+    # A ring for each thread would take 250 MB.
+    assert int(re.search(r"VmData:\s+(\d+) kB", status)[1]) < 64_000
+
+
+def test_the_recorder_can_be_switched_off(start, program):
+    subject = start(program, "delivered", env={"AWAITSCOPE_RECORDER": "0"})
+    result = run("dump", subject.pid, "--history")
+    assert result.returncode == 0
+    assert "ago" not in result.stdout
+    assert "AWAITSCOPE_RECORDER" in result.stderr
+
+
+@pytest.mark.unsanitized
+def test_bpftrace_reads_the_probes(start, program):
+    require_bpf()
+    subject = start(program, "starving")
+    probe = f"usdt:{program}:awaitscope"
+    script = f'{probe}:wake {{ printf("wake %d by %d\\n", arg0, arg1); exit(); }}'
+    command = [require_program("bpftrace"), "-p", str(subject.pid)]
+    printed = subprocess.check_output([*command, "-e", script], text=True, timeout=PATIENCE_SECONDS)
+    assert f"wake {subject.fact('hog')} by {subject.fact('hog')}\n" in printed
+    listed = subprocess.check_output([*command, "-l", f"{probe}:*"], text=True)
+    names = {line.rpartition(":")[2] for line in listed.splitlines() if ":awaitscope:" in line}
+    assert names == {"spawn", "run", "park", "yield", "wake", "finish"}

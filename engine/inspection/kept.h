@@ -3,6 +3,7 @@
 #define ENGINE_INSPECTION_KEPT_H
 
 #include "base/error.h"
+#include "code/flow.h"
 #include "snapshot/builder.h"
 
 static inline struct walker *kept_walker(const struct ascope_snapshot *snapshot)
@@ -43,17 +44,27 @@ static inline const struct call *kept_call(const struct ascope_snapshot *snapsho
                : &kept_walker(snapshot)->stacks.items[origin->stack].calls.items[origin->call];
 }
 
-/// The resume function's DWARF, or NULL.
-static inline const struct function *type_resume_info(const struct frame_type *type)
+/// NULL where it has no DWARF, or is not known.
+const struct function *type_resume_info(const struct frame_type *type);
+
+/// The control flow of the resume function, in any dialect; or NULL.
+struct flow *resume_flow(const struct frame_type *type);
+
+#define AUTO_FLOW CLEANUP(destroy_flow_pointee)
+
+static inline void destroy_flow_pointee(struct flow **flow)
 {
-    return type->module && type->resume.start
-               ? module_function_info(type->module, type->resume.start)
-               : NULL;
+    flow_destroy(*flow);
 }
 
-/// In views.c. The first gives ASCOPE_NONE for a frame of a thread's own stack. The second gives 0
-/// for an ordinary function, and for a coroutine that is known only from a stack.
+/// ASCOPE_NONE for a frame of a thread's own stack.
 uint32_t kept_task_of(const struct ascope_snapshot *snapshot, uint32_t frame);
+
+/// NULL for a frame that is on no thread's stack.
+const struct native_frame *kept_native_frame(const struct ascope_snapshot *snapshot,
+                                             uint32_t frame);
+
+/// 0 for an ordinary function, and for a coroutine that is known only from a stack.
 uint64_t kept_address(const struct ascope_snapshot *snapshot, uint32_t frame);
 
 #endif

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "debuginfo/units.h"
 #include "inspection/kept.h"
-#include "inspection/resume_flow.h"
 
 #include <awaitscope/stepping.h>
 
@@ -17,15 +16,24 @@ struct lister {
     struct frame_type *type;
     struct arena *arena;
     struct flow *flow;        ///< the resume function's, or NULL
+    uint32_t opening;         ///< the line that it starts at
     struct word_map preamble; ///< its instructions that run before an await goes on
     struct word_map copies;   ///< the scopes that have been listed
     VECTOR(struct ascope_statement) statements;
 };
 
-/// Code that belongs to no statement is put at the function's name or at its closing brace.
-static bool is_body_line(const struct frame_type *type, uint32_t line)
+/// Code that belongs to no statement is put at the function's name or at one of its braces.
+static bool is_body_line(const struct lister *lister, uint32_t line)
 {
-    return line && line != type->declared.line && line != type->end.line;
+    const struct frame_type *type = lister->type;
+    return line && line != type->declared.line && line != lister->opening && line != type->end.line;
+}
+
+static uint32_t opening_line(const struct function *resume, uint64_t entry)
+{
+    struct line_row rows[MOST_ROWS];
+    size_t count = resume ? function_rows_at(resume, entry, rows, MOST_ROWS) : 0;
+    return count ? rows[count - 1].position.line : 0;
 }
 
 static struct range state_field(const struct frame_type *type)
@@ -71,7 +79,7 @@ static void add_arrival(struct lister *lister, const struct function *function,
         uint64_t address = flow->instructions.items[index].address;
         uint32_t call, here = function_position(function, 0, address, &call).line;
         bool is_await = here && here == state->position.line;
-        bool has_moved_on = !is_await && is_body_line(lister->type, here);
+        bool has_moved_on = !is_await && is_body_line(lister, here);
         if ((is_await && call == ASCOPE_NONE) || ((is_await || has_moved_on) && !line)) {
             chosen = count - 1;
             line = here;
@@ -174,7 +182,7 @@ static void add_range(struct lister *lister, const struct function *function, ui
         if (address >= deadline || mark.shown != line)
             continue;
         deadline = 0;
-        if (is_body_line(lister->type, line) && line != declared && !is_plumbing(lister, address))
+        if (is_body_line(lister, line) && line != declared && !is_plumbing(lister, address))
             arena_check(lister->arena, vector_push(&lister->statements, {address, line}));
     }
 }
@@ -270,13 +278,14 @@ struct ascope_error *ascope_list_statements(struct ascope_snapshot *snapshot, ui
     struct frame_type *type = kept_type(snapshot, frame);
     const struct function *resume = type_resume_info(type);
     AUTO_FLOW struct flow *flow = resume ? resume_flow(type) : NULL;
-    struct lister lister = {type, kept_arena(snapshot), flow};
+    struct lister lister = {type, kept_arena(snapshot), flow,
+                            opening_line(resume, type->resume.start)};
     for (uint32_t number = 0; flow && number < FIRST_DISPATCHED; number++)
         mark_dispatch(&lister, number, &(struct machine){0});
     if (flow && !from_line && origin->state && origin->state->kind == ASCOPE_SITE_AWAIT)
         add_arrival(&lister, resume, origin->state);
     uint32_t line = snapshot->sites[snapshot->frames[frame].site].line;
-    if (flow && !from_line && is_body_line(type, line))
+    if (flow && !from_line && is_body_line(&lister, line))
         add_returns(&lister, resume, line);
     if (resume)
         add_copy(&lister, resume, 0);

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "debuginfo/symbols.h"
 #include "inspection/kept.h"
-#include "inspection/resume_flow.h"
 
 #include <awaitscope/stepping.h>
 

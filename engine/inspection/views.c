@@ -6,35 +6,6 @@
 
 #include <awaitscope/inspection.h>
 
-uint32_t kept_task_of(const struct ascope_snapshot *snapshot, uint32_t frame)
-{
-    size_t after = 0;
-    for (size_t end = snapshot->task_count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (snapshot->tasks[middle].frames.first <= frame)
-            after = middle + 1;
-        else
-            end = middle;
-    }
-    const struct ascope_frame_tree *tree = after ? &snapshot->tasks[after - 1].frames : NULL;
-    return tree && frame - tree->first < tree->count ? after - 1 : ASCOPE_NONE;
-}
-
-static const struct native_frame *native_frame_of(const struct ascope_snapshot *snapshot,
-                                                  uint32_t frame)
-{
-    const struct call *call = kept_call(snapshot, frame);
-    const struct native_stack *stacks = kept_walker(snapshot)->stacks.items;
-    return call ? &stacks[kept_origin(snapshot, frame)->stack].frames.items[call->frame] : NULL;
-}
-
-uint64_t kept_address(const struct ascope_snapshot *snapshot, uint32_t frame)
-{
-    const struct native_frame *native = native_frame_of(snapshot, frame);
-    uint64_t address = snapshot->frames[frame].address;
-    return native && address == native->registers.values[RIP] ? 0 : address;
-}
-
 size_t ascope_count_tasks(const struct ascope_snapshot *snapshot)
 {
     return snapshot->task_count;
@@ -159,5 +130,5 @@ void ascope_inspect_frame(const struct ascope_snapshot *snapshot, uint32_t frame
         view->inline_depth += outer[1].frame == call->frame;
     view->is_called = origin->type && !view->is_keyed && is_called(origin->type, calls, call);
     view->thread = snapshot->threads[origin->stack].id;
-    view->stack_pointer = native_frame_of(snapshot, frame)->registers.values[RSP];
+    view->stack_pointer = kept_native_frame(snapshot, frame)->registers.values[RSP];
 }

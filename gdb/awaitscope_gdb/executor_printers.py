@@ -88,8 +88,7 @@ class _ExecutorPrinter:
 
     def children(self) -> Iterator[tuple[str, gdb.Value]]:
         yield "inbox", self._value["inbox"]
-        workers = self._value["workers"]
-        first = workers.address.cast(workers.type.target().pointer())
+        first = self._value["workers"].cast(self._value["workers"].type.target().pointer())
         for number in range(int(self._value["worker_count"])):
             yield f"worker{number}", first[number]["queue"]
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import gdb
 
-from . import handles, inferior, native, variables
+from . import blocks, handles, inferior, native, variables
 from .library import text
 from .snapshot import Frame
 
@@ -69,7 +69,7 @@ class _Scope:
             return self._local(name)
         if self._is_member(name, token.string[token.end() :].lstrip().startswith("(")):
             return f"{self._local('this')}->{name}"
-        block = next(native.blocks_at(self._frame.view.code), None)
+        block = next(blocks.at(self._frame.view.code), None)
         symbol = gdb.lookup_symbol(name, block)[0] if block else None
         if symbol and symbol.addr_class == gdb.SYMBOL_LOC_STATIC:
             return self._bind(symbol.value())

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 
 import gdb
 
-from . import inferior
+from . import blocks, inferior
 from .library import function
-from .snapshot import Frame, Task, Tripwire
+from .snapshot import Frame, Task, Trip, Tripwire
 
 
 class InternalBreakpoint(gdb.Breakpoint):
@@ -20,6 +20,17 @@ def delete(breakpoints: Iterable[gdb.Breakpoint]) -> None:
     for each in breakpoints:
         if each.is_valid():
             each.delete()
+
+
+def can_set(wire: Tripwire, frame: Frame) -> bool:
+    """Raises an error if it cannot, and there is no doing without it."""
+    is_safe = not blocks.would_crash_gdb(wire.code)
+    if not is_safe and wire.kind == Trip.RESUMED:
+        raise gdb.GdbError(
+            f"gdb misreads the debug info of {frame.function}, and a breakpoint there would crash "
+            "it; build that with -fno-inline, or with Clang"
+        )
+    return is_safe
 
 
 def condition(wire: Tripwire) -> str:

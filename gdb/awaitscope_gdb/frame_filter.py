@@ -91,7 +91,9 @@ def has_work() -> bool:
 def _is_scheduler(frame: gdb.Frame, splices: list[_Splice]) -> bool:
     inner = [splice for splice in splices if splice.first <= frame.level()]
     is_beyond = bool(inner) and inner[-1].last < frame.level() and inner[-1].is_scheduled
-    return is_beyond and frame.name() != "main"
+    # gdb may take a coroutine for a call that is inlined in main().
+    is_main = frame.name() == "main" and (frame.newer() or frame).type() != gdb.INLINE_FRAME
+    return is_beyond and not is_main
 
 
 def apply(frames: Iterator[FrameDecorator]) -> Iterator[FrameDecorator]:

@@ -1,10 +1,8 @@
 """gdb's own frames for those of a snapshot that are on a thread's stack."""
 
-from collections.abc import Iterator
-
 import gdb
 
-from . import inferior
+from . import blocks, inferior
 from .snapshot import Frame
 
 
@@ -31,38 +29,28 @@ class Stack:
             self._by_top.setdefault(inferior.register(frame, "rsp"), []).append(frame)
         return self._by_top.get(top, [])
 
-    def call_at(self, top: int, inline_depth: int) -> gdb.Frame | None:
+    def locate(self, frame: Frame, top: int, true_depth: int) -> tuple[list[gdb.Frame], int]:
+        """The calls at a stack pointer, and the frame's index there: negative if it is hidden."""
         calls = self._calls_at(top)
-        # gdb hides an inlined call that has not yet run an instruction.
-        index = max(0, len(calls) - 1 - inline_depth)
-        while index and _only_starts(calls[index], calls[index - 1].function()):
-            index -= 1
-        return calls[index] if calls else None
+        if not calls:
+            return calls, 0
+        code = calls[0].pc() - (calls[0].level() > 0)
+        return calls, len(calls) - 1 - blocks.inline_depth(code, frame.function, true_depth)
 
     def find(self, frame: Frame) -> gdb.Frame | None:
-        return self.call_at(frame.view.stack_pointer, frame.view.inline_depth)
+        calls, index = self.locate(frame, frame.view.stack_pointer, frame.view.inline_depth)
+        # gdb hides an inlined call that has not yet run an instruction.
+        return calls[max(0, index)] if calls else None
 
 
-def _only_starts(outer: gdb.Frame, inner: gdb.Symbol | None) -> bool:
-    """Where a coroutine is also inlined in the code that creates it, gdb sees it so everywhere."""
-    function = outer.function()
-    if not function or not inner or function.line != outer.find_sal().line:
-        return False
-    return len({each.name.partition("(")[0].rpartition("::")[2] for each in (function, inner)}) == 1
-
-
-def hides_coroutine(frame: gdb.Frame) -> bool:
-    """Whether the newest frame is such a creator, and its coroutine's call has yet to be shown."""
-    blocks = [block.function for block in blocks_at(frame.pc()) if block.function]
-    return not frame.newer() and len(blocks) > 1 and _only_starts(frame, blocks[-2])
-
-
-def blocks_at(code: int) -> Iterator[gdb.Block]:
-    """From the innermost to the function's."""
-    block = gdb.block_for_pc(code) if code else None
-    while block and not block.is_static and not block.is_global:
-        yield block
-        block = block.superblock
+def reveal(frame: Frame, true_depth: int) -> gdb.Frame:
+    """gdb's frame for a call in the newest native frame, which it may have been hiding."""
+    top = inferior.register(gdb.newest_frame(), "rsp")
+    calls, index = Stack().locate(frame, top, true_depth)
+    for _ in range(-index):
+        # At a hidden call this runs nothing.
+        inferior.output_of("with suppress-cli-notifications on -- step")
+    return calls[index] if index >= 0 else gdb.newest_frame()
 
 
 def select(frame: Frame) -> gdb.Frame:

@@ -68,7 +68,7 @@ def _register() -> None:
         reports = []
     for report in reports:
         _add_report(report)
-    for name, module, function, completion in (
+    own: list[tuple[str, str, str, int | str]] = [
         ("task", "navigation", "task", "task"),
         ("bt", "navigation", "bt", "task"),
         ("frame", "navigation", "frame", gdb.COMPLETE_NONE),
@@ -79,7 +79,8 @@ def _register() -> None:
         ("next", "stepping", "next_", gdb.COMPLETE_NONE),
         ("finish", "stepping", "finish", gdb.COMPLETE_NONE),
         ("break", "task_breakpoints", "break_", gdb.COMPLETE_LOCATION),
-    ):
+    ]
+    for name, module, function, completion in own:
         _add_command(name, module, function, completion)
     for name, help_text in help_texts.FUNCTIONS.items():
         module = "task_breakpoints" if name == "_in_task" else "functions"

@@ -70,7 +70,7 @@ def may_run_task() -> bool:
     for frame in inferior.stack() if ranges else ():
         # A function's cold part lies elsewhere.
         symbol = frame.function() if frame.type() == gdb.NORMAL_FRAME else None
-        for code in (frame.pc(), int(symbol.value().address)) if symbol else (frame.pc(),):
+        for code in frame.pc(), int(symbol.value().address or 0) if symbol else frame.pc():
             after = bisect.bisect(ranges, (code, 2**64))
             if after and code < ranges[after - 1][1]:
                 return True

@@ -9,7 +9,7 @@ import itertools
 
 import gdb
 
-from . import following, inferior, native, selection, session
+from . import blocks, following, inferior, native, selection, session
 from .following import InternalBreakpoint
 from .navigation import Result
 from .snapshot import Frame, Kind, Trip, Tripwire
@@ -63,17 +63,16 @@ class _Followed:
         top = session.snapshot().running_frame(inferior.thread_id(gdb.selected_thread()))
         if not top:
             return None
-        innermost = itertools.takewhile(
-            lambda frame: frame.view.stack_pointer == top.view.stack_pointer, top.chain()
-        )
-        return next(filter(self._is_same, innermost), None)
+        depth = top.view.stack_pointer
+        calls = itertools.takewhile(lambda frame: frame.view.stack_pointer == depth, top.chain())
+        return next((frame for frame in calls if self._is_same(frame)), None)
 
-    def find_here(self) -> gdb.Frame | None:
-        top = inferior.register(gdb.newest_frame(), "rsp")
+    def inline_depth_here(self) -> int | None:
+        """In the newest native frame, if that is running this very frame."""
         if address := following.address_in(gdb.newest_frame(), self.frame):
-            return native.Stack().call_at(top, 0) if address == self.frame.address else None
+            return 0 if address == self.frame.address else None
         running = self.find_running()
-        return running and native.Stack().find(running)
+        return int(running.view.inline_depth) if running else None
 
 
 class _Step:
@@ -109,7 +108,7 @@ class _Step:
             for wire in owner.tripwires():
                 key = f"{wire.code} {following.condition(wire)}"
                 is_wanted = owner is frame or wire.kind != Trip.FINISHED
-                if is_wanted and key not in self._wires:
+                if is_wanted and key not in self._wires and following.can_set(wire, owner):
                     self._wires[key] = wire, owner
                     self._add(wire.code).condition = following.condition(wire)
 
@@ -117,7 +116,9 @@ class _Step:
         for level, owner in enumerate(frames):
             if level or not self._is_finish:
                 for statement in owner.statements(0 if level else self._chain[0].line):
-                    self._statements.setdefault(statement.code, []).append((level, statement.line))
+                    if not blocks.would_crash_gdb(statement.code):
+                        places = self._statements.setdefault(statement.code, [])
+                        places.append((level, statement.line))
         self._line_breakpoints = [self._add(code) for code in self._statements]
         self._can_rest = any(wire.kind == Trip.RESUMED for wire, _ in self._wires.values())
         thread = frame.thread or frame.task.thread
@@ -161,11 +162,11 @@ class _Step:
                 self._watch_lines(None)
             return False
         for level, line in candidates:
-            if (not level or self._has_returned(level, line)) and (
-                own := self._chain[level].find_here()
-            ):
-                has_news = level and not self._is_finish
-                self._arrive(own, f"{self._frame.function} has ended." if has_news else "")
+            followed = self._chain[level]
+            is_wanted = not level or self._has_returned(level, line)
+            if is_wanted and (depth := followed.inline_depth_here()) is not None:
+                news = f"{self._frame.function} has ended." if level and not self._is_finish else ""
+                self._arrive(native.reveal(followed.frame, depth), news)
                 return True
         return False
 
@@ -200,16 +201,15 @@ class _Step:
         elif kind == Trip.DESTROYED:
             is_whole = owner.parent_index is None
             if owner is not followed.frame or not self._has_finished:
-                return f"{task if is_whole else owner.function} was cancelled."
+                is_generator = owner is followed.frame and followed.kind_now() == Kind.YIELD
+                how = "destroyed" if is_generator else "cancelled"
+                return f"{task if is_whole else owner.function} was {how}."
         return ""
 
     def _arrive(self, frame: gdb.Frame, news: str) -> None:
         if news:
             gdb.write(f"{news}\n")
         frame.select()
-        # At a hidden call, `step` runs nothing and only shows it.
-        if native.hides_coroutine(frame):
-            inferior.output_of("with suppress-cli-notifications on -- step")
         gdb.execute("frame")
         gdb.execute("display")
 

@@ -38,7 +38,6 @@ class _Debuggee(ctypes.Structure):
     )
 
 
-@_READ
 def _read_through_gdb(_context: int, address: int, buffer: int, size: int) -> bool:
     def read() -> bool:
         contents = inferior.read(address, size)
@@ -50,6 +49,9 @@ def _read_through_gdb(_context: int, address: int, buffer: int, size: int) -> bo
         return worker.ask_gdb(read)
     except BaseException:
         return False
+
+
+_READER = _READ(_read_through_gdb)
 
 
 class Target:
@@ -74,7 +76,7 @@ class Target:
             debuggee.files = (_File * len(files))(*files)
             debuggee.file_count = len(files)
         if kind not in ("core", "native"):
-            debuggee.read = _read_through_gdb
+            debuggee.read = _READER
             debuggee.maps = inferior.remote_process_file("smaps")
             debuggee.auxv = auxv = inferior.remote_process_file("auxv")
             debuggee.auxv_size = len(auxv)

@@ -68,9 +68,9 @@ class _TaskBreakpoint:
     def __init__(self, root: Frame, location: str, condition: str | None) -> None:
         self.inferior = inferior.key()
         self.tracker = _Tracker(root.task)
-        self._root = root
         # `delete` goes through gdb's list in order, and what is behind it may be deleted meanwhile.
-        self.wires = [_EndWire(wire, self) for wire in root.tripwires() if wire.kind in _ENDINGS]
+        ends = [wire for wire in root.tripwires() if wire.kind in _ENDINGS]
+        self.wires = [_EndWire(wire, self) for wire in ends if following.can_set(wire, root)]
         try:
             self.breakpoint = self._set(location, condition)
         except BaseException:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import gdb
 
-from . import inferior, native
+from . import blocks, inferior, native
 from .library import text
 from .snapshot import Frame, Kind, Local
 
@@ -46,11 +46,12 @@ def layout_type(frame: Frame) -> gdb.Type | None:
         with contextlib.suppress(gdb.error):
             if len(described) == 1 or _at(frame.address, kind).type.sizeof == frame.view.size:
                 return kind
-    for symbol in (symbol for block in native.blocks_at(frame.view.code) for symbol in block):
-        kind = symbol.type.strip_typedefs() if symbol.type else None
-        if kind and kind.code == gdb.TYPE_CODE_PTR:
-            kind = kind.target().strip_typedefs()
-        if kind and kind.tag and kind.tag.endswith(name):
+    symbols = (symbol for block in blocks.at(frame.view.code) for symbol in block)
+    for declared in (symbol.type.strip_typedefs() for symbol in symbols if symbol.type):
+        kind = (
+            declared.target().strip_typedefs() if declared.code == gdb.TYPE_CODE_PTR else declared
+        )
+        if kind.tag and kind.tag.endswith(name):
             return kind
     return next(iter(structs), None)
 
@@ -76,7 +77,7 @@ def _find_member(frame: Frame, local: Local) -> gdb.Value | None:
 
 
 def _candidate_types(local: Local) -> Iterator[gdb.Type]:
-    for block in native.blocks_at(local.scope):
+    for block in blocks.at(local.scope):
         for symbol in block:
             if symbol.name == text(local.name) and symbol.line == local.line and symbol.type:
                 yield symbol.type

@@ -69,7 +69,8 @@ def _wait_for(thread: threading.Thread) -> None:
             thread.join()
         except KeyboardInterrupt:
             continue
-    for leftovers in (_requests, _answers):
-        while not leftovers.empty():
-            leftovers.get()
+    while not _requests.empty():
+        _requests.get()
+    while not _answers.empty():
+        _answers.get()
     _abandoned.clear()

@@ -13,7 +13,7 @@ from gdb_scenes import (
     orders_at_each_stop,
 )
 from marks import marked_place
-from toolchains import CLANG_BUILD, GCC_BUILD
+from toolchains import CLANG_BUILD, CLANG_NEWEST, GCC_BUILD, GCC_NEWEST, Build
 
 pytest_plugins = ["gdb_fixtures"]
 each_build = pytest.mark.parametrize("build", BUILDS, ids=str)
@@ -148,3 +148,41 @@ def test_a_core_cannot_be_stepped(gdb):
     choose(gdb, GCC_BUILD, way="core")
     for command in ("next", "finish", "break note"):
         assert_one_line(gdb(f"async {command}"), "a core cannot run")
+
+
+SHAPES = {
+    "wanderer": ["wanderer-turned", "wanderer-feints", "wanderer-feinted"],
+    "looper": ["looper-turns", "looper-notes"],
+    "patient": ["hasty-turned", "patient-waited"],
+    "recursion": ["recursive-descends", "recursive-returned"],
+    "consumer": ["counter-yielded"],
+    "catcher": ["catcher-throws", "catcher-caught"],
+}
+
+
+def second_of_three(gdb, build, scenario):
+    gdb.stop_at("*greet if $rdi == 2", build.compile("stepped_shapes.cpp"), scenario)
+    gdb("async up")
+
+
+@pytest.mark.parametrize(
+    "build", [*BUILDS, Build(GCC_NEWEST, "O2"), Build(CLANG_NEWEST, "O2")], ids=str
+)
+def test_next_in_every_kind_of_coroutine(gdb, build):
+    for scenario, marks in SHAPES.items():
+        second_of_three(gdb, build, scenario)
+        for mark in marks:
+            # An optimizer decides which other lines are on the way.
+            assert any(gdb("async next") and gdb.place() == at(mark) for _ in range(4)), mark
+        # The recursion notes its depth too.
+        assert next_order(gdb) == (202 if scenario == "recursion" else 2), scenario
+        gdb("kill")
+
+
+@each_build
+def test_finish_in_a_generator_and_in_a_task_that_frees_itself(gdb, build):
+    second_of_three(gdb, build, "consumer")
+    walk(gdb, ("finish", "consumer-pulls"))
+    second_of_three(gdb, build, "wanderer")
+    assert "has finished." in gdb("async finish")
+    assert gdb.value("sink") == str(2 * 1 + 2 * 2)

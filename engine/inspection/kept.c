@@ -1,0 +1,56 @@
+#include "inspection/kept.h"
+
+enum { MOST_PARTS = 4 };
+
+const struct function *type_resume_info(const struct frame_type *type)
+{
+    return type->module && type->resume.start
+               ? module_function_info(type->module, type->resume.start)
+               : NULL;
+}
+
+struct flow *resume_flow(const struct frame_type *type)
+{
+    if (!type->module || type->resume.end <= type->resume.start)
+        return NULL;
+    // A table of jumps can be followed only with the cold parts that it leads to.
+    struct range parts[MOST_PARTS] = {type->resume};
+    size_t count = 1;
+    const struct function *function = type_resume_info(type);
+    for (uint32_t i = 0; function && i < function->scopes.items->range_count; i++) {
+        struct range part = function->ranges.items[function->scopes.items->first_range + i];
+        if (count < MOST_PARTS && !range_overlaps(part, type->resume))
+            parts[count++] = part;
+    }
+    struct machine initial;
+    machine_init(&initial);
+    return flow_create(type->module, parts, count, &initial, NO_INSTRUCTION);
+}
+
+uint32_t kept_task_of(const struct ascope_snapshot *snapshot, uint32_t frame)
+{
+    size_t after = 0;
+    for (size_t end = snapshot->task_count; after < end;) {
+        size_t middle = after + (end - after) / 2;
+        if (snapshot->tasks[middle].frames.first <= frame)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    const struct ascope_frame_tree *tree = after ? &snapshot->tasks[after - 1].frames : NULL;
+    return tree && frame - tree->first < tree->count ? after - 1 : ASCOPE_NONE;
+}
+
+const struct native_frame *kept_native_frame(const struct ascope_snapshot *snapshot, uint32_t frame)
+{
+    const struct call *call = kept_call(snapshot, frame);
+    const struct native_stack *stacks = kept_walker(snapshot)->stacks.items;
+    return call ? &stacks[kept_origin(snapshot, frame)->stack].frames.items[call->frame] : NULL;
+}
+
+uint64_t kept_address(const struct ascope_snapshot *snapshot, uint32_t frame)
+{
+    const struct native_frame *native = kept_native_frame(snapshot, frame);
+    uint64_t address = snapshot->frames[frame].address;
+    return native && address == native->registers.values[RIP] ? 0 : address;
+}

@@ -11,7 +11,8 @@ struct debuggee {
     _Atomic bool is_interrupted;
     VECTOR(struct substitute {
         const char *mapped;
-        const char *local;
+        const char *path;
+        const char *debug_path;
     })
     substitutes;
 };
@@ -27,13 +28,29 @@ static void read_source(struct ascope_target *target, const struct piece *pieces
         *pieces[i].failed = true;
 }
 
+static const struct substitute *find_substitute(const struct debuggee *debuggee,
+                                                const struct mapping *mapping)
+{
+    VECTOR_EACH (substitute, &debuggee->substitutes)
+        if (mapping && text_equals(substitute->mapped, mapping->path))
+            return substitute;
+    return NULL;
+}
+
 static int open_mapped_file(struct ascope_target *target, const struct mapping *mapping)
 {
     struct debuggee *debuggee = (struct debuggee *)target;
-    VECTOR_EACH (substitute, &debuggee->substitutes)
-        if (text_equals(substitute->mapped, mapping->path))
-            return open_regular_file(substitute->local);
-    return debuggee->source->operations->open_file(debuggee->source, mapping);
+    const struct substitute *substitute = find_substitute(debuggee, mapping);
+    return substitute && substitute->path
+               ? open_regular_file(substitute->path)
+               : debuggee->source->operations->open_file(debuggee->source, mapping);
+}
+
+static const char *debug_path(const struct ascope_target *target, uint64_t address)
+{
+    const struct substitute *substitute =
+        find_substitute((const struct debuggee *)target, target_mapping_at(target, address));
+    return substitute ? substitute->debug_path : NULL;
 }
 
 static void destroy_debuggee(struct ascope_target *target)
@@ -47,6 +64,7 @@ static const struct target_operations debuggee_operations = {
     .read = read_source,
     .open_file = open_mapped_file,
     .destroy = destroy_debuggee,
+    .debug_path = debug_path,
 };
 
 static struct ascope_error *open_source(const struct ascope_debuggee *described,
@@ -103,7 +121,8 @@ static bool add_substitutes(struct debuggee *debuggee, const struct ascope_debug
             target_mapping_at(target, file->address ? file->address : target->entry_point);
         if (mapping && mapping->path &&
             !vector_push(&debuggee->substitutes,
-                         {mapping->path, arena_string(&target->arena, file->path)}))
+                         {mapping->path, arena_string(&target->arena, file->path),
+                          arena_string(&target->arena, file->debug_path)}))
             return false;
     }
     return !target->arena.failed;

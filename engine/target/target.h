@@ -52,6 +52,9 @@ struct target_operations {
     /// Opens the file behind a mapping, or returns -1 with errno set.
     int (*open_file)(struct ascope_target *target, const struct mapping *mapping);
     void (*destroy)(struct ascope_target *target);
+    /// Where a debugger has the debug info of the file that is mapped at an address, or NULL. It
+    /// may be of another build. Only a debuggee has this operation.
+    const char *(*debug_path)(const struct ascope_target *target, uint64_t address);
 };
 
 /// What only a target that runs while it is read has.

@@ -1,7 +1,6 @@
-"""What gdb knows of the selected inferior: where its memory, its threads and its files are."""
+"""What gdb knows of the selected inferior: its memory, its threads and their stacks."""
 
 import contextlib
-import functools
 import re
 from collections.abc import Iterator
 
@@ -14,7 +13,6 @@ REGISTERS = (
     "rip",
 )
 CALLEE_SAVED = ("rbx", "rbp", "r12", "r13", "r14", "r15")
-_REMOTE_PREFIX = "target:"
 
 
 def require_connection() -> gdb.TargetConnection:
@@ -107,74 +105,3 @@ def thread_registers() -> dict[int, list[int]]:
             with contextlib.suppress(gdb.error):
                 registers[thread_id(thread)] = read_all()
     return registers
-
-
-def core_path() -> str:
-    listing = output_of("info target")
-    found = re.search(r"core dump file:\s+`(.*)',\s+file type", listing)
-    if not found:
-        raise gdb.GdbError("cannot tell which core gdb has open; open it again with `core-file`")
-    return found[1]
-
-
-@functools.cache
-def _scratch_folder() -> str:
-    import atexit
-    import shutil
-    import tempfile
-
-    folder = tempfile.mkdtemp(prefix="awaitscope-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
-
-
-def _download(path: str, name: str) -> str:
-    local = f"{_scratch_folder()}/{name}"
-    quoted = (re.sub(r"""([\s'"\\])""", r"\\\1", word) for word in (path, local))
-    try:
-        gdb.execute(f"remote get {' '.join(quoted)}", to_string=True)
-    except gdb.error as error:
-        raise gdb.GdbError(f"cannot fetch {path} from the remote target: {error}") from None
-    return local
-
-
-def _read_file(path: str, size: int = -1) -> bytes:
-    from pathlib import Path
-
-    with Path(path).open("rb") as file:
-        return file.read(size)
-
-
-def remote_process_file(name: str) -> bytes:
-    return _read_file(_download(f"/proc/{gdb.selected_inferior().pid}/{name}", name))
-
-
-_downloads: dict[str, str] = {}
-
-
-def _local_copy(objfile: gdb.Objfile, name: str) -> str:
-    if not name.startswith(_REMOTE_PREFIX):
-        return name
-    path, build_id = name.removeprefix(_REMOTE_PREFIX), objfile.build_id
-    if not build_id:
-        return _download(path, path.replace("/", "-"))
-    with contextlib.suppress(OSError):
-        if bytes.fromhex(build_id) in _read_file(path, 4096):
-            return path
-    if build_id not in _downloads:
-        _downloads[build_id] = _download(path, build_id)
-    return _downloads[build_id]
-
-
-def loaded_files() -> dict[int, str]:
-    """gdb's choice of file for the program, at 0, and for an address in each library."""
-    listing = output_of("info sharedlibrary")
-    row = r"^(0x\w+) +0x\w+ +(?:\[\[\d+\]\] +|\d+ +)?(?:Yes|No)(?: \(\*\))? +(.*)$"
-    addresses = {name: int(start, 16) for start, name in re.findall(row, listing, re.MULTILINE)}
-    program = gdb.current_progspace().filename
-    files = {}
-    for objfile in gdb.objfiles():
-        address = 0 if objfile.filename == program else addresses.get(objfile.username)
-        if address is not None:
-            files[address] = _local_copy(objfile, objfile.filename)
-    return files

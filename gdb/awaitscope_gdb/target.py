@@ -8,7 +8,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_
 
 import gdb
 
-from . import inferior, worker
+from . import files, inferior, worker
 from .library import check, function
 
 _READ = ctypes.CFUNCTYPE(c_bool, c_void_p, c_uint64, c_void_p, c_size_t)
@@ -19,7 +19,7 @@ class _Thread(ctypes.Structure):
 
 
 class _File(ctypes.Structure):
-    _fields_ = (("address", c_uint64), ("path", c_char_p))
+    _fields_ = (("address", c_uint64), ("path", c_char_p), ("debug_path", c_char_p))
 
 
 class _Debuggee(ctypes.Structure):
@@ -63,7 +63,7 @@ class Target:
         self.inputs = [gdb.current_progspace().filename or ""]
         self.registers: dict[int, list[int]] = {}
         if kind == "core":
-            self.inputs.append(inferior.core_path())
+            self.inputs.append(files.target_file("core dump") or "")
             debuggee.core = os.fsencode(self.inputs[-1])
         elif with_threads:
             self.registers = inferior.thread_registers()
@@ -71,14 +71,16 @@ class Target:
             debuggee.threads = (_Thread * len(threads))(*threads)
             debuggee.thread_count = len(threads)
         # The kernel knows a local process's files better than gdb, which goes by their paths.
-        if kind != "native":
-            files = [_File(a, os.fsencode(path)) for a, path in inferior.loaded_files().items()]
-            debuggee.files = (_File * len(files))(*files)
-            debuggee.file_count = len(files)
+        loaded = [
+            _File(address, None if kind == "native" else os.fsencode(path), os.fsencode(debug_path))
+            for address, (path, debug_path) in files.loaded().items()
+        ]
+        debuggee.files = (_File * len(loaded))(*loaded)
+        debuggee.file_count = len(loaded)
         if kind not in ("core", "native"):
             debuggee.read = _READER
-            debuggee.maps = inferior.remote_process_file("smaps")
-            debuggee.auxv = auxv = inferior.remote_process_file("auxv")
+            debuggee.maps = files.remote_process_file("smaps")
+            debuggee.auxv = auxv = files.remote_process_file("auxv")
             debuggee.auxv_size = len(auxv)
 
         self.pointer = c_void_p()

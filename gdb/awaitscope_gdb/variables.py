@@ -98,27 +98,34 @@ def _suspended_value(frame: Frame, local: Local) -> gdb.Value | None:
     return None
 
 
-def _running_variables(frame: Frame) -> Iterator[Variable]:
+def _read(symbol: gdb.Symbol, frame: gdb.Frame) -> Variable:
+    try:
+        value = symbol.value(frame)
+        # A value in a register cannot be read once another thread is selected.
+        if value.address is None:
+            value.fetch_lazy()
+        return Variable(symbol.name, value)
+    except gdb.error as error:
+        return Variable(symbol.name, None, f"<error: {error}>")
+
+
+def _running_variables(frame: Frame) -> list[Variable]:
     names = {text(local.name) for local in frame.locals}
     own = native.select(frame)
+    found: dict[str, Variable] = {}
     for symbol in native.variables(own):
-        if frame.kind != Kind.NATIVE and symbol.name not in names:
-            continue
-        try:
-            value = symbol.value(own)
-            # A value in a register cannot be read once another thread is selected.
-            if value.address is None:
-                value.fetch_lazy()
-            yield Variable(symbol.name, value)
-        except gdb.error as error:
-            yield Variable(symbol.name, None, f"<error: {error}>")
+        # gdb may list a variable twice, once with no location.
+        is_better = symbol.name not in found or symbol.addr_class != gdb.SYMBOL_LOC_OPTIMIZED_OUT
+        if is_better and (frame.kind == Kind.NATIVE or symbol.name in names):
+            found[symbol.name] = _read(symbol, own)
+    return list(found.values())
 
 
 def variables(frame: Frame) -> list[Variable]:
     """Outermost first, so the last of a name is the one in scope."""
     if frame.thread:
         with inferior.selection_kept():
-            return list(_running_variables(frame))
+            return _running_variables(frame)
     return [
         Variable(text(local.name), _suspended_value(frame, local), text(local.text))
         for local in frame.locals

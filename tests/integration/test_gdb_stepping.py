@@ -162,7 +162,7 @@ SHAPES = {
 
 def second_of_three(gdb, build, scenario):
     gdb.stop_at("*greet if $rdi == 2", build.compile("stepped_shapes.cpp"), scenario)
-    gdb("async up")
+    gdb("tbreak *(*(long *)$sp)", "continue")
 
 
 @pytest.mark.parametrize(

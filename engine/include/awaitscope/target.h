@@ -25,10 +25,11 @@ struct ascope_debuggee_thread {
     uint64_t registers[ASCOPE_REGISTER_COUNT]; ///< by their DWARF numbers
 };
 
-/// The debugger's own copy of a file that the program has loaded.
+/// The debugger's own files for one that the program has loaded. Either may be NULL.
 struct ascope_debuggee_file {
     uint64_t address; ///< any in the file's mappings; 0 for the main program
     const char *path;
+    const char *debug_path;
 };
 
 /// A program that a debugger keeps still. With `core` or with no `read`, the engine reads the core

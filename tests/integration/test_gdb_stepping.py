@@ -151,7 +151,7 @@ def test_a_core_cannot_be_stepped(gdb):
 
 
 SHAPES = {
-    "wanderer": ["wanderer-turned", "wanderer-feints", "wanderer-feinted"],
+    "wanderer": ["wanderer-turned", "wanderer-feinted"],
     "looper": ["looper-turns", "looper-notes"],
     "patient": ["hasty-turned", "patient-waited"],
     "recursion": ["recursive-descends", "recursive-returned"],
@@ -182,7 +182,8 @@ def test_next_in_every_kind_of_coroutine(gdb, build):
 @each_build
 def test_finish_in_a_generator_and_in_a_task_that_frees_itself(gdb, build):
     second_of_three(gdb, build, "consumer")
-    walk(gdb, ("finish", "consumer-pulls"))
+    assert "consumer" in gdb("async finish")
+    assert async_stack(gdb("async bt"))[-1] == marked_place("consumer@consumer-pulls")
     second_of_three(gdb, build, "wanderer")
     assert "has finished." in gdb("async finish")
     assert gdb.value("sink") == str(2 * 1 + 2 * 2)

@@ -33,9 +33,9 @@ NOINLINE Detached wanderer(int order)
 {
     greet(order);
     co_await Turn{};
-    note(order);      // @wanderer-turned
-    co_await Feint{}; // @wanderer-feints
-    note(order);      // @wanderer-feinted
+    note(order); // @wanderer-turned
+    co_await Feint{};
+    note(order); // @wanderer-feinted
 }
 
 NOINLINE Detached looper(int order)

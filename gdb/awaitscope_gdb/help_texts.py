@@ -21,7 +21,7 @@ Usage: async locals""",
 Usage: async print [[OPTION]... --] [/FMT] EXPR
 The options and formats are those of `print`. EXPR may assign to a local.""",
     "next": """Run to the next line of the selected async frame, over any await.
-Usage: async next
+Usage: async next [COUNT]
 It stops in the same task, on whichever thread that resumes. All threads run meanwhile.""",
     "finish": """Run until the selected async frame returns or yields to the one that awaits it.
 Usage: async finish

@@ -56,7 +56,7 @@ class PrinterLookup:
         try:
             printer = _printer(value.type.strip_typedefs())
             return load(*printer)(value) if printer else None
-        except (gdb.error, gdb.GdbError, OSError):
+        except Exception:
             return None
 
 
@@ -72,7 +72,7 @@ class FrameFilter:
         """Any filter at work changes the layout of a backtrace, so this one stands aside."""
         try:
             return self._is_wanted and bool(load("frame_filter", "has_work")())
-        except (gdb.error, gdb.GdbError, OSError):
+        except Exception:
             return False
 
     @enabled.setter

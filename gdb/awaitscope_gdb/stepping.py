@@ -18,6 +18,17 @@ from .snapshot import Frame, Kind, Trip, Tripwire
 _MOST_EMBEDDED = 8
 
 
+def _resume(command: str) -> gdb.StopEvent | None:
+    """Returns how the program last stopped: a breakpoint's own commands may have resumed it."""
+    stops: list[gdb.StopEvent] = []
+    gdb.events.stop.connect(stops.append)
+    try:
+        gdb.execute(command)
+    finally:
+        gdb.events.stop.disconnect(stops.append)
+    return stops[-1] if stops else None
+
+
 def _line_of(frame: Frame) -> int:
     """The line that the user sees the frame at, or 0 if it has yet to start."""
     if not frame.thread:
@@ -83,11 +94,14 @@ class _Step:
         self._breakpoints: list[gdb.Breakpoint] = []
         self._frame = frame
 
-    def run(self) -> None:
+    def run(self) -> bool:
+        """Returns whether the step has reached a line of the task."""
         try:
             self._follow(self._frame)
-            while self._resume() and not self._handle_stop():
-                pass
+            while self._continue() and not self._has_task_ended():
+                if self._has_arrived():
+                    return True
+            return False
         finally:
             following.delete(self._breakpoints)
 
@@ -131,31 +145,28 @@ class _Step:
             if thread:
                 each.thread = thread.global_num
 
-    def _resume(self) -> bool:
+    def _continue(self) -> bool:
         """Continues, and returns whether it was one of the step's own breakpoints that stopped."""
         hits = {each.number: each.hit_count for each in gdb.breakpoints()}
-        stops: list[gdb.StopEvent] = []
-        gdb.events.stop.connect(stops.append)
-        try:
-            gdb.execute("continue")
-        finally:
-            gdb.events.stop.disconnect(stops.append)
+        stop = _resume("continue")
         if not gdb.selected_inferior().pid:
             gdb.write(f"Task {self._task.label} has ended with the program.\n")
             return False
         # The event also lists a breakpoint at the same place whose condition was false.
-        reached = getattr(stops[-1], "breakpoints", ()) if stops else ()
+        reached = getattr(stop, "breakpoints", ())
         others = [each for each in reached if each not in self._breakpoints]
         return len(others) < len(reached) and all(
             each.is_valid() and hits.get(each.number) == each.hit_count for each in others
         )
 
-    def _handle_stop(self) -> bool:
-        """Returns whether the step is over."""
+    def _has_task_ended(self) -> bool:
         for wire, owner in list(self._wires.values()):
             if following.is_tripped(wire) and (news := self._handle_trip(Trip(wire.kind), owner)):
                 self._arrive(gdb.newest_frame(), news)
                 return True
+        return False
+
+    def _has_arrived(self) -> bool:
         candidates = self._statements.get(gdb.newest_frame().pc(), [])
         if candidates and not self._may_run_here():
             if self._can_rest:
@@ -214,28 +225,34 @@ class _Step:
         gdb.execute("display")
 
 
-def _require_steppable(argument: str) -> None:
-    if argument:
-        raise gdb.GdbError("this command takes no argument")
+def _require_steppable() -> None:
     if inferior.require_connection().type == "core":
         raise gdb.GdbError("a core cannot run; stepping needs a live process")
     if gdb.parameter("non-stop"):
         raise gdb.GdbError("a task may resume on any thread, so stepping needs `set non-stop off`")
 
 
-def next_(argument: str) -> Result:
-    _require_steppable(argument)
+def _next_line() -> bool:
     frame = selection.current().frame
     is_plain = frame.kind == Kind.NATIVE and not frame.view.is_library and frame.line
-    if is_plain and not frame.view.inline_depth:
-        native.select(frame)
-        gdb.execute("next")
-    else:
-        _Step(selection.current_coroutine(), is_finish=False).run()
+    if not is_plain or frame.view.inline_depth:
+        return _Step(selection.current_coroutine(), is_finish=False).run()
+    native.select(frame)
+    stop = _resume("next")
+    return type(stop) is gdb.StopEvent
+
+
+def next_(argument: str) -> Result:
+    _require_steppable()
+    for _ in range(int(gdb.parse_and_eval(argument or "1"))):
+        if not _next_line():
+            break
     return {}
 
 
 def finish(argument: str) -> Result:
-    _require_steppable(argument)
+    if argument:
+        raise gdb.GdbError("`async finish` takes no argument; select a frame with `async up`")
+    _require_steppable()
     _Step(selection.current_coroutine(), is_finish=True).run()
     return {}

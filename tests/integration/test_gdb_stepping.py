@@ -45,7 +45,7 @@ def test_next_steps_over_awaits_onto_other_threads(gdb, build):
 @pytest.mark.parametrize("way", ["started", "gdbserver"])
 def test_next_finds_its_task_among_a_thousand(gdb, way):
     choose(gdb, GCC_BUILD, tasks=1000, way=way)
-    walk(gdb, ("next", "price-woken"), ("next", "price-hops"), ("next", "price-hopped"))
+    walk(gdb, ("next 3", "price-hopped"))
     assert next_order(gdb) == CHOSEN
 
 

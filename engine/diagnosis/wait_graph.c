@@ -1,0 +1,413 @@
+#include "diagnosis/wait_graph.h"
+
+#include "analysis/stack_tree.h"
+#include "base/bytes.h"
+#include "diagnosis/workers.h"
+
+/// In place of a node: nothing that is known stands in the way.
+#define ABLE ASCOPE_NONE
+
+/// The waiters of one resource need different things.
+enum wanting { WANTS_ALL, WANTS_TO_READ, WANTS_ROOM, WANTING_COUNT };
+
+/// A waiter that may leave a fair queue, and so let those behind it in.
+struct bystander {
+    uint32_t task;
+    uint32_t resource;
+    enum wanting frees;
+    enum edge_kind kind;
+};
+
+struct graph_builder {
+    struct wait_graph *graph;
+    const struct ascope_snapshot *snapshot;
+    struct word_map tasks_by_id;             ///< of those that hold or are joined; to an index plus two
+    uint32_t (*resource_nodes)[WANTING_COUNT]; ///< 0 until made, which is a task's or a thread's node
+    bool *has_writer;                        ///< for each resource
+    VECTOR(struct bystander) bystanders;
+    uint32_t no_waker; ///< a node, or 0
+};
+
+uint32_t task_of_frame(const struct ascope_snapshot *snapshot, uint32_t frame)
+{
+    size_t low = 0, high = snapshot->task_count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(snapshot->tasks[middle].frames.first <= frame ? &low : &high) = middle;
+    }
+    return high && frame - snapshot->tasks[low].frames.first < snapshot->tasks[low].frames.count ? low : ASCOPE_NONE;
+}
+
+static uint32_t add_node(struct wait_graph *graph, struct wait_node node)
+{
+    return arena_check(&graph->arena, vector_push(&graph->nodes, node)) ? graph->nodes.count - 1 : ABLE;
+}
+
+static inline void add_edge(struct wait_graph *graph, uint32_t from, uint32_t to, enum edge_kind kind, uint32_t item)
+{
+    struct wait_edge *edge = from == ABLE ? NULL : vector_append(&graph->edges);
+    if (arena_check(&graph->arena, edge))
+        *edge = (struct wait_edge){from, to, item, kind};
+}
+
+static void index_tasks(struct graph_builder *builder)
+{
+    const struct ascope_snapshot *snapshot = builder->snapshot;
+    struct word_map *by_id = &builder->tasks_by_id;
+    struct arena *arena = &builder->graph->arena;
+    for (size_t i = 0; i < snapshot->hold_count; i++)
+        arena_check(arena, word_map_set(by_id, snapshot->holds[i].task, 1));
+    for (size_t i = 0; i < snapshot->wait_count; i++)
+        if (snapshot->waits[i].kind == ASCOPE_WAIT_TASK)
+            arena_check(arena, word_map_set(by_id, snapshot->waits[i].task, 1));
+    for (size_t i = 0; by_id->count && i < snapshot->task_count; i++)
+        if (word_map_get(by_id, snapshot->tasks[i].id) && snapshot->tasks[i].state != ASCOPE_TASK_FINISHED)
+            arena_check(arena, word_map_set(by_id, snapshot->tasks[i].id, i + 2));
+}
+
+/// ASCOPE_NONE if it has ended.
+static uint32_t find_task(const struct graph_builder *builder, uint64_t id)
+{
+    return word_map_get(&builder->tasks_by_id, id) - 2;
+}
+
+/// ASCOPE_NONE for a task that has ended, or a thread that is not there.
+static uint32_t holder_node(const struct graph_builder *builder, const struct ascope_hold *hold)
+{
+    if (hold->task)
+        return find_task(builder, hold->task);
+    for (size_t i = 0; i < builder->snapshot->thread_count; i++)
+        if (builder->snapshot->threads[i].id == hold->thread)
+            return thread_node(builder->graph, i);
+    return ASCOPE_NONE;
+}
+
+static bool is_lock(enum ascope_wait_kind kind)
+{
+    return kind == ASCOPE_WAIT_MUTEX || kind == ASCOPE_WAIT_READ_LOCK || kind == ASCOPE_WAIT_WRITE_LOCK;
+}
+
+/// What decides which of a resource's holds a waiter depends on.
+struct hold_survey {
+    enum ascope_wait_kind kind;
+    bool has_sure_guard;
+    bool has_sure_hold;
+};
+
+static bool can_free(const struct hold_survey *survey, const struct ascope_hold *hold)
+{
+    if (survey->kind == ASCOPE_WAIT_SEND || survey->kind == ASCOPE_WAIT_RECEIVE)
+        return hold->kind != survey->kind;
+    // A thread mutex names the thread that locked it, which may have done so for a task.
+    return !is_lock(survey->kind) ||
+           (survey->has_sure_guard ? hold->task && !hold->is_doubtful : true);
+}
+
+static struct hold_survey survey_holds(const struct ascope_snapshot *snapshot, const struct ascope_resource *resource,
+                                       enum ascope_wait_kind kind)
+{
+    struct hold_survey survey = {kind, false, true};
+    bool has_guard = false;
+    for (uint32_t i = 0; i < resource->holds.count; i++) {
+        const struct ascope_hold *hold = &snapshot->holds[resource->holds.first + i];
+        has_guard |= hold->task && hold->is_inferred && !hold->is_doubtful;
+        survey.has_sure_hold &= !hold->is_doubtful;
+    }
+    survey.has_sure_guard = has_guard;
+    survey.has_sure_hold |= has_guard;
+    return survey;
+}
+
+/// A lock is freed once all its holders let go, and anything else by any one of them.
+static uint32_t add_holders_node(struct graph_builder *builder, uint32_t index, enum ascope_wait_kind kind)
+{
+    struct wait_graph *graph = builder->graph;
+    const struct ascope_resource *resource = &builder->snapshot->resources[index];
+    struct hold_survey survey = survey_holds(builder->snapshot, resource, kind);
+    struct wait_node node = {.needs_all_holders = is_lock(kind) && survey.has_sure_hold, .item = index};
+    uint32_t own = graph->nodes.count, ended = ASCOPE_NONE;
+    size_t first_edge = graph->edges.count;
+    bool has_stranger = false, is_recorded = true;
+    for (uint32_t i = resource->holds.first; i < resource->holds.first + resource->holds.count; i++) {
+        const struct ascope_hold *hold = &builder->snapshot->holds[i];
+        if (!can_free(&survey, hold))
+            continue;
+        uint32_t holder = holder_node(builder, hold);
+        is_recorded &= !hold->is_inferred;
+        if (holder != ASCOPE_NONE)
+            add_edge(graph, own, holder, EDGE_HOLD, i);
+        else if (hold->task)
+            ended = i;
+        else
+            has_stranger = true;
+    }
+    size_t holders = graph->edges.count - first_edge;
+    bool is_closed = resource->has_all_holders || (kind == ASCOPE_WAIT_SEMAPHORE && is_recorded && holders);
+    node.needed = node.needs_all_holders ? holders : 1;
+    node.is_uncertain = !node.needs_all_holders && (is_lock(kind) || !is_closed);
+    if (has_stranger && !(node.needs_all_holders && holders)) {
+        node.needed = 0;
+    } else if (ended != ASCOPE_NONE && (node.needs_all_holders || !holders)) {
+        // It may have passed the lock on without saying so.
+        node = (struct wait_node){1, ended, DEAD_END_HOLDER_ENDED, .is_uncertain = true};
+        graph->edges.count = first_edge;
+    } else if (!holders && !is_lock(kind)) {
+        node = (struct wait_node){1, index, resource->has_all_holders ? DEAD_END_NO_HOLDER : DEAD_END_STANDSTILL};
+    }
+    graph->is_standstill &= node.needed != 0;
+    return add_node(graph, node);
+}
+
+static uint32_t resource_node(struct graph_builder *builder, uint32_t resource, enum ascope_wait_kind kind)
+{
+    enum wanting wanting = kind == ASCOPE_WAIT_READ_LOCK ? WANTS_TO_READ : kind == ASCOPE_WAIT_SEND ? WANTS_ROOM : WANTS_ALL;
+    uint32_t *node = &builder->resource_nodes[resource][wanting];
+    if (*node)
+        return *node;
+    if (wanting != WANTS_TO_READ)
+        return *node = add_holders_node(builder, resource, kind);
+    // A reader waits behind a writer, which has the lock or is queued for it.
+    uint32_t holders = resource_node(builder, resource, ASCOPE_WAIT_WRITE_LOCK);
+    *node = add_node(builder->graph, (struct wait_node){1, resource});
+    add_edge(builder->graph, *node, holders, EDGE_PLAIN, 0);
+    return *node;
+}
+
+static uint32_t wait_node(struct graph_builder *builder, const struct ascope_wait *wait)
+{
+    if (wait->resource != ASCOPE_NONE)
+        return resource_node(builder, wait->resource, wait->kind);
+    if (wait->kind == ASCOPE_WAIT_NOTHING && !builder->no_waker)
+        builder->no_waker = add_node(builder->graph, (struct wait_node){1, 0, DEAD_END_NO_WAKER});
+    return wait->kind == ASCOPE_WAIT_NOTHING ? builder->no_waker
+           : wait->kind == ASCOPE_WAIT_TASK  ? find_task(builder, wait->task)
+                                             : ABLE;
+}
+
+static void note_bystander(struct graph_builder *builder, uint32_t task, const struct ascope_wait *wait, bool has_other_waits)
+{
+    bool is_writer = wait->kind == ASCOPE_WAIT_WRITE_LOCK;
+    // One writer stands for the whole queue.
+    bool is_first_writer = is_writer && !builder->has_writer[wait->resource];
+    if (is_first_writer)
+        builder->has_writer[wait->resource] = true;
+    if (is_first_writer || (has_other_waits && (is_writer || wait->kind == ASCOPE_WAIT_SEMAPHORE)))
+        arena_check(&builder->graph->arena,
+                    vector_push(&builder->bystanders, {task, wait->resource, is_writer ? WANTS_TO_READ : WANTS_ALL,
+                                                       is_first_writer ? EDGE_PLAIN : EDGE_ASIDE}));
+}
+
+static bool has_write_hold(const struct ascope_snapshot *snapshot, uint32_t index)
+{
+    struct ascope_span holds = snapshot->resources[index].holds;
+    return holds.count == 1 && snapshot->holds[holds.first].kind != ASCOPE_WAIT_READ_LOCK;
+}
+
+static void add_bystanders(struct graph_builder *builder)
+{
+    struct wait_graph *graph = builder->graph;
+    VECTOR_EACH (bystander, &builder->bystanders) {
+        uint32_t node = builder->resource_nodes[bystander->resource][bystander->frees];
+        if (node && node != ABLE && !(bystander->frees == WANTS_TO_READ && has_write_hold(builder->snapshot, bystander->resource)))
+            add_edge(graph, node, bystander->task, bystander->kind, 0);
+    }
+    for (size_t i = 0; i < builder->snapshot->resource_count; i++) {
+        uint32_t readers = builder->resource_nodes[i][WANTS_TO_READ];
+        if (readers && readers != ABLE && !builder->has_writer[i] && !has_write_hold(builder->snapshot, i)) {
+            graph->nodes.items[readers].needed = 0;
+            graph->is_standstill = false;
+        }
+    }
+}
+
+/// Returns false if the wait can end by itself.
+static inline bool add_wait(struct graph_builder *builder, uint32_t task, uint32_t index, bool has_other_waits)
+{
+    const struct ascope_wait *wait = &builder->snapshot->waits[index];
+    uint32_t node = wait_node(builder, wait);
+    if (wait->resource != ASCOPE_NONE)
+        note_bystander(builder, task, wait, has_other_waits);
+    if (node != ABLE)
+        add_edge(builder->graph, task, node, EDGE_WAIT, index);
+    return node != ABLE;
+}
+
+/// Returns how many of its waits must end: 0 if the task can progress by itself.
+static uint32_t add_task_waits(struct graph_builder *builder, uint32_t index)
+{
+    const struct ascope_task_details *details = builder->snapshot->tasks[index].details;
+    uint32_t blocked = 0;
+    for (uint32_t i = 0; i < details->waits.count; i++)
+        blocked += add_wait(builder, index, details->waits.first + i, details->waits.count > 1);
+    // Until those have ended, the task is still an agent.
+    builder->graph->is_standstill &= blocked == details->waits.count;
+    return details->waits_for_all ? blocked : blocked == details->waits.count;
+}
+
+enum branch_fate { BRANCH_UNKNOWN, BRANCH_BLOCKED, BRANCH_ABLE, BRANCH_NOT_AWAITED };
+
+/// Each frame's enum branch_fate, so far only whether it is awaited.
+static uint8_t *find_idle_branches(struct graph_builder *builder)
+{
+    const struct ascope_snapshot *snapshot = builder->snapshot;
+    uint8_t *fates = arena_allocate(&builder->graph->arena, snapshot->frame_count);
+    for (size_t i = 0; fates && i < snapshot->frame_count; i++) {
+        const struct ascope_frame *frame = &snapshot->frames[i];
+        if (frame->marks & ASCOPE_MARK_NOT_AWAITED || (frame->parent != ASCOPE_NONE && fates[frame->parent] == BRANCH_NOT_AWAITED))
+            fates[i] = BRANCH_NOT_AWAITED;
+    }
+    return fates;
+}
+
+static bool is_suspended(const struct ascope_task *task)
+{
+    return task->state == ASCOPE_TASK_SUSPENDED || task->state == ASCOPE_TASK_WAITING;
+}
+
+/// A task whose waits are known by branch is blocked if each branch that it awaits is.
+static bool are_branches_blocked(const struct ascope_snapshot *snapshot, const struct ascope_task *task, const uint8_t *fates)
+{
+    for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++)
+        if (snapshot->frames[i].marks & ~ASCOPE_MARK_NOT_AWAITED || fates[i] == BRANCH_ABLE ||
+            (fates[i] == BRANCH_UNKNOWN && frame_is_leaf(snapshot, task->frames, i)))
+            return false;
+    return true;
+}
+
+/// NULL if nothing is known by branch.
+static const uint8_t *add_branch_waits(struct graph_builder *builder)
+{
+    const struct ascope_snapshot *snapshot = builder->snapshot;
+    struct wait_graph *graph = builder->graph;
+    uint8_t *fates = NULL;
+    uint32_t task = 0;
+    for (size_t i = 0; i < snapshot->wait_count + snapshot->symptom_count; i++) {
+        const struct ascope_symptom *symptom = i < snapshot->wait_count ? NULL : &snapshot->symptoms[i - snapshot->wait_count];
+        uint32_t frame = symptom ? symptom->frame : snapshot->waits[i].frame;
+        if (symptom)
+            graph->symptom_nodes[symptom - snapshot->symptoms] = ASCOPE_NONE;
+        if (frame == ASCOPE_NONE || (symptom && symptom->kind != ASCOPE_FINDING_LOST_WAKEUP) ||
+            (!fates && !(fates = find_idle_branches(builder))))
+            continue;
+        // Waits are mostly in the order of their tasks.
+        task += task + 1 < snapshot->task_count && frame >= snapshot->tasks[task + 1].frames.first;
+        if (task >= snapshot->task_count || frame - snapshot->tasks[task].frames.first >= snapshot->tasks[task].frames.count)
+            task = task_of_frame(snapshot, frame);
+        if (task == ASCOPE_NONE || fates[frame] == BRANCH_NOT_AWAITED || !is_suspended(&snapshot->tasks[task])) {
+            task = 0;
+        } else if (symptom) {
+            uint32_t node = add_node(graph, (struct wait_node){1, symptom - snapshot->symptoms, DEAD_END_SYMPTOM, !symptom->is_proven});
+            add_edge(graph, task, graph->symptom_nodes[symptom - snapshot->symptoms] = node, EDGE_PLAIN, 0);
+            fates[frame] = BRANCH_BLOCKED;
+        } else {
+            bool is_blocked = add_wait(builder, task, i, true);
+            fates[frame] = is_blocked && fates[frame] != BRANCH_ABLE ? BRANCH_BLOCKED : BRANCH_ABLE;
+        }
+    }
+    return fates;
+}
+
+static void add_tasks(struct graph_builder *builder)
+{
+    const struct ascope_snapshot *snapshot = builder->snapshot;
+    struct wait_graph *graph = builder->graph;
+    const uint8_t *fates = add_branch_waits(builder);
+    for (uint32_t i = 0; i < snapshot->task_count && !graph->arena.failed; i++) {
+        const struct ascope_task *task = &snapshot->tasks[i];
+        const struct ascope_task_details *details = task->details;
+        uint32_t needed = 0;
+        if (task->state == ASCOPE_TASK_RUNNING && task->thread != ASCOPE_NONE) {
+            add_edge(graph, i, thread_node(graph, task->thread), EDGE_PLAIN, 0);
+            needed = 1;
+        } else if (task->state == ASCOPE_TASK_WAITING && details->waits.count &&
+                   snapshot->waits[details->waits.first].frame == ASCOPE_NONE) {
+            needed = add_task_waits(builder, i);
+        } else if (is_suspended(task) && fates) {
+            needed = are_branches_blocked(snapshot, task, fates);
+        }
+        graph->nodes.items[i].needed = needed;
+        // A thread in block_on() is about to go on once its task has finished.
+        graph->is_standstill &= needed || (task->state == ASCOPE_TASK_FINISHED && details && details->spawner);
+    }
+}
+
+/// A suspended task lets go of a thread mutex only if a worker is left to run it.
+static uint32_t add_worker_pool(struct graph_builder *builder, const struct ascope_thread *worker)
+{
+    const struct ascope_snapshot *snapshot = builder->snapshot;
+    uint32_t pool = add_node(builder->graph, (struct wait_node){1});
+    for (const struct ascope_thread *other = snapshot->threads; other < snapshot->threads + snapshot->thread_count; other++)
+        if (other == worker || may_share_work(snapshot, worker, other))
+            add_edge(builder->graph, pool, thread_node(builder->graph, other - snapshot->threads),
+                     other == worker ? EDGE_PLAIN : EDGE_ASIDE, 0);
+    return pool;
+}
+
+static uint32_t thread_wait_node(struct graph_builder *builder, const struct ascope_thread *thread)
+{
+    const struct ascope_snapshot *snapshot = builder->snapshot;
+    struct wait_graph *graph = builder->graph;
+    uint32_t lock = resource_node(builder, thread->wanted, ASCOPE_WAIT_MUTEX), guard = ASCOPE_NONE;
+    struct ascope_span holds = snapshot->resources[thread->wanted].holds;
+    bool is_locked_here = false;
+    for (uint32_t i = holds.first; i < holds.first + holds.count; i++) {
+        const struct ascope_hold *hold = &snapshot->holds[i];
+        uint32_t task = hold->task && !hold->is_doubtful ? find_task(builder, hold->task) : ASCOPE_NONE;
+        guard = task != ASCOPE_NONE && snapshot->tasks[task].state != ASCOPE_TASK_RUNNING ? i : guard;
+        is_locked_here |= !hold->task && hold->thread == thread->id;
+    }
+    if (!worker_task_depth(snapshot, thread) || (guard == ASCOPE_NONE && !is_locked_here))
+        return lock;
+    uint32_t pool = add_worker_pool(builder, thread);
+    if (guard == ASCOPE_NONE) // then it is held by some task that ran here
+        return add_edge(graph, pool, lock, EDGE_PLAIN, 0), pool;
+    uint32_t both = add_node(graph, (struct wait_node){2, .is_uncertain = !is_locked_here && snapshot->thread_count > 1});
+    add_edge(graph, both, pool, EDGE_PLAIN, 0);
+    add_edge(graph, both, find_task(builder, snapshot->holds[guard].task), EDGE_HOLD, guard);
+    return both;
+}
+
+static void add_threads(struct graph_builder *builder)
+{
+    struct wait_graph *graph = builder->graph;
+    for (uint32_t i = 0; i < builder->snapshot->thread_count && !graph->arena.failed; i++) {
+        const struct ascope_thread *thread = &builder->snapshot->threads[i];
+        uint32_t needed = thread->wanted != ASCOPE_NONE ? thread_wait_node(builder, thread) : thread->joined;
+        if (needed != ABLE)
+            add_edge(graph, thread_node(graph, i), needed, EDGE_WAIT, ASCOPE_NONE);
+        graph->nodes.items[thread_node(graph, i)].needed = needed != ABLE;
+        graph->is_standstill &= needed != ABLE || thread->is_idle_worker;
+    }
+}
+
+void wait_graph_init(struct wait_graph *graph, const struct ascope_snapshot *snapshot)
+{
+    // A warning means that tasks may be missing.
+    *graph = (struct wait_graph){snapshot, .is_standstill = !snapshot->warning_count && snapshot->thread_count};
+    struct arena *arena = &graph->arena;
+    struct graph_builder builder = {graph, snapshot};
+    builder.resource_nodes = arena_allocate(arena, snapshot->resource_count * sizeof *builder.resource_nodes);
+    builder.has_writer = arena_allocate(arena, snapshot->resource_count);
+    graph->symptom_nodes = arena_allocate(arena, snapshot->symptom_count * sizeof(uint32_t));
+    size_t agents = snapshot->task_count + snapshot->thread_count;
+    if (arena_check(arena, vector_reserve(&graph->nodes, agents + snapshot->resource_count + 1) &&
+                               vector_reserve(&graph->edges, snapshot->wait_count + snapshot->hold_count + 1)) &&
+        !arena->failed) {
+        // Node 0 stands for "not made yet", so it must be taken.
+        memset(graph->nodes.items, 0, (graph->nodes.count = MAX(agents, 1)) * sizeof *graph->nodes.items);
+        index_tasks(&builder);
+        add_tasks(&builder);
+        add_threads(&builder);
+        if (!arena->failed)
+            add_bystanders(&builder);
+    }
+    word_map_deinit(&builder.tasks_by_id);
+    free(builder.bystanders.items);
+}
+
+void wait_graph_deinit(struct wait_graph *graph)
+{
+    free(graph->nodes.items);
+    free(graph->edges.items);
+    arena_deinit(&graph->arena);
+}

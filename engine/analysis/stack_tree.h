@@ -82,6 +82,24 @@ static inline enum ascope_task_state branch_state(const struct ascope_snapshot *
                                                                      : ASCOPE_TASK_SUSPENDED;
 }
 
+/// Whether no frame from this one up is merely held by its parent.
+static inline bool frame_is_awaited(const struct ascope_snapshot *snapshot, uint32_t frame)
+{
+    while (frame != ASCOPE_NONE && !(snapshot->frames[frame].marks & ASCOPE_MARK_NOT_AWAITED))
+        frame = snapshot->frames[frame].parent;
+    return frame == ASCOPE_NONE;
+}
+
+/// The first frame of the program's own from a leaf up, or else the leaf.
+static inline uint32_t frame_outside_libraries(const struct ascope_snapshot *snapshot,
+                                               uint32_t leaf)
+{
+    uint32_t frame = leaf;
+    while (frame != ASCOPE_NONE && snapshot->sites[snapshot->frames[frame].site].library)
+        frame = snapshot->frames[frame].parent;
+    return frame == ASCOPE_NONE ? leaf : frame;
+}
+
 /// Whether a frame of a tree awaits none of the others.
 static inline bool frame_is_leaf(const struct ascope_snapshot *snapshot,
                                  struct ascope_frame_tree tree, uint32_t frame)

@@ -25,6 +25,7 @@ const char *wait_kind_name(enum ascope_wait_kind kind)
         [ASCOPE_WAIT_SEND] = "channel send",
         [ASCOPE_WAIT_RECEIVE] = "channel receive",
         [ASCOPE_WAIT_EVENT] = "event",
+        [ASCOPE_WAIT_NOTHING] = "no waker",
     };
     return names[kind];
 }
@@ -37,6 +38,20 @@ void label_append(struct label_text *label, const char *format, ...)
                            arguments);
     va_end(arguments);
     label->length = MIN(label->length + MAX(length, 0), sizeof label->text - 1);
+}
+
+void label_append_count(struct label_text *label, uint64_t count, const char *singular,
+                        const char *plural)
+{
+    // printf() groups digits only by the locale, and a report is to be the same everywhere.
+    uint64_t unit = 1;
+    while (count / unit >= 1000)
+        unit *= 1000;
+    label_append(label, "%" PRIu64, count / unit);
+    while (unit /= 1000)
+        label_append(label, ",%03" PRIu64, count / unit % 1000);
+    if (plural)
+        label_append(label, " %s", count == 1 ? singular : plural);
 }
 
 void label_append_duration(struct label_text *label, int64_t milliseconds)
@@ -115,8 +130,8 @@ void resource_label(const struct ascope_resource *resource, enum ascope_wait_kin
         label_append(label, "%s 0x%" PRIx64, wait_kind_name(kind), resource->address);
 }
 
-static void append_wait(const struct wait_labeller *labeller, const struct ascope_wait *wait,
-                        bool is_general, struct label_text *label)
+void wait_label(const struct wait_labeller *labeller, const struct ascope_wait *wait,
+                bool is_general, struct label_text *label)
 {
     bool is_descriptor = wait->kind == ASCOPE_WAIT_READABLE || wait->kind == ASCOPE_WAIT_WRITABLE;
     if (wait->kind == ASCOPE_WAIT_REASON) {
@@ -126,7 +141,8 @@ static void append_wait(const struct wait_labeller *labeller, const struct ascop
     } else if (is_descriptor) {
         label_append(label, is_general ? "%s fd" : "%s fd %d", wait_kind_name(wait->kind),
                      wait->descriptor);
-    } else if (is_general || wait->kind == ASCOPE_WAIT_UNKNOWN) {
+    } else if (is_general || wait->kind == ASCOPE_WAIT_UNKNOWN ||
+               wait->kind == ASCOPE_WAIT_NOTHING) {
         label_append(label, "%s", wait_kind_name(wait->kind));
     } else if (wait->kind == ASCOPE_WAIT_TASK) {
         label_append(label, wait->task ? "join task %" PRIu64 : "join", wait->task);
@@ -151,6 +167,6 @@ void waits_label(const struct wait_labeller *labeller, const struct ascope_task_
             label_append(label, is_general ? "more" : "%" PRIu32 " more", details->waits.count - i);
             return;
         }
-        append_wait(labeller, &first[i], is_general, label);
+        wait_label(labeller, &first[i], is_general, label);
     }
 }

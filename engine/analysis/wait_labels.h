@@ -27,6 +27,9 @@ uint64_t waits_signature(const struct wait_labeller *labeller,
 void waits_label(const struct wait_labeller *labeller, const struct ascope_task_details *details,
                  bool is_general, struct label_text *label);
 
+void wait_label(const struct wait_labeller *labeller, const struct ascope_wait *wait,
+                bool is_general, struct label_text *label);
+
 /// Such as `mutex "stock"`.
 void resource_label(const struct ascope_resource *resource, enum ascope_wait_kind kind,
                     struct label_text *label);
@@ -34,6 +37,10 @@ void resource_label(const struct ascope_resource *resource, enum ascope_wait_kin
 /// Appends, and cuts what does not fit.
 __attribute__((format(printf, 2, 3))) void label_append(struct label_text *label,
                                                         const char *format, ...);
+
+/// Appends "1 task" or "10,003 tasks". `plural` may be NULL for a bare number.
+void label_append_count(struct label_text *label, uint64_t count, const char *singular,
+                        const char *plural);
 
 /// Appends "350ms", "4m12s" or the like.
 void label_append_duration(struct label_text *label, int64_t milliseconds);

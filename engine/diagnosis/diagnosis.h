@@ -9,9 +9,10 @@
 
 /// A task or a thread that is part of a cause which one capture cannot establish.
 struct suspect {
-    uint64_t identity; ///< the same in a later capture if it is still where it was
-    uint32_t task;     ///< or ASCOPE_NONE
+    uint64_t identity;  ///< the same in a later capture if it is still where it was
+    uint32_t task;      ///< or ASCOPE_NONE
     uint32_t sightings; ///< in captures one after another, this one included
+    bool is_established;
 };
 
 /// What captures of a running target pass on to each other.

@@ -34,7 +34,8 @@ const char *ascope_finding_kind_name(enum ascope_finding_kind kind)
     return names[kind];
 }
 
-struct cause *findings_begin(struct findings *findings, enum ascope_finding_kind kind, bool is_proven)
+struct cause *findings_begin(struct findings *findings, enum ascope_finding_kind kind,
+                             bool is_proven)
 {
     struct cause *cause = &findings->cause;
     cause->kind = kind;
@@ -49,7 +50,9 @@ struct cause *findings_begin(struct findings *findings, enum ascope_finding_kind
 static const struct ascope_thread *thread_of_node(const struct findings *findings, uint64_t node)
 {
     const struct ascope_snapshot *snapshot = findings->snapshot;
-    return node - snapshot->task_count < snapshot->thread_count ? &snapshot->threads[node - snapshot->task_count] : NULL;
+    return node - snapshot->task_count < snapshot->thread_count
+               ? &snapshot->threads[node - snapshot->task_count]
+               : NULL;
 }
 
 void findings_involve(struct findings *findings, struct involvement involvement)
@@ -69,7 +72,8 @@ void findings_count_parties(struct findings *findings, size_t *tasks, size_t *th
 {
     arena_check(findings->arena, vector_sort_by_key(&findings->cause.involvements));
     *tasks = *threads = 0;
-    EACH_PARTY (party, &findings->cause) {
+    EACH_PARTY(party, &findings->cause)
+    {
         *tasks += party->node < findings->snapshot->task_count && !party->is_witness;
         *threads += thread_of_node(findings, party->node) != NULL;
     }
@@ -87,13 +91,15 @@ static uint64_t identify(const struct findings *findings, const struct involveme
     const struct ascope_thread *thread = thread_of_node(findings, party->node);
     uint64_t identity = findings->cause.kind;
     if (thread)
-        return mix_hash(mix_hash(identity, thread->id),
-                        thread->wanted == ASCOPE_NONE ? 0 : snapshot->resources[thread->wanted].address);
+        return mix_hash(
+            mix_hash(identity, thread->id),
+            thread->wanted == ASCOPE_NONE ? 0 : snapshot->resources[thread->wanted].address);
     if (party->node == ASCOPE_NONE)
         return party->site == ASCOPE_NONE ? mix_hash(identity, findings->cause.distinction)
                                           : hash_site(identity, &snapshot->sites[party->site]);
     const struct ascope_task *task = &snapshot->tasks[party->node];
-    identity = mix_hash(mix_hash(identity, task->id), task->thread == ASCOPE_NONE ? 0 : snapshot->threads[task->thread].id);
+    identity = mix_hash(mix_hash(identity, task->id),
+                        task->thread == ASCOPE_NONE ? 0 : snapshot->threads[task->thread].id);
     for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
         const struct ascope_site *site = &snapshot->sites[snapshot->frames[i].site];
         if (site->kind < ASCOPE_SITE_RUNNING)
@@ -102,11 +108,14 @@ static uint64_t identify(const struct findings *findings, const struct involveme
     return identity;
 }
 
-static uint32_t count_sightings(const struct findings *findings, const struct involvement *party, uint64_t identity)
+static uint32_t count_sightings(const struct findings *findings, const struct involvement *party,
+                                uint64_t identity)
 {
     const struct ascope_snapshot *snapshot = findings->snapshot;
-    const struct ascope_task_details *details = party->node < snapshot->task_count ? snapshot->tasks[party->node].details : NULL;
-    bool has_run = details && details->age_ms >= 0 && details->age_ms < findings->inquiry->elapsed_ms;
+    const struct ascope_task_details *details =
+        party->node < snapshot->task_count ? snapshot->tasks[party->node].details : NULL;
+    bool has_run =
+        details && details->age_ms >= 0 && details->age_ms < findings->inquiry->elapsed_ms;
     return has_run ? 0 : word_map_get(&findings->inquiry->sightings, identity);
 }
 
@@ -117,13 +126,16 @@ static bool is_established(struct findings *findings)
         return true;
     size_t first = findings->inquiry->suspects.count;
     uint32_t least = UINT32_MAX;
-    EACH_PARTY (party, cause) {
+    EACH_PARTY(party, cause)
+    {
         uint64_t identity = identify(findings, party);
         uint32_t sightings = count_sightings(findings, party, identity);
         least = MIN(least, sightings);
-        arena_check(findings->arena,
-                    vector_push(&findings->inquiry->suspects,
-                                {identity, party->node < findings->snapshot->task_count ? party->node : ASCOPE_NONE}));
+        arena_check(
+            findings->arena,
+            vector_push(&findings->inquiry->suspects,
+                        {identity, party->node < findings->snapshot->task_count ? party->node
+                                                                                : ASCOPE_NONE}));
     }
     bool is_enough = least >= cause->sightings_needed;
     // One that is established stays so for as long as others keep the inquiry going.
@@ -134,23 +146,27 @@ static bool is_established(struct findings *findings)
     return is_enough;
 }
 
-static void add_stack(struct findings *findings, struct draft *draft, uint64_t hash, struct ascope_finding_stack stack)
+static void add_stack(struct findings *findings, struct draft *draft, uint64_t hash,
+                      struct ascope_finding_stack stack)
 {
     uint64_t known = word_map_get(&draft->stack_by_hash, hash);
     if (known)
         draft->stacks.items[known - 1].count++;
     else if (draft->stacks.count < MOST_STACKS)
-        arena_check(findings->arena, vector_push(&draft->stacks, stack) &&
-                                         word_map_set(&draft->stack_by_hash, hash, draft->stacks.count));
+        arena_check(findings->arena,
+                    vector_push(&draft->stacks, stack) &&
+                        word_map_set(&draft->stack_by_hash, hash, draft->stacks.count));
 }
 
 /// Returns a hash of a party's stacks, and adds them to `draft` unless that is NULL.
-static uint64_t visit_stacks(struct findings *findings, const struct involvement *party, struct draft *draft)
+static uint64_t visit_stacks(struct findings *findings, const struct involvement *party,
+                             struct draft *draft)
 {
     const struct ascope_snapshot *snapshot = findings->snapshot;
     if (party->node == ASCOPE_NONE) {
         if (draft && party->site != ASCOPE_NONE)
-            add_stack(findings, draft, party->site, (struct ascope_finding_stack){ASCOPE_NONE, party->site, ASCOPE_NONE, 1});
+            add_stack(findings, draft, party->site,
+                      (struct ascope_finding_stack){ASCOPE_NONE, party->site, ASCOPE_NONE, 1});
         return party->site;
     }
     const struct ascope_thread *thread = thread_of_node(findings, party->node);
@@ -160,7 +176,8 @@ static uint64_t visit_stacks(struct findings *findings, const struct involvement
         for (uint32_t at = party->leaf; at != ASCOPE_NONE; at = snapshot->frames[at].parent)
             hash = mix_hash(hash, snapshot->frames[at].site);
         if (draft)
-            add_stack(findings, draft, hash, (struct ascope_finding_stack){party->leaf, ASCOPE_NONE, party->node, 1});
+            add_stack(findings, draft, hash,
+                      (struct ascope_finding_stack){party->leaf, ASCOPE_NONE, party->node, 1});
         return hash;
     }
     if (!arena_check(findings->arena, vector_reserve(&findings->path_hashes, tree.count)))
@@ -168,18 +185,21 @@ static uint64_t visit_stacks(struct findings *findings, const struct involvement
     uint64_t *hashes = findings->path_hashes.items, sum = 0;
     for (uint32_t i = 0; i < tree.count; i++) {
         const struct ascope_frame *frame = &snapshot->frames[tree.first + i];
-        hashes[i] = mix_hash(i ? hashes[frame->parent - tree.first] : 0, (uint64_t)frame->site << 8 | frame->marks);
+        hashes[i] = mix_hash(i ? hashes[frame->parent - tree.first] : 0,
+                             (uint64_t)frame->site << 8 | frame->marks);
         if (!frame_is_leaf(snapshot, tree, tree.first + i))
             continue;
         sum += hashes[i];
         if (draft)
             add_stack(findings, draft, hashes[i],
-                      (struct ascope_finding_stack){tree.first + i, ASCOPE_NONE, thread ? ASCOPE_NONE : party->node, 1});
+                      (struct ascope_finding_stack){tree.first + i, ASCOPE_NONE,
+                                                    thread ? ASCOPE_NONE : party->node, 1});
     }
     return sum;
 }
 
-static struct ascope_party describe_party(struct findings *findings, const struct involvement *first)
+static struct ascope_party describe_party(struct findings *findings,
+                                          const struct involvement *first)
 {
     const struct ascope_snapshot *snapshot = findings->snapshot;
     const struct ascope_thread *thread = thread_of_node(findings, first->node);
@@ -187,12 +207,15 @@ static struct ascope_party describe_party(struct findings *findings, const struc
     size_t count = 0;
     // What it holds comes first.
     for (int is_hold = 1; is_hold >= 0; is_hold--)
-        for (const struct involvement *own = first; own <= vector_last(&findings->cause.involvements) && own->node == first->node; own++)
-            if (own->has_relation && !!own->relation.hold == is_hold && count < MOST_RELATIONS - is_hold)
+        for (const struct involvement *own = first;
+             own <= vector_last(&findings->cause.involvements) && own->node == first->node; own++)
+            if (own->has_relation && !!own->relation.hold == is_hold &&
+                count + is_hold < MOST_RELATIONS)
                 relations[count++] = own->relation;
-    return (struct ascope_party){thread ? ASCOPE_NONE : first->node,
-                                 thread ? thread - snapshot->threads : snapshot->tasks[first->node].thread, 1,
-                                 arena_copy(findings->arena, relations, count * sizeof *relations), count};
+    return (struct ascope_party){
+        thread ? ASCOPE_NONE : first->node,
+        thread ? thread - snapshot->threads : snapshot->tasks[first->node].thread, 1,
+        arena_copy(findings->arena, relations, count * sizeof *relations), count};
 }
 
 static void add_parties(struct findings *findings, struct ascope_finding *finding, size_t total)
@@ -200,7 +223,8 @@ static void add_parties(struct findings *findings, struct ascope_finding *findin
     struct ascope_party parties[MOST_PARTIES];
     uint64_t hashes[MOST_PARTIES];
     size_t count = 0;
-    EACH_PARTY (party, &findings->cause) {
+    EACH_PARTY(party, &findings->cause)
+    {
         if (party->node == ASCOPE_NONE || party->is_witness)
             continue;
         uint64_t hash = visit_stacks(findings, party, NULL);
@@ -221,29 +245,36 @@ static void add_parties(struct findings *findings, struct ascope_finding *findin
 void findings_end(struct findings *findings)
 {
     struct cause *cause = &findings->cause;
-    if (!arena_check(findings->arena, vector_sort_by_key(&cause->involvements)) || !is_established(findings))
+    if (!arena_check(findings->arena, vector_sort_by_key(&cause->involvements)) ||
+        !is_established(findings))
         return;
     uint64_t signature = 0;
     size_t total = 0;
-    EACH_PARTY (party, cause) {
+    EACH_PARTY(party, cause)
+    {
         signature += party->is_witness ? 0 : visit_stacks(findings, party, NULL);
         total += !party->is_witness;
     }
-    signature = mix_hash(mix_hash(signature, cause->distinction), cause->kind << 1 | cause->is_proven);
+    signature =
+        mix_hash(mix_hash(signature, cause->distinction), cause->kind << 1 | cause->is_proven);
     if (!word_map_get(&findings->draft_by_signature, signature)) {
-        struct draft draft = {{cause->kind, cause->is_proven, arena_string(findings->arena, cause->summary.text),
-                               cause->evidence, cause->is_proven ? NULL : cause->to_settle}};
+        struct draft draft = {{cause->kind, cause->is_proven,
+                               arena_string(findings->arena, cause->summary.text), cause->evidence,
+                               cause->is_proven ? NULL : cause->to_settle}};
         add_parties(findings, &draft.finding, total);
         if (!arena_check(findings->arena, vector_push(&findings->drafts, draft) &&
-                                              word_map_set(&findings->draft_by_signature, signature, findings->drafts.count)))
+                                              word_map_set(&findings->draft_by_signature, signature,
+                                                           findings->drafts.count)))
             return;
     }
-    struct draft *draft = &findings->drafts.items[word_map_get(&findings->draft_by_signature, signature) - 1];
+    struct draft *draft =
+        &findings->drafts.items[word_map_get(&findings->draft_by_signature, signature) - 1];
     draft->finding.instances++;
     draft->size += total;
     VECTOR_EACH (node, &cause->nodes)
         arena_check(findings->arena, vector_push(&draft->nodes, *node));
-    EACH_PARTY (party, cause) {
+    EACH_PARTY(party, cause)
+    {
         if (party->is_witness)
             continue;
         visit_stacks(findings, party, draft);
@@ -265,8 +296,10 @@ static void count_tasks_behind(struct findings *findings)
     VECTOR_EACH (draft, &findings->drafts) {
         while (draft->nodes.count) {
             uint32_t node = draft->nodes.items[--draft->nodes.count];
-            EACH_EDGE (edge, graph, needed_by, node) {
-                if (is_counted[edge->from] || !graph->nodes.items[edge->from].is_stuck || edge->kind == EDGE_ASIDE)
+            EACH_EDGE(edge, graph, needed_by, node)
+            {
+                if (is_counted[edge->from] || !graph->nodes.items[edge->from].is_stuck ||
+                    edge->kind == EDGE_ASIDE)
                     continue;
                 is_counted[edge->from] = true;
                 draft->finding.tasks_behind += edge->from < findings->snapshot->task_count;
@@ -283,7 +316,8 @@ static int compare_drafts(const void *left, const void *right)
     uint64_t sizes[] = {a->size + a->finding.tasks_behind, b->size + b->finding.tasks_behind};
     if (a->finding.is_proven != b->finding.is_proven)
         return b->finding.is_proven - a->finding.is_proven;
-    return sizes[0] != sizes[1] ? (sizes[0] < sizes[1]) - (sizes[0] > sizes[1]) : (int)a->finding.kind - (int)b->finding.kind;
+    return sizes[0] != sizes[1] ? (sizes[0] < sizes[1]) - (sizes[0] > sizes[1])
+                                : (int)a->finding.kind - (int)b->finding.kind;
 }
 
 static struct ascope_finding finish_draft(struct findings *findings, const struct draft *draft)
@@ -302,14 +336,16 @@ static struct ascope_finding finish_draft(struct findings *findings, const struc
         label_append(&summary, draft->size == 1 ? " behind it" : " behind them");
     }
     finding.summary = arena_string(findings->arena, summary.text);
-    finding.stacks = arena_copy(findings->arena, draft->stacks.items, draft->stacks.count * sizeof *finding.stacks);
+    finding.stacks = arena_copy(findings->arena, draft->stacks.items,
+                                draft->stacks.count * sizeof *finding.stacks);
     finding.stack_count = draft->stacks.count;
     return finding;
 }
 
 bool diagnose(struct ascope_snapshot *snapshot, struct arena *arena, struct inquiry *inquiry)
 {
-    static void (*const finders[])(struct findings *findings) = {find_stuck_tasks, find_symptoms, find_blocked_workers};
+    static void (*const finders[])(struct findings * findings) = {find_stuck_tasks, find_symptoms,
+                                                                  find_blocked_workers};
     struct findings findings = {snapshot, .arena = arena, .inquiry = inquiry};
     wait_graph_init(&findings.graph, snapshot);
     if (!findings.graph.arena.failed)
@@ -331,7 +367,8 @@ bool diagnose(struct ascope_snapshot *snapshot, struct arena *arena, struct inqu
     bool failed = arena->failed || findings.graph.arena.failed;
     wait_graph_deinit(&findings.graph);
     word_map_deinit(&findings.draft_by_signature);
-    void *arrays[] = {findings.drafts.items, findings.path_hashes.items, findings.cause.involvements.items, findings.cause.nodes.items};
+    void *arrays[] = {findings.drafts.items, findings.path_hashes.items,
+                      findings.cause.involvements.items, findings.cause.nodes.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return !failed;

@@ -21,9 +21,10 @@ struct bystander {
 struct graph_builder {
     struct wait_graph *graph;
     const struct ascope_snapshot *snapshot;
-    struct word_map tasks_by_id;             ///< of those that hold or are joined; to an index plus two
-    uint32_t (*resource_nodes)[WANTING_COUNT]; ///< 0 until made, which is a task's or a thread's node
-    bool *has_writer;                        ///< for each resource
+    struct word_map tasks_by_id; ///< of those that hold or are joined; to an index plus two
+    uint32_t (
+        *resource_nodes)[WANTING_COUNT]; ///< 0 until made, which is a task's or a thread's node
+    bool *has_writer;                    ///< for each resource
     VECTOR(struct bystander) bystanders;
     uint32_t no_waker; ///< a node, or 0
 };
@@ -35,15 +36,19 @@ uint32_t task_of_frame(const struct ascope_snapshot *snapshot, uint32_t frame)
         size_t middle = (low + high) / 2;
         *(snapshot->tasks[middle].frames.first <= frame ? &low : &high) = middle;
     }
-    return high && frame - snapshot->tasks[low].frames.first < snapshot->tasks[low].frames.count ? low : ASCOPE_NONE;
+    return high && frame - snapshot->tasks[low].frames.first < snapshot->tasks[low].frames.count
+               ? low
+               : ASCOPE_NONE;
 }
 
 static uint32_t add_node(struct wait_graph *graph, struct wait_node node)
 {
-    return arena_check(&graph->arena, vector_push(&graph->nodes, node)) ? graph->nodes.count - 1 : ABLE;
+    return arena_check(&graph->arena, vector_push(&graph->nodes, node)) ? graph->nodes.count - 1
+                                                                        : ABLE;
 }
 
-static inline void add_edge(struct wait_graph *graph, uint32_t from, uint32_t to, enum edge_kind kind, uint32_t item)
+static inline void add_edge(struct wait_graph *graph, uint32_t from, uint32_t to,
+                            enum edge_kind kind, uint32_t item)
 {
     struct wait_edge *edge = from == ABLE ? NULL : vector_append(&graph->edges);
     if (arena_check(&graph->arena, edge))
@@ -61,7 +66,8 @@ static void index_tasks(struct graph_builder *builder)
         if (snapshot->waits[i].kind == ASCOPE_WAIT_TASK)
             arena_check(arena, word_map_set(by_id, snapshot->waits[i].task, 1));
     for (size_t i = 0; by_id->count && i < snapshot->task_count; i++)
-        if (word_map_get(by_id, snapshot->tasks[i].id) && snapshot->tasks[i].state != ASCOPE_TASK_FINISHED)
+        if (word_map_get(by_id, snapshot->tasks[i].id) &&
+            snapshot->tasks[i].state != ASCOPE_TASK_FINISHED)
             arena_check(arena, word_map_set(by_id, snapshot->tasks[i].id, i + 2));
 }
 
@@ -84,7 +90,8 @@ static uint32_t holder_node(const struct graph_builder *builder, const struct as
 
 static bool is_lock(enum ascope_wait_kind kind)
 {
-    return kind == ASCOPE_WAIT_MUTEX || kind == ASCOPE_WAIT_READ_LOCK || kind == ASCOPE_WAIT_WRITE_LOCK;
+    return kind == ASCOPE_WAIT_MUTEX || kind == ASCOPE_WAIT_READ_LOCK ||
+           kind == ASCOPE_WAIT_WRITE_LOCK;
 }
 
 /// What decides which of a resource's holds a waiter depends on.
@@ -99,36 +106,37 @@ static bool can_free(const struct hold_survey *survey, const struct ascope_hold 
     if (survey->kind == ASCOPE_WAIT_SEND || survey->kind == ASCOPE_WAIT_RECEIVE)
         return hold->kind != survey->kind;
     // A thread mutex names the thread that locked it, which may have done so for a task.
-    return !is_lock(survey->kind) ||
-           (survey->has_sure_guard ? hold->task && !hold->is_doubtful : true);
+    return !is_lock(survey->kind) || !survey->has_sure_guard || (hold->task && !hold->is_doubtful);
 }
 
-static struct hold_survey survey_holds(const struct ascope_snapshot *snapshot, const struct ascope_resource *resource,
+static struct hold_survey survey_holds(const struct ascope_snapshot *snapshot,
+                                       const struct ascope_resource *resource,
                                        enum ascope_wait_kind kind)
 {
     struct hold_survey survey = {kind, false, true};
-    bool has_guard = false;
     for (uint32_t i = 0; i < resource->holds.count; i++) {
         const struct ascope_hold *hold = &snapshot->holds[resource->holds.first + i];
-        has_guard |= hold->task && hold->is_inferred && !hold->is_doubtful;
+        survey.has_sure_guard |= hold->task && hold->is_inferred && !hold->is_doubtful;
         survey.has_sure_hold &= !hold->is_doubtful;
     }
-    survey.has_sure_guard = has_guard;
-    survey.has_sure_hold |= has_guard;
+    survey.has_sure_hold |= survey.has_sure_guard;
     return survey;
 }
 
 /// A lock is freed once all its holders let go, and anything else by any one of them.
-static uint32_t add_holders_node(struct graph_builder *builder, uint32_t index, enum ascope_wait_kind kind)
+static uint32_t add_holders_node(struct graph_builder *builder, uint32_t index,
+                                 enum ascope_wait_kind kind)
 {
     struct wait_graph *graph = builder->graph;
     const struct ascope_resource *resource = &builder->snapshot->resources[index];
     struct hold_survey survey = survey_holds(builder->snapshot, resource, kind);
-    struct wait_node node = {.needs_all_holders = is_lock(kind) && survey.has_sure_hold, .item = index};
+    struct wait_node node = {.needs_all_holders = is_lock(kind) && survey.has_sure_hold,
+                             .item = index};
     uint32_t own = graph->nodes.count, ended = ASCOPE_NONE;
     size_t first_edge = graph->edges.count;
     bool has_stranger = false, is_recorded = true;
-    for (uint32_t i = resource->holds.first; i < resource->holds.first + resource->holds.count; i++) {
+    for (uint32_t i = resource->holds.first; i < resource->holds.first + resource->holds.count;
+         i++) {
         const struct ascope_hold *hold = &builder->snapshot->holds[i];
         if (!can_free(&survey, hold))
             continue;
@@ -142,7 +150,8 @@ static uint32_t add_holders_node(struct graph_builder *builder, uint32_t index, 
             has_stranger = true;
     }
     size_t holders = graph->edges.count - first_edge;
-    bool is_closed = resource->has_all_holders || (kind == ASCOPE_WAIT_SEMAPHORE && is_recorded && holders);
+    bool is_closed =
+        resource->has_all_holders || (kind == ASCOPE_WAIT_SEMAPHORE && is_recorded && holders);
     node.needed = node.needs_all_holders ? holders : 1;
     node.is_uncertain = !node.needs_all_holders && (is_lock(kind) || !is_closed);
     if (has_stranger && !(node.needs_all_holders && holders)) {
@@ -152,15 +161,19 @@ static uint32_t add_holders_node(struct graph_builder *builder, uint32_t index, 
         node = (struct wait_node){1, ended, DEAD_END_HOLDER_ENDED, .is_uncertain = true};
         graph->edges.count = first_edge;
     } else if (!holders && !is_lock(kind)) {
-        node = (struct wait_node){1, index, resource->has_all_holders ? DEAD_END_NO_HOLDER : DEAD_END_STANDSTILL};
+        node = (struct wait_node){
+            1, index, resource->has_all_holders ? DEAD_END_NO_HOLDER : DEAD_END_STANDSTILL};
     }
     graph->is_standstill &= node.needed != 0;
     return add_node(graph, node);
 }
 
-static uint32_t resource_node(struct graph_builder *builder, uint32_t resource, enum ascope_wait_kind kind)
+static uint32_t resource_node(struct graph_builder *builder, uint32_t resource,
+                              enum ascope_wait_kind kind)
 {
-    enum wanting wanting = kind == ASCOPE_WAIT_READ_LOCK ? WANTS_TO_READ : kind == ASCOPE_WAIT_SEND ? WANTS_ROOM : WANTS_ALL;
+    enum wanting wanting = kind == ASCOPE_WAIT_READ_LOCK ? WANTS_TO_READ
+                           : kind == ASCOPE_WAIT_SEND    ? WANTS_ROOM
+                                                         : WANTS_ALL;
     uint32_t *node = &builder->resource_nodes[resource][wanting];
     if (*node)
         return *node;
@@ -184,7 +197,8 @@ static uint32_t wait_node(struct graph_builder *builder, const struct ascope_wai
                                              : ABLE;
 }
 
-static void note_bystander(struct graph_builder *builder, uint32_t task, const struct ascope_wait *wait, bool has_other_waits)
+static void note_bystander(struct graph_builder *builder, uint32_t task,
+                           const struct ascope_wait *wait, bool has_other_waits)
 {
     bool is_writer = wait->kind == ASCOPE_WAIT_WRITE_LOCK;
     // One writer stands for the whole queue.
@@ -193,8 +207,9 @@ static void note_bystander(struct graph_builder *builder, uint32_t task, const s
         builder->has_writer[wait->resource] = true;
     if (is_first_writer || (has_other_waits && (is_writer || wait->kind == ASCOPE_WAIT_SEMAPHORE)))
         arena_check(&builder->graph->arena,
-                    vector_push(&builder->bystanders, {task, wait->resource, is_writer ? WANTS_TO_READ : WANTS_ALL,
-                                                       is_first_writer ? EDGE_PLAIN : EDGE_ASIDE}));
+                    vector_push(&builder->bystanders,
+                                {task, wait->resource, is_writer ? WANTS_TO_READ : WANTS_ALL,
+                                 is_first_writer ? EDGE_PLAIN : EDGE_ASIDE}));
 }
 
 static bool has_write_hold(const struct ascope_snapshot *snapshot, uint32_t index)
@@ -208,12 +223,15 @@ static void add_bystanders(struct graph_builder *builder)
     struct wait_graph *graph = builder->graph;
     VECTOR_EACH (bystander, &builder->bystanders) {
         uint32_t node = builder->resource_nodes[bystander->resource][bystander->frees];
-        if (node && node != ABLE && !(bystander->frees == WANTS_TO_READ && has_write_hold(builder->snapshot, bystander->resource)))
+        if (node && node != ABLE &&
+            !(bystander->frees == WANTS_TO_READ &&
+              has_write_hold(builder->snapshot, bystander->resource)))
             add_edge(graph, node, bystander->task, bystander->kind, 0);
     }
     for (size_t i = 0; i < builder->snapshot->resource_count; i++) {
         uint32_t readers = builder->resource_nodes[i][WANTS_TO_READ];
-        if (readers && readers != ABLE && !builder->has_writer[i] && !has_write_hold(builder->snapshot, i)) {
+        if (readers && readers != ABLE && !builder->has_writer[i] &&
+            !has_write_hold(builder->snapshot, i)) {
             graph->nodes.items[readers].needed = 0;
             graph->is_standstill = false;
         }
@@ -221,7 +239,8 @@ static void add_bystanders(struct graph_builder *builder)
 }
 
 /// Returns false if the wait can end by itself.
-static inline bool add_wait(struct graph_builder *builder, uint32_t task, uint32_t index, bool has_other_waits)
+static inline bool add_wait(struct graph_builder *builder, uint32_t task, uint32_t index,
+                            bool has_other_waits)
 {
     const struct ascope_wait *wait = &builder->snapshot->waits[index];
     uint32_t node = wait_node(builder, wait);
@@ -253,7 +272,8 @@ static uint8_t *find_idle_branches(struct graph_builder *builder)
     uint8_t *fates = arena_allocate(&builder->graph->arena, snapshot->frame_count);
     for (size_t i = 0; fates && i < snapshot->frame_count; i++) {
         const struct ascope_frame *frame = &snapshot->frames[i];
-        if (frame->marks & ASCOPE_MARK_NOT_AWAITED || (frame->parent != ASCOPE_NONE && fates[frame->parent] == BRANCH_NOT_AWAITED))
+        if (frame->marks & ASCOPE_MARK_NOT_AWAITED ||
+            (frame->parent != ASCOPE_NONE && fates[frame->parent] == BRANCH_NOT_AWAITED))
             fates[i] = BRANCH_NOT_AWAITED;
     }
     return fates;
@@ -265,7 +285,8 @@ static bool is_suspended(const struct ascope_task *task)
 }
 
 /// A task whose waits are known by branch is blocked if each branch that it awaits is.
-static bool are_branches_blocked(const struct ascope_snapshot *snapshot, const struct ascope_task *task, const uint8_t *fates)
+static bool are_branches_blocked(const struct ascope_snapshot *snapshot,
+                                 const struct ascope_task *task, const uint8_t *fates)
 {
     for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++)
         if (snapshot->frames[i].marks & ~ASCOPE_MARK_NOT_AWAITED || fates[i] == BRANCH_ABLE ||
@@ -282,7 +303,8 @@ static const uint8_t *add_branch_waits(struct graph_builder *builder)
     uint8_t *fates = NULL;
     uint32_t task = 0;
     for (size_t i = 0; i < snapshot->wait_count + snapshot->symptom_count; i++) {
-        const struct ascope_symptom *symptom = i < snapshot->wait_count ? NULL : &snapshot->symptoms[i - snapshot->wait_count];
+        const struct ascope_symptom *symptom =
+            i < snapshot->wait_count ? NULL : &snapshot->symptoms[i - snapshot->wait_count];
         uint32_t frame = symptom ? symptom->frame : snapshot->waits[i].frame;
         if (symptom)
             graph->symptom_nodes[symptom - snapshot->symptoms] = ASCOPE_NONE;
@@ -291,13 +313,18 @@ static const uint8_t *add_branch_waits(struct graph_builder *builder)
             continue;
         // Waits are mostly in the order of their tasks.
         task += task + 1 < snapshot->task_count && frame >= snapshot->tasks[task + 1].frames.first;
-        if (task >= snapshot->task_count || frame - snapshot->tasks[task].frames.first >= snapshot->tasks[task].frames.count)
+        if (task >= snapshot->task_count ||
+            frame - snapshot->tasks[task].frames.first >= snapshot->tasks[task].frames.count)
             task = task_of_frame(snapshot, frame);
-        if (task == ASCOPE_NONE || fates[frame] == BRANCH_NOT_AWAITED || !is_suspended(&snapshot->tasks[task])) {
+        if (task == ASCOPE_NONE || fates[frame] == BRANCH_NOT_AWAITED ||
+            !is_suspended(&snapshot->tasks[task])) {
             task = 0;
         } else if (symptom) {
-            uint32_t node = add_node(graph, (struct wait_node){1, symptom - snapshot->symptoms, DEAD_END_SYMPTOM, !symptom->is_proven});
-            add_edge(graph, task, graph->symptom_nodes[symptom - snapshot->symptoms] = node, EDGE_PLAIN, 0);
+            uint32_t node =
+                add_node(graph, (struct wait_node){1, symptom - snapshot->symptoms,
+                                                   DEAD_END_SYMPTOM, !symptom->is_proven});
+            add_edge(graph, task, graph->symptom_nodes[symptom - snapshot->symptoms] = node,
+                     EDGE_PLAIN, 0);
             fates[frame] = BRANCH_BLOCKED;
         } else {
             bool is_blocked = add_wait(builder, task, i, true);
@@ -327,7 +354,8 @@ static void add_tasks(struct graph_builder *builder)
         }
         graph->nodes.items[i].needed = needed;
         // A thread in block_on() is about to go on once its task has finished.
-        graph->is_standstill &= needed || (task->state == ASCOPE_TASK_FINISHED && details && details->spawner);
+        graph->is_standstill &=
+            needed || (task->state == ASCOPE_TASK_FINISHED && details && details->spawner);
     }
 }
 
@@ -336,7 +364,8 @@ static uint32_t add_worker_pool(struct graph_builder *builder, const struct asco
 {
     const struct ascope_snapshot *snapshot = builder->snapshot;
     uint32_t pool = add_node(builder->graph, (struct wait_node){1});
-    for (const struct ascope_thread *other = snapshot->threads; other < snapshot->threads + snapshot->thread_count; other++)
+    for (const struct ascope_thread *other = snapshot->threads;
+         other < snapshot->threads + snapshot->thread_count; other++)
         if (other == worker || may_share_work(snapshot, worker, other))
             add_edge(builder->graph, pool, thread_node(builder->graph, other - snapshot->threads),
                      other == worker ? EDGE_PLAIN : EDGE_ASIDE, 0);
@@ -352,16 +381,21 @@ static uint32_t thread_wait_node(struct graph_builder *builder, const struct asc
     bool is_locked_here = false;
     for (uint32_t i = holds.first; i < holds.first + holds.count; i++) {
         const struct ascope_hold *hold = &snapshot->holds[i];
-        uint32_t task = hold->task && !hold->is_doubtful ? find_task(builder, hold->task) : ASCOPE_NONE;
-        guard = task != ASCOPE_NONE && snapshot->tasks[task].state != ASCOPE_TASK_RUNNING ? i : guard;
+        uint32_t task =
+            hold->task && !hold->is_doubtful ? find_task(builder, hold->task) : ASCOPE_NONE;
+        guard =
+            task != ASCOPE_NONE && snapshot->tasks[task].state != ASCOPE_TASK_RUNNING ? i : guard;
         is_locked_here |= !hold->task && hold->thread == thread->id;
     }
     if (!worker_task_depth(snapshot, thread) || (guard == ASCOPE_NONE && !is_locked_here))
         return lock;
     uint32_t pool = add_worker_pool(builder, thread);
-    if (guard == ASCOPE_NONE) // then it is held by some task that ran here
-        return add_edge(graph, pool, lock, EDGE_PLAIN, 0), pool;
-    uint32_t both = add_node(graph, (struct wait_node){2, .is_uncertain = !is_locked_here && snapshot->thread_count > 1});
+    // Then it is held by some task that has run here, and no frame says which.
+    if (guard == ASCOPE_NONE)
+        return pool;
+    uint32_t both =
+        add_node(graph, (struct wait_node){2, .is_uncertain =
+                                                  !is_locked_here && snapshot->thread_count > 1});
     add_edge(graph, both, pool, EDGE_PLAIN, 0);
     add_edge(graph, both, find_task(builder, snapshot->holds[guard].task), EDGE_HOLD, guard);
     return both;
@@ -372,7 +406,8 @@ static void add_threads(struct graph_builder *builder)
     struct wait_graph *graph = builder->graph;
     for (uint32_t i = 0; i < builder->snapshot->thread_count && !graph->arena.failed; i++) {
         const struct ascope_thread *thread = &builder->snapshot->threads[i];
-        uint32_t needed = thread->wanted != ASCOPE_NONE ? thread_wait_node(builder, thread) : thread->joined;
+        uint32_t needed =
+            thread->wanted != ASCOPE_NONE ? thread_wait_node(builder, thread) : thread->joined;
         if (needed != ABLE)
             add_edge(graph, thread_node(graph, i), needed, EDGE_WAIT, ASCOPE_NONE);
         graph->nodes.items[thread_node(graph, i)].needed = needed != ABLE;
@@ -383,18 +418,22 @@ static void add_threads(struct graph_builder *builder)
 void wait_graph_init(struct wait_graph *graph, const struct ascope_snapshot *snapshot)
 {
     // A warning means that tasks may be missing.
-    *graph = (struct wait_graph){snapshot, .is_standstill = !snapshot->warning_count && snapshot->thread_count};
+    *graph = (struct wait_graph){snapshot, .is_standstill =
+                                               !snapshot->warning_count && snapshot->thread_count};
     struct arena *arena = &graph->arena;
     struct graph_builder builder = {graph, snapshot};
-    builder.resource_nodes = arena_allocate(arena, snapshot->resource_count * sizeof *builder.resource_nodes);
+    builder.resource_nodes =
+        arena_allocate(arena, snapshot->resource_count * sizeof *builder.resource_nodes);
     builder.has_writer = arena_allocate(arena, snapshot->resource_count);
     graph->symptom_nodes = arena_allocate(arena, snapshot->symptom_count * sizeof(uint32_t));
     size_t agents = snapshot->task_count + snapshot->thread_count;
     if (arena_check(arena, vector_reserve(&graph->nodes, agents + snapshot->resource_count + 1) &&
-                               vector_reserve(&graph->edges, snapshot->wait_count + snapshot->hold_count + 1)) &&
+                               vector_reserve(&graph->edges,
+                                              snapshot->wait_count + snapshot->hold_count + 1)) &&
         !arena->failed) {
         // Node 0 stands for "not made yet", so it must be taken.
-        memset(graph->nodes.items, 0, (graph->nodes.count = MAX(agents, 1)) * sizeof *graph->nodes.items);
+        memset(graph->nodes.items, 0,
+               (graph->nodes.count = MAX(agents, 1)) * sizeof *graph->nodes.items);
         index_tasks(&builder);
         add_tasks(&builder);
         add_threads(&builder);

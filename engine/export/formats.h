@@ -4,6 +4,8 @@
 
 #include "analysis/stack_tree.h"
 
+#include <awaitscope/finding.h>
+
 struct report {
     const struct ascope_snapshot *snapshot;
     const struct ascope_report_options *options;
@@ -18,10 +20,19 @@ struct report {
 struct ascope_format {
     const char *name;
     bool (*write)(const struct report *report); ///< false if out of memory
+    bool is_for_findings;
 };
 
 bool text_write_report(const struct report *report);
 bool json_write_report(const struct report *report);
+bool dot_write_findings(const struct report *report);
+
+/// In finding_labels.c.
+const char *finding_certainty(const struct ascope_finding *finding);
+void party_label(const struct ascope_snapshot *snapshot, const struct ascope_party *party,
+                 struct label_text *label);
+void relation_label(const struct report *report, const struct ascope_relation *relation,
+                    struct label_text *label);
 
 /// The rows of the tree view in pre-order: merged, or with `each_task` one for each frame. A root's
 /// frames are followed by the tasks that it spawned.

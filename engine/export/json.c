@@ -278,6 +278,10 @@ bool json_write_report(const struct report *report)
     write_head(&writer);
     if (options->view == ASCOPE_VIEW_TREE) {
         write_nodes(&writer);
+    } else if (options->view == ASCOPE_VIEW_WHY) {
+        json_write_findings(&writer);
+        if (!report->snapshot->finding_count)
+            write_groups(&writer, "waiting", false);
     } else {
         write_groups(&writer, "stacks", false);
         write_groups(&writer, "finished", true);

@@ -56,7 +56,7 @@ static void write_identity(struct json_writer *writer, const struct ascope_resou
     json_write_text(writer, resource->name);
 }
 
-static void write_wait(struct json_writer *writer, const struct ascope_wait *wait)
+void json_write_wait(struct json_writer *writer, const struct ascope_wait *wait)
 {
     fprintf(writer->out, "{\"kind\": \"%s\"", wait_kind_name(wait->kind));
     if (wait->resource != ASCOPE_NONE) {
@@ -69,7 +69,7 @@ static void write_wait(struct json_writer *writer, const struct ascope_wait *wai
         write_id(writer, "task", wait->task);
     } else if (wait->kind == ASCOPE_WAIT_TIMER) {
         fprintf(writer->out, ", \"time_left_ms\": %" PRId64, wait->time_left_ms);
-    } else if (wait->kind != ASCOPE_WAIT_UNKNOWN) {
+    } else if (wait->kind == ASCOPE_WAIT_READABLE || wait->kind == ASCOPE_WAIT_WRITABLE) {
         write_number(writer, "fd", wait->descriptor);
     }
     fputc('}', writer->out);
@@ -105,9 +105,20 @@ void json_write_details(struct json_writer *writer, const struct ascope_task_det
             json_truth(details->is_woken), details->waits_for_all ? "all" : "any");
     for (uint32_t i = 0; i < details->waits.count; i++) {
         fputs(i ? ", " : "", writer->out);
-        write_wait(writer, &snapshot->waits[details->waits.first + i]);
+        json_write_wait(writer, &snapshot->waits[details->waits.first + i]);
     }
     fputc(']', writer->out);
+}
+
+void json_write_hold(struct json_writer *writer, const struct ascope_hold *hold)
+{
+    fprintf(writer->out, "{\"kind\": \"%s\", \"amount\": %" PRIu32 ", \"inferred\": %s, ",
+            wait_kind_name(hold->kind), hold->amount, json_truth(hold->is_inferred));
+    write_identity(writer, &writer->snapshot->resources[hold->resource]);
+    write_id(writer, "task", hold->task && !hold->is_inferred ? hold->task : 0);
+    write_number(writer, "thread", hold->thread ? hold->thread : -1);
+    write_site(writer, "site", hold->site);
+    fputc('}', writer->out);
 }
 
 static void write_resource(struct json_writer *writer, const struct ascope_resource *resource)
@@ -116,13 +127,8 @@ static void write_resource(struct json_writer *writer, const struct ascope_resou
     write_number(writer, "capacity", resource->capacity ? (int64_t)resource->capacity : -1);
     fprintf(writer->out, ", \"waiters\": %" PRIu32 ", \"holders\": [", resource->waiter_count);
     for (uint32_t i = 0; i < resource->holds.count; i++) {
-        const struct ascope_hold *hold = &writer->snapshot->holds[resource->holds.first + i];
-        fprintf(writer->out, "%s{\"kind\": \"%s\", \"amount\": %" PRIu32, i ? ", " : "",
-                wait_kind_name(hold->kind), hold->amount);
-        write_id(writer, "task", hold->task);
-        write_number(writer, "thread", hold->thread ? hold->thread : -1);
-        write_site(writer, "site", hold->site);
-        fputc('}', writer->out);
+        fputs(i ? ", " : "", writer->out);
+        json_write_hold(writer, &writer->snapshot->holds[resource->holds.first + i]);
     }
     fputc(']', writer->out);
 }

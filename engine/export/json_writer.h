@@ -37,5 +37,11 @@ void json_write_cohorts(struct json_writer *writer, const struct stack_node *gro
 void json_write_origin(struct json_writer *writer, const struct outline_row *root);
 void json_write_details(struct json_writer *writer, const struct ascope_task_details *details);
 void json_write_queues_and_resources(struct json_writer *writer);
+/// These two write objects.
+void json_write_wait(struct json_writer *writer, const struct ascope_wait *wait);
+void json_write_hold(struct json_writer *writer, const struct ascope_hold *hold);
+
+/// In json_findings.c.
+void json_write_findings(struct json_writer *writer);
 
 #endif

@@ -11,7 +11,7 @@ enum { MOST_LISTED_FRAMES = 4 << 20, SHORTEST_LIMIT = 64 };
 
 static const struct ascope_format formats[] = {
     {"text", text_write_report},   {"json", json_write_report}, {"folded", folded_write_report},
-    {"pprof", pprof_write_report}, {"svg", svg_write_report},
+    {"pprof", pprof_write_report}, {"svg", svg_write_report},   {"dot", dot_write_findings, true},
 };
 
 struct ascope_error *ascope_format_find(const char *name, const struct ascope_format **format)
@@ -94,6 +94,9 @@ struct ascope_error *ascope_report(const struct ascope_snapshot *snapshot,
                                    const struct ascope_format *format,
                                    const struct ascope_report_options *options, FILE *out)
 {
+    if (format->is_for_findings && options->view != ASCOPE_VIEW_WHY)
+        return error_format(ASCOPE_BAD_INPUT, "use it with `why`",
+                            "the format \"%s\" is for findings", format->name);
     struct report report = {.snapshot = snapshot, .options = options, .out = out};
     struct ascope_error *err = select_tasks(snapshot, &options->filter, &report.tasks);
     if (!err)

@@ -281,6 +281,9 @@ bool text_write_report(const struct report *report)
         write_crash(&writer);
     AUTO_VECTOR group_list groups = {0};
     merge_groups(&writer, &groups);
+    // The cause comes first.
+    if (options->view == ASCOPE_VIEW_WHY)
+        text_write_findings(&writer);
     write_summary(&writer, &groups);
     static void (*const views[])(struct text_writer *
                                  writer) = {[ASCOPE_VIEW_TREE] = text_write_tree,
@@ -289,10 +292,10 @@ bool text_write_report(const struct report *report)
                                             [ASCOPE_VIEW_PARKED] = text_write_parked};
     if (views[options->view]) {
         views[options->view](&writer);
-    } else if (options->each_task) {
+    } else if (options->view == ASCOPE_VIEW_DUMP && options->each_task) {
         VECTOR_EACH (task, &report->tasks)
             write_task(&writer, *task);
-    } else {
+    } else if (options->view == ASCOPE_VIEW_DUMP) {
         write_groups(&writer, &groups);
     }
     if (options->full && !options->filter.task)

@@ -23,10 +23,7 @@ static uint32_t telling_frame(const struct text_writer *writer, const struct asc
         if (frame_is_leaf(snapshot, task->frames, i) &&
             (*leaf == ASCOPE_NONE || branch_state(snapshot, task, i) == ASCOPE_TASK_RUNNING))
             *leaf = i;
-    uint32_t frame = *leaf;
-    while (frame != ASCOPE_NONE && !text_shows(writer, frame))
-        frame = snapshot->frames[frame].parent;
-    return frame == ASCOPE_NONE ? *leaf : frame;
+    return text_shown_frame(writer, *leaf);
 }
 
 static int id_width(const struct text_writer *writer)

@@ -26,15 +26,10 @@ void text_style(const struct text_writer *writer, enum style style)
 void text_count(const struct text_writer *writer, uint64_t count, const char *singular,
                 const char *plural)
 {
-    // printf() groups digits only by the locale, and a report is to be the same everywhere.
-    uint64_t unit = 1;
-    while (count / unit >= 1000)
-        unit *= 1000;
-    fprintf(writer->out, "%" PRIu64, count / unit);
-    while (unit /= 1000)
-        fprintf(writer->out, ",%03" PRIu64, count / unit % 1000);
-    if (plural)
-        fprintf(writer->out, " %s", count == 1 ? singular : plural);
+    struct label_text label;
+    label.length = 0;
+    label_append_count(&label, count, singular, plural);
+    fputs(label.text, writer->out);
 }
 
 void text_quoted(const struct text_writer *writer, const char *text)
@@ -184,6 +179,11 @@ bool text_shows(const struct text_writer *writer, uint32_t frame)
 {
     const struct ascope_snapshot *snapshot = writer->snapshot;
     return writer->report->options->full || !snapshot->sites[snapshot->frames[frame].site].library;
+}
+
+uint32_t text_shown_frame(const struct text_writer *writer, uint32_t leaf)
+{
+    return writer->report->options->full ? leaf : frame_outside_libraries(writer->snapshot, leaf);
 }
 
 struct repetition text_find_repetition(const struct text_writer *writer, const uint32_t *frames,

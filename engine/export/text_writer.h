@@ -54,6 +54,9 @@ void text_locals(const struct text_writer *writer, uint32_t index, int indent);
 /// Whether a frame is shown when library frames fold away.
 bool text_shows(const struct text_writer *writer, uint32_t frame);
 
+/// The first that is shown from a leaf up, or else the leaf.
+uint32_t text_shown_frame(const struct text_writer *writer, uint32_t leaf);
+
 struct repetition {
     size_t period;
     size_t repeats; ///< after the first time; 0 where nothing is worth folding
@@ -71,6 +74,9 @@ void text_stack(struct text_writer *writer, struct tags tags, bool has_locals);
 
 /// In text_tree.c.
 void text_write_tree(struct text_writer *writer);
+
+/// In text_findings.c.
+void text_write_findings(struct text_writer *writer);
 
 /// In text_tables.c.
 void text_write_list(struct text_writer *writer);

@@ -204,13 +204,12 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
     const struct ascope_target *target = walker->target;
     struct arena *arena = builder->arena;
     VECTOR_EACH (stack, &walker->stacks)
-        if (!arena_check(arena, vector_push(&builder->threads,
-                                            {.id = stack->thread->id,
-                                             .task = ASCOPE_NONE,
-                                             .top = ASCOPE_NONE,
-                                             .is_blocked = stack->thread->system_call >= 0,
-                                             .wanted = ASCOPE_NONE,
-                                             .joined = ASCOPE_NONE})))
+        if (!arena_check(arena, vector_push(&builder->threads, {.id = stack->thread->id,
+                                                                .task = ASCOPE_NONE,
+                                                                .top = ASCOPE_NONE,
+
+                                                                .wanted = ASCOPE_NONE,
+                                                                .joined = ASCOPE_NONE})))
             return;
     add_tasks(builder);
     for (size_t i = 0; i < walker->stacks.count; i++)

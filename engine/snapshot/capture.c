@@ -134,9 +134,16 @@ static void walker_destroy(struct walker *walker)
     free(walker);
 }
 
-struct ascope_error *ascope_capture(struct ascope_target *target,
-                                    const struct ascope_capture_options *options,
-                                    struct ascope_snapshot **snapshot)
+void snapshot_drop_program(struct stored_snapshot *stored)
+{
+    walker_destroy(stored->walker);
+    stored->walker = NULL;
+    stored->origins = NULL;
+}
+
+struct ascope_error *capture_once(struct ascope_target *target,
+                                  const struct ascope_capture_options *options,
+                                  struct stored_snapshot **snapshot)
 {
     uint64_t start = clock_now();
     struct stored_snapshot *stored = calloc(1, sizeof *stored);
@@ -159,13 +166,23 @@ struct ascope_error *ascope_capture(struct ascope_target *target,
     }
     stored->snapshot.read_ns = clock_now() - start;
     walker->options = NULL;
-    if (!options->keep_program) {
-        walker_destroy(walker);
-        stored->walker = NULL;
-        stored->origins = NULL;
-    }
-    *snapshot = &stored->snapshot;
+    if (!options->keep_program)
+        snapshot_drop_program(stored);
+    *snapshot = stored;
     return NULL;
+}
+
+struct ascope_error *ascope_capture(struct ascope_target *target,
+                                    const struct ascope_capture_options *options,
+                                    struct ascope_snapshot **snapshot)
+{
+    if (options->causes)
+        return capture_with_findings(target, options, snapshot);
+    struct stored_snapshot *stored = NULL;
+    struct ascope_error *err = capture_once(target, options, &stored);
+    if (!err)
+        *snapshot = &stored->snapshot;
+    return err;
 }
 
 void ascope_snapshot_destroy(struct ascope_snapshot *snapshot)

@@ -3,11 +3,14 @@
 #include "base/text.h"
 #include "snapshot/causes.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
 
 /// The C library's own calls lie between the system call and the function that the program called.
-enum { DEEPEST_LOCK_CALL = 6 };
+enum { DEEPEST_LOCK_CALL = 6, DEEPEST_REST_CALL = 5 };
+
+static const char *const executor_rests[] = {"ascope_idle_rest", "ascope_block_on", NULL};
 
 // None of these has a timeout.
 static const char *const pthread_locks[] = {"pthread_mutex_lock", "__pthread_mutex_lock",
@@ -55,9 +58,27 @@ static void find_wanted_lock(struct builder *builder, struct ascope_thread *thre
                          address);
 }
 
+/// A thread that was stopped in its sleep has one of the kernel's own codes for a call to be
+/// restarted.
+static bool is_asleep(const struct thread *thread)
+{
+    enum { FIRST_RESTART = 512, LAST_RESTART = 516 };
+    uint64_t error = registers_have(&thread->registers, RAX) ? -thread->registers.values[RAX] : 0;
+    return thread->system_call >= 0 || error == EINTR ||
+           (error >= FIRST_RESTART && error <= LAST_RESTART);
+}
+
 void causes_of_threads(struct builder *builder)
 {
-    for (size_t i = 0; i < builder->threads.count; i++)
-        find_wanted_lock(builder, &builder->threads.items[i],
-                         &builder->walker->stacks.items[i].thread->registers);
+    for (size_t i = 0; i < builder->threads.count; i++) {
+        struct ascope_thread *thread = &builder->threads.items[i];
+        const struct thread *sampled = builder->walker->stacks.items[i].thread;
+        thread->is_blocked = is_asleep(sampled);
+        if (!thread->is_blocked)
+            continue;
+        find_wanted_lock(builder, thread, &sampled->registers);
+        // Their own locks are held for moments, by a thread that is then not idle.
+        thread->is_idle_worker = thread->task == ASCOPE_NONE &&
+                                 is_in(builder, thread, executor_rests, DEEPEST_REST_CALL);
+    }
 }

@@ -3,6 +3,7 @@
 #include "output_file.h"
 #include "progress.h"
 #include "report_options.h"
+#include "supervision.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -70,5 +71,6 @@ struct command_host terminal_host(void)
                                  .out = stdout,
                                  .colour = wants_colour(),
                                  .capture = capture,
+                                 .supervise = supervise_command,
                                  .complain = print_problem};
 }

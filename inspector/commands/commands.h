@@ -4,7 +4,7 @@
 
 #include <awaitscope/report.h>
 
-enum { EXIT_CANNOT = 2 };
+enum { EXIT_FINDING = 1, EXIT_CANNOT = 2 };
 
 struct report_request;
 
@@ -18,6 +18,10 @@ struct command_host {
     struct ascope_error *(*capture)(const struct command_host *host, struct report_request *request,
                                     struct ascope_capture_options *options,
                                     struct ascope_snapshot **snapshot);
+    /// Runs the request's command, and reports on it if it takes too long. NULL where that cannot
+    /// be.
+    int (*supervise)(const struct command_host *host, struct report_request *request,
+                     const struct ascope_format *format);
     void (*complain)(const struct command_host *host, bool is_warning,
                      const struct ascope_error *problem);
 };
@@ -34,6 +38,15 @@ extern const struct command report_commands[];
 /// Takes the arguments from the command's name on, and returns the exit status.
 int command_run(const struct command *command, const struct command_host *host, int argc,
                 char **argv);
+
+/// The two halves of a command. The second returns the exit status, and so does command_fail(),
+/// which takes over an error.
+ASCOPE_MUST_CHECK struct ascope_error *command_capture(const struct command_host *host,
+                                                       struct report_request *request,
+                                                       struct ascope_snapshot **snapshot);
+int command_report(const struct command_host *host, struct report_request *request,
+                   const struct ascope_format *format, const struct ascope_snapshot *snapshot);
+int command_fail(const struct command_host *host, struct ascope_error *error);
 
 /// Tells the host why a command cannot go on, and returns false.
 __attribute__((format(printf, 3, 4))) bool

@@ -10,6 +10,7 @@
 const struct command report_commands[] = {
     {"dump", "Print every task's backtrace, identical ones grouped", ASCOPE_VIEW_DUMP},
     {"tree", "Print who awaits and who spawned whom", ASCOPE_VIEW_TREE},
+    {"why", "Print what is stuck, and the cause", ASCOPE_VIEW_WHY},
     {"list", "Print a table with a line for each task", ASCOPE_VIEW_LIST},
     {"queues", "Print the tasks that are ready, queue by queue", ASCOPE_VIEW_QUEUES},
     {"parked", "Print the tasks that wait, by what they wait for", ASCOPE_VIEW_PARKED},
@@ -28,15 +29,16 @@ bool command_refuse(const struct command_host *host, const char *remedy, const c
     return false;
 }
 
-static int fail(const struct command_host *host, struct ascope_error *error)
+int command_fail(const struct command_host *host, struct ascope_error *error)
 {
     host->complain(host, false, error);
     ascope_error_destroy(error);
     return EXIT_CANNOT;
 }
 
-static struct ascope_error *capture(const struct command_host *host, struct report_request *request,
-                                    struct ascope_snapshot **snapshot)
+struct ascope_error *command_capture(const struct command_host *host,
+                                     struct report_request *request,
+                                     struct ascope_snapshot **snapshot)
 {
     struct ascope_profiles *profiles = NULL;
     struct ascope_error *err = ascope_profiles_create(&profiles);
@@ -46,7 +48,8 @@ static struct ascope_error *capture(const struct command_host *host, struct repo
                                              .locals = request->report.locals,
                                              .locals_task = request->report.filter.task,
                                              .history = request->report.history,
-                                             .threads = request->report.full};
+                                             .threads = request->report.full,
+                                             .causes = request->report.view == ASCOPE_VIEW_WHY};
     if (!err)
         err = host->capture(host, request, &options, snapshot);
     ascope_profiles_destroy(profiles);
@@ -72,8 +75,8 @@ static bool would_replace_input(const struct command_host *host,
     return would;
 }
 
-static int write_report(const struct command_host *host, struct report_request *request,
-                        const struct ascope_format *format, const struct ascope_snapshot *snapshot)
+int command_report(const struct command_host *host, struct report_request *request,
+                   const struct ascope_format *format, const struct ascope_snapshot *snapshot)
 {
     struct output_file output;
     if (!output_file_open(&output, host, request->output, request->report.locals))
@@ -83,7 +86,9 @@ static int write_report(const struct command_host *host, struct report_request *
     bool is_written = output_file_close(&output, !err);
     for (size_t i = 0; i < snapshot->warning_count; i++)
         host->complain(host, true, &snapshot->warnings[i]);
-    return err ? fail(host, err) : is_written ? EXIT_SUCCESS : EXIT_CANNOT;
+    if (err)
+        return command_fail(host, err);
+    return !is_written ? EXIT_CANNOT : snapshot->finding_count ? EXIT_FINDING : EXIT_SUCCESS;
 }
 
 int command_run(const struct command *command, const struct command_host *host, int argc,
@@ -102,9 +107,11 @@ int command_run(const struct command *command, const struct command_host *host, 
     const struct ascope_format *format;
     struct ascope_snapshot *snapshot = NULL;
     struct ascope_error *err = ascope_format_find(request.format, &format);
-    if (err || (err = capture(host, &request, &snapshot)))
-        return fail(host, err);
-    int status = write_report(host, &request, format, snapshot);
+    if (!err && request.command)
+        return host->supervise(host, &request, format);
+    if (err || (err = command_capture(host, &request, &snapshot)))
+        return command_fail(host, err);
+    int status = command_report(host, &request, format, snapshot);
     ascope_snapshot_destroy(snapshot);
     return status;
 }

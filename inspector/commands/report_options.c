@@ -16,6 +16,7 @@ enum key {
     KEY_PROFILE,
     KEY_STOP,
     KEY_EXE,
+    KEY_AFTER,
     KEY_FORMAT,
     KEY_HELP,
 };
@@ -36,8 +37,12 @@ static const struct argp_option options[] = {
     {"exe", KEY_EXE, "PATH", .doc = "A core's program, if it has moved"},
     {"profile", KEY_PROFILE, "FILE",
      .doc = "Add what a YAML profile knows of a library; may be repeated"},
+    {"after", KEY_AFTER, "TIME",
+     .doc = "With `why`: run the command that follows `--`; if it has not ended after TIME, such "
+            "as 30s, explain it and end it"},
     {.doc = "Output:"},
-    {"format", KEY_FORMAT, "NAME", .doc = "text (the default), json, folded, pprof or svg"},
+    {"format", KEY_FORMAT, "NAME",
+     .doc = "text (the default), json, folded, pprof, svg, or for `why` dot"},
     {"output", 'o', "FILE", .doc = "Write to FILE"},
     {"help", KEY_HELP, .doc = "Show this list"},
     {0},
@@ -70,6 +75,27 @@ static error_t parse_task(struct parsing *parsing, const char *text)
     return errno || *end || !id || strchr(text, '-')
                ? refuse(parsing, text, "is not a task's id", "--all lists them")
                : 0;
+}
+
+static error_t parse_patience(struct parsing *parsing, const char *text)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    enum { A_YEAR = 365 * 24 * 3600 };
+    if (parsing->request->report.view != ASCOPE_VIEW_WHY || !parsing->host->supervise)
+        return refuse(parsing, "--after", "has no use here",
+                      "use `awaitscope why --after 30s -- COMMAND`");
+    char *unit;
+    double amount = strtod(text, &unit), *patience = &parsing->request->patience;
+    *patience = 0;
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+        if (!strcasecmp(unit, units[i].name))
+            *patience = amount * units[i].seconds;
+    return *patience > 0 && *patience <= A_YEAR ? 0
+                                                : refuse(parsing, text, "is not a time to wait",
+                                                         "give one such as 500ms, 30s or 5m");
 }
 
 static error_t parse_target(struct parsing *parsing, const char *text)
@@ -133,6 +159,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
             return refuse(parsing, "--exe", "has no use here", "name the program with `file`");
         request->executable = text;
         break;
+    case KEY_AFTER:
+        return request->target ? refuse(parsing, "--after", "takes a command, and no target",
+                                        "put the command last, after `--`")
+                               : parse_patience(parsing, text);
     case KEY_FORMAT:
         request->format = text;
         break;
@@ -145,7 +175,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         parsing->result = PARSE_HELPED;
         return ECANCELED;
     case ARGP_KEY_ARG:
-        return parse_target(parsing, text);
+        if (!request->patience)
+            return parse_target(parsing, text);
+        request->command = &state->argv[state->next - 1];
+        state->next = state->argc;
+        break;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -173,10 +207,13 @@ enum parse_result report_request_init(struct report_request *request, const stru
     const struct argp parser = {options, parse_option, host->takes_target ? "PID\nCORE" : NULL,
                                 command->summary};
     error_t error = argp_parse(&parser, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parsing);
-    if (parsing.result != PARSE_DONE || (!error && (request->target || !host->takes_target)))
+    if (parsing.result != PARSE_DONE ||
+        (!error && (request->target || request->command || !host->takes_target)))
         return parsing.result;
     command_refuse(host, parsing.remedy, "%s",
-                   error ? strerror(error) : "give a process id or the path of a core file");
+                   error               ? strerror(error)
+                   : request->patience ? "give a command to run, after `--`"
+                                       : "give a process id or the path of a core file");
     return PARSE_REFUSED;
 }
 

@@ -10,6 +10,8 @@ struct report_request {
     const char *output; ///< NULL for the host's own
     const char *format;
     bool stop;
+    double patience; ///< in seconds, or 0
+    char **command;  ///< to be run in place of a target, up to a NULL; or NULL
     const char **profiles;
     size_t profile_count;
     const char **with;

@@ -81,7 +81,11 @@ void ascope_cancel(struct ascope_job *job)
 
 static void report_park(const struct turn *turn, struct ascope_task_record *record)
 {
-    if (turn->wait_count == 0 || turn->wait_count > turn->wait_capacity)
+    // A task that has never had a waker, or whose wakers are all gone, can only be cancelled.
+    const struct ascope_job *job = turn->run.job;
+    if (turn->wait_count == 0 && (!(job_state(job) & JOB_HAS_MADE_WAKER) || has_one_reference(job)))
+        ascope_hook_park(record, ASCOPE_WAIT_NOTHING, 0);
+    else if (turn->wait_count == 0 || turn->wait_count > turn->wait_capacity)
         ascope_hook_park(record, ASCOPE_WAIT_UNKNOWN, 0);
     else if (turn->wait_count == 1)
         ascope_hook_park(record, turn->waits->kind, turn->waits->value);
@@ -187,7 +191,7 @@ void ascope_cancel_and_detach(struct ascope_job **job)
 
 struct ascope_waker *ascope_waker_create(struct ascope_run *run)
 {
-    ADD(&run->job->state, JOB_REFERENCE);
+    ADD(&run->job->state, JOB_REFERENCE | (~job_state(run->job) & JOB_HAS_MADE_WAKER));
     return (struct ascope_waker *)run->job;
 }
 

@@ -14,7 +14,8 @@ enum {
     JOB_FINISHED = 8,
     JOB_RETURNED = 16,
     JOB_BLOCKS_THREAD = 32, ///< ascope_block_on() waits for it
-    JOB_REFERENCE = 64,     ///< the rest counts: the executor until it ends, a handle, wakers
+    JOB_HAS_MADE_WAKER = 64,
+    JOB_REFERENCE = 128, ///< the rest counts: the executor until it ends, a handle, wakers
 };
 
 /// One cache line.

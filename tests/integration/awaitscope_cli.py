@@ -37,3 +37,12 @@ def dump(target: object, *options: object) -> Any:
 
 def tree(target: object, *options: object) -> Any:
     return json.loads(text("tree", target, "--format", "json", *options))
+
+
+def why(target: object, *options: object) -> Any:
+    """The findings, which the exit status must bear out."""
+    result = run("why", target, "--format", "json", *options)
+    assert result.returncode in (0, 1), result.stderr
+    findings = json.loads(result.stdout)["findings"]
+    assert result.returncode == bool(findings)
+    return findings

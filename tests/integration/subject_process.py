@@ -91,6 +91,12 @@ class Subject:
         os.write(self._process.stdin.fileno(), b"?")
         return self._read_facts()
 
+    def end_with(self, number: int) -> int:
+        """Sends a signal, reads the rest of the output, and returns the exit status."""
+        self._process.send_signal(number)
+        self._read_facts()
+        return self._process.wait(PATIENCE_SECONDS)
+
     def gcore(self) -> Path:
         core = self.directory / f"gcore.{self.pid}"
         # What the gcore script runs, less the time that reading debug info would take.

@@ -18,6 +18,7 @@ struct ascope_filter {
 enum ascope_view {
     ASCOPE_VIEW_DUMP, ///< backtraces, innermost frame first
     ASCOPE_VIEW_TREE, ///< who awaits and who spawned whom
+    ASCOPE_VIEW_WHY,  ///< the findings of a capture with the option `causes`
     // As JSON, these are the dump with every task.
     ASCOPE_VIEW_LIST,   ///< a line for each task
     ASCOPE_VIEW_QUEUES, ///< the tasks that are ready, queue by queue
@@ -37,7 +38,7 @@ struct ascope_report_options {
 
 struct ascope_format;
 
-/// Finds a format by its name: "text", "json", "folded", "pprof" or "svg".
+/// Finds a format by its name: "text", "json", "folded", "pprof", "svg" or "dot".
 ASCOPE_MUST_CHECK struct ascope_error *ascope_format_find(const char *name,
                                                           const struct ascope_format **format);
 

@@ -168,8 +168,8 @@ struct ascope_thread {
     struct ascope_frame_tree frames; ///< the whole native stack, where it was asked for
     uint32_t task;                   ///< the task that it runs
     uint32_t top;                    ///< its innermost frame: in that task, else in `frames`
-    bool is_blocked;                 ///< in a system call
-    /// With the option `causes`: the lock that it is blocked on, or ASCOPE_NONE.
+    bool is_blocked;                 ///< with the option `causes`: it sleeps in a system call
+    /// Likewise: the lock that it is blocked on, or ASCOPE_NONE.
     uint32_t wanted;
     /// Likewise: the task whose end it waits for, as in block_on(), or ASCOPE_NONE.
     uint32_t joined;
@@ -239,6 +239,8 @@ struct ascope_snapshot {
     size_t context_value_count;
     const struct ascope_symptom *symptoms;
     size_t symptom_count;
+    const struct ascope_finding *findings; ///< with the option `causes`, the gravest first
+    size_t finding_count;
     /// What made the result less complete, and what would help.
     const struct ascope_error *warnings;
     size_t warning_count;
@@ -250,7 +252,7 @@ struct ascope_capture_options {
     uint64_t locals_task; ///< if not 0, read only this task's
     bool threads;         ///< keep every thread's native stack
     bool history;         ///< read the flight recorder
-    bool causes;          ///< infer waits, holders and symptoms, for a diagnosis; implies `threads`
+    bool causes;          ///< find out why tasks are stuck, which may take several captures
     /// Keep the program's debug info and each frame's layout with the snapshot, for a debugger.
     /// The target and the profiles must then outlive the snapshot.
     bool keep_program;

@@ -17,13 +17,14 @@
 
 /// What a task waits for or holds. Each kind says what the value beside it is.
 enum ascope_wait_kind {
-    ASCOPE_WAIT_UNKNOWN,    ///< nothing
+    ASCOPE_WAIT_UNKNOWN,    ///< no value
     ASCOPE_WAIT_REASON,     ///< the address of a string that is never changed or freed
     ASCOPE_WAIT_KEY,        ///< any key of the runtime's parking registry, usually an address
     ASCOPE_WAIT_TASK,       ///< the id of a task that is to finish
     ASCOPE_WAIT_TIMER,      ///< a deadline on CLOCK_MONOTONIC, in microseconds
     ASCOPE_WAIT_READABLE,   ///< a file descriptor
     ASCOPE_WAIT_WRITABLE,   ///< likewise
+    ASCOPE_WAIT_NOTHING,    ///< no value: the runtime knows that the task has left no waker
     ASCOPE_WAIT_MUTEX,      ///< for this and all that follow, the object's address
     ASCOPE_WAIT_READ_LOCK,  ///< a read-write lock, shared
     ASCOPE_WAIT_WRITE_LOCK, ///< the same, exclusively

@@ -3,6 +3,7 @@
 /// Threads come first, so that the others can find the guards of the locks that threads want.
 static void (*const inferences[])(struct builder *builder) = {
     causes_of_threads,
+    causes_of_lock_calls, // last: only where nothing else has found a holder
 };
 
 void builder_add_causes(struct builder *builder)

@@ -7,4 +7,7 @@
 /// The locks that threads are blocked on, and the threads that own those.
 void causes_of_threads(struct builder *builder);
 
+/// The suspended holder of such a lock, where no guard shows it.
+void causes_of_lock_calls(struct builder *builder);
+
 #endif

@@ -34,7 +34,8 @@ def check_program(program, seed):
         assert after.get(task) == before[task], f"seed {seed}: task {task} was blamed, and went on"
     assert blamed(findings) <= after.keys(), f"seed {seed}"
     counted = sum(
-        finding["instances"] * sum(party["count"] for party in finding["parties"]) + finding["tasks_behind"]
+        finding["instances"] * sum(party["count"] for party in finding["parties"])
+        + finding["tasks_behind"]
         for finding in findings
     )
     assert counted >= len(after), f"seed {seed}: {len(after)} tasks are stuck, {counted} explained"

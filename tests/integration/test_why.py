@@ -25,7 +25,12 @@ SHAPES = {
     "semaphores": ("deadlock", "proven", {"wants-buffer": 2, "wants-disk": 1}, 0),
     "gate_and_lock": ("deadlock", "proven", {"wants-stock < inside-gate": 1, "closes-gate": 1}, 0),
     "thread_mutex": ("deadlock", "proven", {"across-await": 1, "blocks-on-mutex": 1}, 0),
-    "futurelock": ("futurelock", "proven", {"wants-stock < consumer": 1, "not-polled < consumer": 1}, 0),
+    "futurelock": (
+        "futurelock",
+        "proven",
+        {"wants-stock < consumer": 1, "not-polled < consumer": 1},
+        0,
+    ),
     "no_waker": ("lost-wakeup", "proven", {"keeps-no-waker": 1}, 1),
     "no_reply": ("lost-wakeup", "suspected", {"awaits-reply": 1}, 0),
     "blocks": ("blocked-executor", "suspected", {"holds-worker < resolves": 1}, 0),
@@ -36,8 +41,11 @@ SHAPES = {
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     built = {}
-    return lambda configuration=GCC_O2: built.get(configuration) or built.setdefault(
-        configuration, configuration.lower(SOURCE, tmp_path_factory.mktemp("incidents"))
+    return lambda configuration=GCC_O2: (
+        built.get(configuration)
+        or built.setdefault(
+            configuration, configuration.lower(SOURCE, tmp_path_factory.mktemp("incidents"))
+        )
     )
 
 
@@ -92,7 +100,9 @@ def test_with_no_finding_it_says_what_the_program_waits_for(start, programs):
 
 def test_graphviz_reads_the_cycle(start, programs):
     graph = run("why", start(programs(), "lock_cycle", "faulty").pid, "--format", "dot").stdout
-    drawn = json.loads(subprocess.check_output([require_program("dot"), "-Tjson0"], input=graph, text=True))
+    drawn = json.loads(
+        subprocess.check_output([require_program("dot"), "-Tjson0"], input=graph, text=True)
+    )
     label = {node["_gvid"]: node["label"].split("\\n")[0] for node in drawn["objects"]}
     assert {(label[edge["tail"]], label[edge["head"]]) for edge in drawn["edges"]} == {
         ("task 2", 'mutex "ledger"'),
@@ -103,10 +113,12 @@ def test_graphviz_reads_the_cycle(start, programs):
 
 
 def test_json_follows_the_published_schema(start, programs):
-    schema = json.loads((REPOSITORY / "docs/why.schema.json").read_text())
+    path = REPOSITORY / "docs/why.schema.json"
+    schema = json.loads(path.read_text())
+    resolver = jsonschema.RefResolver(path.as_uri(), schema)
     for shape in ("lock_cycle", "thread_mutex", "no_reply", "quiet"):
         output = run("why", start(programs(), shape, "faulty").pid, "--format", "json").stdout
-        jsonschema.validate(json.loads(output), schema)
+        jsonschema.validate(json.loads(output), schema, resolver=resolver)
 
 
 def test_random_programs_show_no_false_finding_and_no_missed_deadlock(tmp_path):
@@ -128,7 +140,9 @@ def test_after_passes_on_the_status_of_a_command_that_ends():
 
 
 @pytest.mark.parametrize(("health", "status"), [("faulty", 1), ("healthy", 124)])
-def test_after_explains_and_ends_a_command_that_hangs_below_a_shell(programs, tmp_path, health, status):
+def test_after_explains_and_ends_a_command_that_hangs_below_a_shell(
+    programs, tmp_path, health, status
+):
     script = f"sh -c 'echo child $$; exec {programs()} standstill {health}'; echo unreached"
     command = ("why", "--after", "1h", "--", "sh", "-c", script)
     with Subject(AWAITSCOPE, *command, directory=tmp_path) as supervisor:

@@ -278,8 +278,8 @@ static __attribute__((noinline)) void look_up_name(bool spins)
     if (!spins)
         announce_blocked();
     ascope_event_set(&go);
-    while (spins)
-        __asm__ volatile(""); // @spins
+    if (spins)
+        __asm__ volatile("1: jmp 1b"); // @spins
     pause();
 }
 

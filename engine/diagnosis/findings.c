@@ -30,6 +30,7 @@ const char *ascope_finding_kind_name(enum ascope_finding_kind kind)
         [ASCOPE_FINDING_BLOCKED_EXECUTOR] = "blocked-executor",
         [ASCOPE_FINDING_HIDDEN_EXCEPTION] = "hidden-exception",
         [ASCOPE_FINDING_DANGLING_RESUME] = "dangling-resume",
+        [ASCOPE_FINDING_STARVATION] = "starvation",
     };
     return names[kind];
 }

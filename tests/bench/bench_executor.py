@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from hand_lowered import compile_with_executor
-from measuring import HERE, ROUNDS, Goal, judge, print_row
-from toolchains import BUILT_SUBJECTS, CONDA_ENVIRONMENTS, require_program
+from measuring import HERE, ROUNDS, Goal, go_program, judge, print_row
+from toolchains import BUILT_SUBJECTS
 
 # A lock is timed too. It also records its holder and the place, which Go's does not.
 JUDGED_STEPS = ("yield", "spawn", "message")
@@ -22,12 +22,8 @@ def best_nanoseconds(program: Path, threads: int) -> dict[str, float]:
 
 
 def main() -> int:
-    ours, peer = BUILT_SUBJECTS / "executor_costs", BUILT_SUBJECTS / "goroutine_costs"
-    BUILT_SUBJECTS.mkdir(parents=True, exist_ok=True)
+    ours, peer = BUILT_SUBJECTS / "executor_costs", go_program("executor_costs.go")
     compile_with_executor("gcc", HERE / "executor_costs.c", "-o", ours)
-    newest = CONDA_ENVIRONMENTS / "go" / "bin" / "go"
-    go = str(newest) if newest.exists() else require_program("go")
-    subprocess.run([go, "build", "-o", peer, HERE / "executor_costs.go"], check=True)
 
     goals = []
     print_row("", "ns", "Go's ns", "against Go")

@@ -62,9 +62,10 @@ def go_seconds(tasks: int) -> float:
     return float(subprocess.check_output([str(go_program("goroutine_profile.go")), str(tasks)]))
 
 
-def elapsed_seconds(command: Sequence[str]) -> float:
+def elapsed_seconds(command: Sequence[str], status: int = 0) -> float:
     start = time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != status:
+        sys.exit(f"{command} did not end with status {status}")
     return time.perf_counter() - start
 
 

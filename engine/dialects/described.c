@@ -264,7 +264,8 @@ static const struct dialect described = {describe_type, describe_state, list_loc
 struct key_reader {
     struct catalog *catalog;
     struct module *module;
-    struct word_map symbols; ///< by the hash of a name, to an index plus one; made when needed
+    struct word_map symbols;     ///< by the hash of a name, to an index plus one; made when needed
+    struct value_reader *values; ///< likewise: it is large, and a JIT may have many images
 };
 
 /// A linker may write a function's stub in place of its address, or 0 for one that it has folded
@@ -299,8 +300,16 @@ static void set_resume(struct frame_type *type, uint64_t address, uint64_t size)
     type->resume = function ? function->range : (struct range){address, address + size};
 }
 
-static void add_key(struct key_reader *reader, struct value_reader *values,
-                    const struct global *key)
+static bool read_word(struct key_reader *reader, uint64_t address, uint64_t *word)
+{
+    struct program *program = reader->catalog->program;
+    if (!reader->values)
+        reader->values = value_reader_create(program);
+    return arena_check(&program->arena, reader->values) &&
+           value_reader_read(reader->values, address, word, sizeof *word);
+}
+
+static void add_key(struct key_reader *reader, const struct global *key)
 {
     struct frame_type *type =
         type_of_layout(reader->catalog, type_of_entry(reader->module, key->entry));
@@ -310,8 +319,7 @@ static void add_key(struct key_reader *reader, struct value_reader *values,
     if (after_role(key->entry, "resume"))
         set_resume(type, address, key->size);
     // A static resume function cannot be named, but a descriptor may start with it.
-    else if (!type->resume.start &&
-             value_reader_read(values, address, &first_word, sizeof first_word) &&
+    else if (!type->resume.start && read_word(reader, address, &first_word) &&
              module_function_at(reader->module, first_word))
         set_resume(type, first_word, 0);
     arena_check(&reader->module->program->arena, catalog_add_key(reader->catalog, address, type));
@@ -321,14 +329,10 @@ void described_find_keys(struct catalog *catalog, struct module *module)
 {
     AUTO_VECTOR global_list keys = {0};
     module_list_globals(module, DESCRIBED_PRODUCER, &keys);
-    AUTO_FREE struct value_reader *values =
-        keys.count ? value_reader_create(catalog->program) : NULL;
-    if (!keys.count || !arena_check(&catalog->program->arena, values))
-        return;
     struct key_reader reader = {catalog, module};
     VECTOR_EACH (key, &keys) {
         if (strtol(key->producer, NULL, 10) == CONVENTION)
-            add_key(&reader, values, key);
+            add_key(&reader, key);
         else
             program_warn(catalog->program,
                          error_format(ASCOPE_UNSUPPORTED, "use a newer awaitscope",
@@ -336,4 +340,5 @@ void described_find_keys(struct catalog *catalog, struct module *module)
                                       module->path, key->producer, CONVENTION));
     }
     word_map_deinit(&reader.symbols);
+    free(reader.values);
 }

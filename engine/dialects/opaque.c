@@ -30,6 +30,19 @@ static struct frame_type *add_type(struct catalog *catalog, struct frame_type ty
     return kept && arena_check(arena, vector_push(&catalog->types, kept)) ? kept : NULL;
 }
 
+/// A module that describes some types need not describe all. And a type that is found by a scan,
+/// which missed this frame, tells for itself whether it lacks debug info.
+static bool could_be_known(const struct catalog *catalog, const struct module *module, uint64_t key)
+{
+    VECTOR_EACH (type, &catalog->types) {
+        if ((*type)->is_keyed) // as are all the rest
+            break;
+        if ((*type)->resume.start == key)
+            return true;
+    }
+    return word_map_get(&catalog->keyed_modules, (uintptr_t)module) > 1;
+}
+
 struct frame_type *opaque_type(struct catalog *catalog, uint64_t key)
 {
     struct module *module = program_module_at(catalog->program, key);
@@ -39,10 +52,7 @@ struct frame_type *opaque_type(struct catalog *catalog, uint64_t key)
                         .module = module,
                         .symbol = function ? function->name : NULL,
                         .resume = function ? function->range : (struct range){0},
-
-                        // A module that describes some types need not describe all.
-                        .has_debug_info =
-                            !module || word_map_get(&catalog->keyed_modules, (uintptr_t)module) > 1,
+                        .has_debug_info = !module || could_be_known(catalog, module, key),
                         .function = key ? program_name_address(catalog->program, key) : "??",
                     });
 }

@@ -123,13 +123,16 @@ static void read_table(struct program *program, uint32_t copy, enum ascope_table
         return;
 
     size_t step = BUFFER_BYTES - BUFFER_BYTES % table.record_size;
+    bool is_damaged = false;
     while (chunks.count) {
         struct range chunk = chunks.items[--chunks.count];
         for (uint64_t start = chunk.start; start < chunk.end; start += step) {
             size_t size = MIN(step, chunk.end - start);
             bool is_read = target_read(program->target, start, buffer, size);
             for (size_t at = 0; is_read && at < size; at += table.record_size) {
-                if (!(load_word(buffer + at) & ASCOPE_STATUS_STATE_MASK))
+                unsigned state = load_word(buffer + at) & ASCOPE_STATUS_STATE_MASK;
+                is_damaged |= state > ASCOPE_RECORD_FINISHED;
+                if (state == ASCOPE_RECORD_FREE || state > ASCOPE_RECORD_FINISHED)
                     continue;
                 struct table_entry *entry = &entries->items[entries->count++];
                 entry->address = start + at;
@@ -140,6 +143,8 @@ static void read_table(struct program *program, uint32_t copy, enum ascope_table
             }
         }
     }
+    if (is_damaged)
+        warn_of_damage(program);
 }
 
 void tables_read(const struct tables *tables, enum ascope_table_kind kind, entry_list *entries)

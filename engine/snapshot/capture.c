@@ -1,6 +1,7 @@
 /// The stages of a capture, in order.
 #include "base/clock.h"
 #include "base/error.h"
+#include "dialects/opaque.h"
 #include "runtimes/scan.h"
 #include "snapshot/builder.h"
 
@@ -32,6 +33,36 @@ struct ascope_error *walker_unwind_threads(struct walker *walker)
     return NULL;
 }
 
+static void warn_of_module(struct program *program, const struct module *module)
+{
+    program_warn(
+        program,
+        error_format(ASCOPE_NO_DEBUG_INFO,
+                     "build it with -g, or install its debug package; optimization can stay",
+                     "%s has no debug info for its coroutines, or only line tables, so lines, "
+                     "locals or callers may be missing",
+                     module->path));
+}
+
+/// A key that was read from a freed frame may point into any module, so only the frames that are
+/// listed count.
+static void warn_of_opaque_frames(struct walker *walker)
+{
+    CLEANUP(word_map_deinit) struct word_map warned = {0};
+    VECTOR_EACH (frame, &walker->table.frames) {
+        const struct frame_type *type = frame->is_gone ? NULL : frame->state->type;
+        if (!type || !type_is_opaque(type) || type->has_debug_info ||
+            word_map_get(&warned, (uintptr_t)type->module))
+            continue;
+        const struct found_frame *root = frame;
+        while (root->link)
+            root = walker_parent(walker, root);
+        if (!root->is_gone &&
+            walker_check(walker, word_map_set(&warned, (uintptr_t)type->module, true)))
+            warn_of_module(&walker->program, type->module);
+    }
+}
+
 static void warn_of_gaps(struct walker *walker)
 {
     struct program *program = &walker->program;
@@ -46,18 +77,17 @@ static void warn_of_gaps(struct walker *walker)
             program_warn(program, error_format(ASCOPE_SYSTEM, "try again, or use --stop",
                                                "a busy thread could not be sampled, so a task that "
                                                "it runs is shown at its last await"));
-    VECTOR_EACH (entry, &walker->catalog.types) {
-        const struct frame_type *type = *entry;
-        if (!type->is_described || type->has_debug_info)
+    bool has_opaque_gap = false;
+    VECTOR_EACH (type, &walker->catalog.types) {
+        if (!(*type)->is_described || (*type)->has_debug_info)
             continue;
-        program_warn(
-            program,
-            error_format(ASCOPE_NO_DEBUG_INFO,
-                         "build it with -g, or install its debug package; optimization can stay",
-                         "%s has no debug info for its coroutines, or only line tables, so lines, "
-                         "locals or callers may be missing",
-                         type->module->path));
+        if (type_is_opaque(*type))
+            has_opaque_gap = true;
+        else
+            warn_of_module(program, (*type)->module);
     }
+    if (has_opaque_gap)
+        warn_of_opaque_frames(walker);
 }
 
 static void link_scanned_frames(struct walker *walker)

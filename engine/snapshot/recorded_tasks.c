@@ -38,7 +38,9 @@ void recorded_claim_frames(struct walker *walker)
     for (size_t i = 0; i < recorded->entries.count; i++) {
         const struct table_entry *entry = &recorded->entries.items[i];
         struct ascope_frame_reference own = entry_frame(entry);
-        frame = own.type ? NULL : frame_table_find(&walker->table, own.address, frame);
+        frame = frame_table_find(&walker->table, own.address, frame);
+        if (frame && own.type && own.type != frame->state->type->resume.start)
+            continue;
         // A finished task's frame may have been freed, and another made in its place.
         if (!frame || frame->is_recorded || entry_state(entry) == ASCOPE_RECORD_FINISHED)
             continue;

@@ -197,3 +197,22 @@ def test_a_collector_hides_a_tasks_frames_and_nothing_else(start, capture):
         (BOTH, False, None),
         ("tale::middle:None", True, None),
     ]
+
+
+def test_a_cpp_frame_may_be_given_with_its_resume_function(start):
+    subject = start(described_subject("families"), "compiled")
+    result = run("dump", subject.pid, "--all", "--format", "json")
+    branches = {task["id"]: task["branches"][0] for task in json.loads(result.stdout)["tasks"]}
+    assert {id: each["incomplete"] for id, each in branches.items()} == {"1": False, "2": True}
+    assert result.stderr == ""
+
+
+def test_what_is_read_of_freed_frames_causes_no_warning(start):
+    subject = start(described_subject("families"), "freeing")
+    assert "no debug info" not in "".join(run("dump", subject.pid).stderr for _ in range(30))
+
+
+def test_a_record_in_no_state_is_damage_and_no_task(start):
+    result = run("dump", start(described_subject("families"), "damaged").pid, "--format", "json")
+    assert json.loads(result.stdout)["totals"]["tasks"] == 3
+    assert "are damaged, so tasks may be missing" in result.stderr

@@ -1,6 +1,8 @@
-// Tasks that spawn tasks, and a task in the hands of a collector.
+// Tasks that spawn tasks, and tasks whose frames are moved, freed or made by a C++ compiler.
 #include "described/frames.h"
 #include "stage.h"
+
+#include <malloc.h>
 
 namespace
 {
@@ -66,6 +68,7 @@ void set_up()
     first->spawner = second->id;
     second->spawner = first->id;
     own->spawner = own->id;
+    spawn(&leaf)->status = UINT64_MAX;
 }
 
 } // namespace damaged
@@ -85,8 +88,70 @@ void set_up()
 
 } // namespace collection
 
+namespace compiled
+{
+
+struct Eager {
+    struct promise_type {
+        Eager get_return_object() { return {}; }
+        std::suspend_never initial_suspend() { return {}; }
+        std::suspend_never final_suspend() noexcept { return {}; }
+        void return_void() {}
+        void unhandled_exception() {}
+    };
+};
+
+Eager sleeper()
+{
+    co_await stage::Park{};
+}
+
+void set_up()
+{
+    sleeper();
+    void *frame = stage::take_last_parked().address();
+    // The scan cannot find the second, as it cannot find one that is made after it has passed.
+    static void *unseen[2] = {*static_cast<void **>(frame)};
+    ascope_hook_spawn(frame, unseen[0], nullptr);
+    ascope_hook_spawn(unseen, nullptr, nullptr);
+}
+
+} // namespace compiled
+
+namespace freeing
+{
+
+/// The first word of a large block that has been freed points into the C library.
+void churn()
+{
+    stage::settle();
+    struct Large : Leaf {
+        char room[2000];
+    };
+    for (std::pair<ascope_task_record *, Large *> lives[64];;) {
+        for (auto &[task, frame] : lives)
+            task = ascope_hook_spawn(frame = new Large, nullptr, nullptr);
+        for (size_t first : {0, 1}) {
+            for (size_t i = first; i < std::size(lives); i += 2) {
+                ascope_hook_release(lives[i].first);
+                delete lives[i].second;
+            }
+            sched_yield();
+        }
+    }
+}
+
+void set_up()
+{
+    mallopt(M_ARENA_MAX, 1);
+    stage::start_thread(churn);
+}
+
+} // namespace freeing
+
 int main(int argc, char **argv)
 {
     stage::play(argc, argv,
-                {SCENARIO(server), SCENARIO(relay), SCENARIO(damaged), SCENARIO(collection)});
+                {SCENARIO(server), SCENARIO(relay), SCENARIO(damaged), SCENARIO(collection),
+                 SCENARIO(compiled), SCENARIO(freeing)});
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import gdb
 
-from . import expressions, handles, inferior, selection, variables, wording
+from . import choice, expressions, handles, inferior, selection, variables, wording
 from .command import say
 from .library import text
 from .selection import Backtrace, Selection
@@ -96,6 +96,8 @@ def bt(argument: str) -> Result:
     if named and named.parent_index is not None:
         branches = [list(_numbers_from(backtrace, backtrace.numbers[named.index]))]
 
+    if not named and backtrace.task.thread != (here := choice.hint()[0]) and here:
+        say(f"[This thread runs no task. The selected one is {backtrace.task.label}.]\n")
     frames = []
     for branch in branches:
         if (joint := backtrace.caller(branch[-1])) is not None:

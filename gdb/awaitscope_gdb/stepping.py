@@ -113,37 +113,51 @@ class _Step:
         following.delete(self._breakpoints)
         depth = 1 + (_MOST_EMBEDDED if frame.view.is_keyed else 1)
         self._chain = [_Followed(each) for each in itertools.islice(frame.coroutines(), depth)]
-        frames = [followed.frame for followed in self._chain]
-        self._frames = following.FrameSet(frames)
-
-        self._wires: dict[str, tuple[Tripwire, Frame]] = {}
-        root = frame.task.root
-        for owner in (*frames, root):
-            for wire in owner.tripwires():
-                key = f"{wire.code} {following.condition(wire)}"
-                is_wanted = owner is frame or wire.kind != Trip.FINISHED
-                if is_wanted and key not in self._wires and following.can_set(wire, owner):
-                    self._wires[key] = wire, owner
-                    self._add(wire.code).condition = following.condition(wire)
-
-        self._statements: dict[int, list[tuple[int, int]]] = {}
-        for level, owner in enumerate(frames):
-            if level or not self._is_finish:
-                for statement in owner.statements(0 if level else self._chain[0].line):
-                    if not blocks.would_crash_gdb(statement.code):
-                        places = self._statements.setdefault(statement.code, [])
-                        places.append((level, statement.line))
-        self._line_breakpoints = [self._add(code) for code in self._statements]
-        self._can_rest = any(wire.kind == Trip.RESUMED for wire, _ in self._wires.values())
+        self._frames = following.FrameSet(followed.frame for followed in self._chain)
+        self._set_wires(frame)
+        self._set_statements()
+        self._can_rest = any(wire.kind == Trip.RESUMED for wire, _ in self._wires)
         thread = frame.thread or frame.task.thread
         if self._can_rest:
-            self._watch_lines(native.find_thread(thread) if thread else None)
+            self._watch(native.find_thread(thread) if thread else None)
 
-    def _watch_lines(self, thread: gdb.InferiorThread | None) -> None:
+    def _set_wires(self, frame: Frame) -> None:
+        self._wires: list[tuple[Tripwire, Frame]] = []
+        self._wires_of_the_end: list[gdb.Breakpoint] = []
+        known = set()
+        for owner in (*(followed.frame for followed in self._chain), frame.task.root):
+            for wire in owner.tripwires():
+                is_own, is_root = owner is frame, owner.parent_index is None
+                key = wire.code, following.condition(wire)
+                is_wanted = key not in known and (is_own or wire.kind != Trip.FINISHED)
+                if not is_wanted or not following.can_set(wire, owner):
+                    continue
+                known.add(key)
+                self._wires.append((wire, owner))
+                added = self._add(wire.code)
+                added.condition = following.condition(wire)
+                is_cancellation = is_root and wire.kind == Trip.DESTROYED
+                if wire.kind == Trip.FINISHED or not (is_own or is_cancellation):
+                    self._wires_of_the_end.append(added)
+
+    def _set_statements(self) -> None:
+        self._statements: dict[int, list[tuple[int, int]]] = {}
+        for level, followed in list(enumerate(self._chain))[self._is_finish :]:
+            for statement in followed.frame.statements(0 if level else followed.line):
+                if not blocks.would_crash_gdb(statement.code):
+                    self._statements.setdefault(statement.code, []).append((level, statement.line))
+        self._line_breakpoints = [self._add(code) for code in self._statements]
+
+    def _watch(self, thread: gdb.InferiorThread | None) -> None:
+        """Says which thread may be running the frames, if any."""
         for each in self._line_breakpoints:
             each.enabled = thread is not None
             if thread:
                 each.thread = thread.global_num
+        # Every other task would trap at these, and a frame at an await cannot end.
+        may_end = bool(thread or self._has_finished or self._chain[0].kind_now() != Kind.AWAIT)
+        for each in self._wires_of_the_end:
+            each.enabled = may_end
 
     def _continue(self) -> bool:
         """Continues, and returns whether it was one of the step's own breakpoints that stopped."""
@@ -160,7 +174,7 @@ class _Step:
         )
 
     def _has_task_ended(self) -> bool:
-        for wire, owner in list(self._wires.values()):
+        for wire, owner in self._wires:
             if following.is_tripped(wire) and (news := self._handle_trip(Trip(wire.kind), owner)):
                 self._arrive(gdb.newest_frame(), news)
                 return True
@@ -170,7 +184,7 @@ class _Step:
         candidates = self._statements.get(gdb.newest_frame().pc(), [])
         if candidates and not self._may_run_here():
             if self._can_rest:
-                self._watch_lines(None)
+                self._watch(None)
             return False
         for level, line in candidates:
             followed = self._chain[level]
@@ -198,7 +212,7 @@ class _Step:
         """Returns what to tell the user, if this ends the step."""
         task, followed = f"Task {self._task.label}", self._chain[0]
         if kind == Trip.RESUMED:
-            self._watch_lines(gdb.selected_thread())
+            self._watch(gdb.selected_thread())
         elif kind == Trip.ENDED:
             return f"{task} has ended: it returned, or was cancelled."
         elif kind == Trip.FINISHED and not self._has_finished:

@@ -150,7 +150,9 @@ def test_a_running_task_moves_with_gdbs_own_frames(gdb, build):
     task = gdb.value("$task_id()")
     gdb("up")
     assert gdb("async locals") == "order = 9\nbasket = {apples = 9, pears = 18}\n"
-    gdb("thread 1", f"async task {task}", "async up")
+    gdb("thread 1", f"async task {task}", "thread 1")
+    assert "This thread runs no task" in gdb("async bt")
+    gdb(f"async task {task}", "async up")
     assert (gdb.value("$_thread"), gdb.place()) == (thread, at("price-woken"))
     assert gdb.value("basket.pears", "async print") == "18"
     gdb("async up")

@@ -183,7 +183,8 @@ def test_next_in_every_kind_of_coroutine(gdb, build):
 def test_finish_in_a_generator_and_in_a_task_that_frees_itself(gdb, build):
     second_of_three(gdb, build, "consumer")
     assert "consumer" in gdb("async finish")
-    assert async_stack(gdb("async bt"))[-1] == marked_place("consumer@consumer-pulls")
+    # Only the first of the three has noted a value yet, and this one is about to.
+    assert (gdb.value("sink"), next_order(gdb)) == ("1", 1)
     second_of_three(gdb, build, "wanderer")
     assert "has finished." in gdb("async finish")
     assert gdb.value("sink") == str(2 * 1 + 2 * 2)

@@ -92,7 +92,7 @@ NOINLINE Lazy<> consumer(int order)
 {
     Sequence numbers = counter(order);
     for (int round = 0; round < 2; round++) {
-        int value = numbers.pull(); // @consumer-pulls
+        int value = numbers.pull();
         note(value);
         co_await Turn{};
     }

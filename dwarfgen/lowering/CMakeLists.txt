@@ -4,6 +4,7 @@ find_path(LIBCLANG_INCLUDE_DIRECTORY clang-c/Index.h HINTS ${llvm_folders} PATH_
           REQUIRED)
 find_library(LIBCLANG_LIBRARY clang HINTS ${llvm_folders} PATH_SUFFIXES lib REQUIRED)
 find_library(LIBIBERTY_LIBRARY iberty REQUIRED)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 
 add_library(awaitscope_lowering_base OBJECT base/files.c base/memory.c)
 target_include_directories(awaitscope_lowering_base PUBLIC .)
@@ -37,7 +38,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS driver/*.c)
 add_executable(awaitscope-cc ${sources})
-target_link_libraries(awaitscope-cc PRIVATE awaitscope_lowering_base)
+target_link_libraries(awaitscope-cc PRIVATE awaitscope_lowering_base PkgConfig::LIBDW)
 add_dependencies(awaitscope-cc awaitscope-lower ${runtime})
 set_target_properties(awaitscope-cc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

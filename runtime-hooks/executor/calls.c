@@ -2,12 +2,15 @@
 #include "failure.h"
 #include "turn.h"
 
+#include <awaitscope/lowered.h>
 #include <stdlib.h>
 
 static void cancel_frame(const struct ascope_coroutine *type, void *frame)
 {
     if (type->cancel)
         type->cancel(frame);
+    else if (type->cleanups)
+        ascope_frame_cancel(type->cleanups, frame);
 }
 
 bool ascope_calls_resume(struct turn *turn, const struct ascope_coroutine *type, void *root,

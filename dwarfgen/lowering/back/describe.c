@@ -3,6 +3,7 @@
 #include "back/dwarf_types.h"
 #include "back/names.h"
 #include "base/files.h"
+#include "passes/layout.h"
 
 struct describer {
     const struct unit *unit;
@@ -85,8 +86,7 @@ static struct ascope_dwarfgen_type *add_state(const struct describer *describer,
             .struct_size = sizeof(struct ascope_dwarfgen_state_options),
             .file = at->file->path,
             .line = at->line,
-            .awaited =
-                awaited ? awaited->operation ?: source_name(awaited->function->cursor) : NULL,
+            .awaited = awaited && awaited->function ? source_name(awaited->function->cursor) : NULL,
             .value = (int64_t)value,
             .kind = kind,
         });

@@ -2,13 +2,7 @@
 #ifndef LOWERING_BACK_NAMES_H
 #define LOWERING_BACK_NAMES_H
 
-#include "passes/plan.h"
-
-/// Of the frame's struct.
-static inline const char *member_name(const struct variable *variable)
-{
-    return format("%s_%zu", variable->name, variable->index);
-}
+#include "front/unit.h"
 
 /// DWARF in another object cannot refer to what is static, so these two symbols are hidden ones.
 static inline const char *descriptor_symbol(const struct unit *unit,

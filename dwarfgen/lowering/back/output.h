@@ -4,7 +4,7 @@
 ///     NAME__frame            its frame
 ///     NAME__start            fills in an embedded frame
 ///     NAME__call             makes a frame on the heap; or NAME__generate, or NAME__stream
-///     NAME__cancel           runs the cleanups of a frame that will not be resumed
+///     NAME__cleanups         says how a frame is cancelled
 #ifndef LOWERING_BACK_OUTPUT_H
 #define LOWERING_BACK_OUTPUT_H
 

@@ -1,10 +1,11 @@
 #include "back/resume.h"
 
+#include "back/frames.h"
 #include "back/names.h"
 #include "front/types.h"
+#include "passes/layout.h"
 
-/// A frame is bytes, so that local types need not exist outside the function. A resident
-/// variable's name is a pointer to it, which is there for its type and for debuggers.
+/// A resident variable's name is a pointer to it, which is there for its type and for debuggers.
 static const char *spell_mention(const struct token *token)
 {
     const struct variable *variable = token->variable;
@@ -54,39 +55,37 @@ static void write_declaration_as(struct writer *writer, const struct declaration
     write_code(writer, ";");
 }
 
+/// Declares a variable that has the user's type and initializer, or else a pointer to that type.
+/// Gives an expression of the type.
+static const char *write_model(struct writer *writer, const struct declaration *declaration)
+{
+    const char *model =
+        format(declaration->initializer.count ? "ascope_initial_%s" : "(*ascope_type_of_%s)",
+               member_name(declaration->variable));
+    write_declaration_as(writer, declaration, model);
+    return model;
+}
+
 static void write_resident(struct writer *writer, const struct declaration *declaration)
 {
     const char *name = declaration->variable->name;
     const char *member = member_name(declaration->variable);
-    if (!declaration->initializer.count) {
-        write_declaration_as(writer, declaration, format("(*%s)", name));
-        write_code(writer, "\n*(void **)&%s = ascope_frame->%s;", name, member);
-        return;
-    }
-    write_declaration_as(writer, declaration, format("%s__initial", name));
-    write_code(writer,
-               "\n__typeof__(%1$s__initial) *%1$s = __builtin_memcpy(ascope_frame->%2$s, "
-               "(void *)&%1$s__initial, sizeof %1$s__initial);",
-               name, member);
+    const char *model = write_model(writer, declaration);
+    // See driver/references.h.
+    write_code(writer, "\ntypedef __typeof__(%s) *ascope_reference_%s __attribute__((aligned(2)));",
+               model, member);
+    write_code(writer, "\nascope_reference_%1$s %2$s = (void *)ascope_frame->%1$s;", member, name);
+    if (declaration->initializer.count)
+        write_code(writer, "\n__builtin_memcpy(ascope_frame->%1$s, (void *)&%2$s, sizeof %2$s);",
+                   member, model);
 }
 
 /// The comma drops the qualifiers, so that the variable can be reloaded.
 static void write_without_const(struct writer *writer, const struct declaration *declaration)
 {
-    const char *name = declaration->variable->name;
-    if (declaration->initializer.count) {
-        write_declaration_as(writer, declaration, format("%s__initial", name));
-        write_code(writer, "\n__typeof__(((void)0, %1$s__initial)) %1$s = %1$s__initial;", name);
-    } else {
-        write_declaration_as(writer, declaration, format("(*%s__written)", name));
-        write_code(writer, "\n__typeof__(((void)0, *%1$s__written)) %1$s;", name);
-    }
-}
-
-static void write_reload(struct writer *writer, const struct variable *variable)
-{
-    write_code(writer, "\n__builtin_memcpy((void *)&%1$s, ascope_frame->%2$s, sizeof %1$s);",
-               variable->name, member_name(variable));
+    const char *model = write_model(writer, declaration);
+    write_code(writer, "\n__typeof__(((void)0, %s)) %s%s;", model, declaration->variable->name,
+               declaration->initializer.count ? format(" = %s", model) : "");
 }
 
 static bool is_kept(const struct suspension *suspension, const struct variable *variable)
@@ -111,7 +110,7 @@ static void write_declaration(struct writer *writer, const struct plan *plan,
         write_declaration_as(writer, declaration, variable->name);
 
     // The layout is libclang's, and the compiler's could differ.
-    if (variable->is_in_frame) {
+    if (variable->is_in_frame && !member_type(variable)) {
         const char *object = format(is_resident ? "*%s" : "%s", variable->name);
         write_code(writer, "\n_Static_assert(sizeof %s %s %zu%s, \"unexpected layout\");", object,
                    variable->is_temporary ? "<=" : "==", variable->size,
@@ -119,7 +118,7 @@ static void write_declaration(struct writer *writer, const struct plan *plan,
                                : "");
     }
     if (!is_resident && variable->is_parameter && is_kept(plan->suspensions.items[0], variable))
-        write_reload(writer, variable);
+        write_code(writer, "\n%s", spell_reload(variable));
 }
 
 static void write_reloads(struct writer *writer, const struct suspension *suspension,
@@ -127,39 +126,44 @@ static void write_reloads(struct writer *writer, const struct suspension *suspen
 {
     VECTOR_EACH (variable, &suspension->kept)
         if ((*variable)->storage == STORAGE_SAVED)
-            write_reload(writer, *variable);
+            write_code(writer, "\n%s", spell_reload(*variable));
     for (const struct binding *binding = suspension->bindings; binding && !is_optimized;
          binding = binding->earlier) {
         const struct variable *variable = binding->variable;
         if (binding->name && variable && variable->storage == STORAGE_RESIDENT &&
             !variable->is_temporary && is_visible(suspension->bindings, variable))
-            write_code(writer, "\n*(void **)&%s = ascope_frame->%s;", variable->name,
+            write_code(writer, "\n%s = (void *)ascope_frame->%s;", variable->name,
                        member_name(variable));
     }
 }
 
 /// The condition under which the function must suspend.
-static const char *spell_poll(const struct suspension *suspension)
+static const char *spell_poll(const struct unit *unit, const struct suspension *suspension)
 {
     const struct awaitable *awaited = suspension->awaitable;
-    if (suspension->kind == SUSPENSION_OPERATION)
-        return format("!%s_poll((void *)ascope_frame->awaited_%zu, ascope_run)", awaited->operation,
-                      suspension->state);
-
-    bool is_stream = suspension->kind == SUSPENSION_STREAM;
-    bool is_embedded = is_stream ? awaited->is_embedded : suspension->kind == SUSPENSION_EMBEDDED;
-    const char *poll = format("%s((void *)ascope_frame->%s, ascope_run)",
-                              is_embedded ? awaited->function->name : "ascope_call_poll",
-                              is_stream ? member_name(suspension->source)
-                                        : format("awaited_%zu", suspension->state));
-    if (is_stream)
-        poll = format("(ascope_step_%zu = %s)", suspension->state, poll);
-    return format("%s == ASCOPE_SUSPENDED", poll);
+    const struct function *callee = awaited->function;
+    const char *place = format("ascope_frame->awaited_%zu", suspension->state);
+    switch (suspension->kind) {
+    case SUSPENSION_OPERATION:
+        return format("!%s_poll((void *)%s, ascope_run)", awaited->operation, place);
+    case SUSPENSION_EMBEDDED:
+        return format("%s(%s, ascope_run) == ASCOPE_SUSPENDED", callee->name, place);
+    case SUSPENSION_HEAP:
+        return format("!ascope_call_finish%1$s((void *)%2$s, ascope_run, %2$s + %3$zu%4$s)",
+                      callee->is_recursive ? "_inline" : "", place, heap_result_offset(callee),
+                      callee->is_recursive ? format(", &%s", descriptor_symbol(unit, callee)) : "");
+    default:
+        return format(
+            "(ascope_step_%zu = %s((void *)ascope_frame->%s, ascope_run)) == ASCOPE_SUSPENDED",
+            suspension->state, awaited->is_embedded ? callee->name : "ascope_call_poll",
+            member_name(suspension->source));
+    }
 }
 
-static void write_suspension(struct writer *writer, const struct suspension *suspension,
-                             bool is_optimized)
+static void write_suspension(struct writer *writer, const struct unit *unit,
+                             const struct suspension *suspension)
 {
+    bool is_optimized = unit->parse.source->is_optimized;
     size_t state = suspension->state;
     if (writer->is_readable)
         write_code(writer, "/* %s:%u */\n", basename(suspension->at->file->path),
@@ -167,8 +171,7 @@ static void write_suspension(struct writer *writer, const struct suspension *sus
     if (suspension->kind == SUSPENSION_STREAM)
         write_code(writer, "enum ascope_step ascope_step_%zu;\n", state);
     VECTOR_EACH (variable, &suspension->changed)
-        write_code(writer, "__builtin_memcpy(ascope_frame->%2$s, &%1$s, sizeof %1$s);\n",
-                   (*variable)->name, member_name(*variable));
+        write_code(writer, "%s\n", spell_save(*variable));
     write_code(writer, "ascope_frame->state = %zu;\n", state);
 
     if (suspension->kind == SUSPENSION_YIELD) {
@@ -181,21 +184,23 @@ static void write_suspension(struct writer *writer, const struct suspension *sus
     write_code(writer, "ascope_resume_%zu:;", state);
     if (!is_optimized)
         write_reloads(writer, suspension, is_optimized);
-    write_code(writer, "\nif (%s) return ASCOPE_SUSPENDED;", spell_poll(suspension));
+    write_code(writer, "\nif (%s) return ASCOPE_SUSPENDED;", spell_poll(unit, suspension));
     if (is_optimized)
         write_reloads(writer, suspension, is_optimized);
 }
 
 static void write_dispatch(struct writer *writer, const struct plan *plan)
 {
-    write_code(writer, "struct %s__frame *ascope_frame = ascope_address;\n", plan->function->name);
-    write_code(writer, "switch (ascope_frame->state) {\ncase 0: break;\n");
+    write_code(writer, "union %s__frame *ascope_frame = ascope_address;", plan->function->name);
+    if (done_state(plan) == 1)
+        return;
+    write_code(writer, "\nswitch (ascope_frame->state) {\n");
     for (size_t state = 1; state < done_state(plan); state++)
         write_code(writer, "case %1$zu: goto ascope_resume_%1$zu;\n", state);
-    write_code(writer, "default: return ASCOPE_RETURNED;\n}");
+    write_code(writer, "}");
 }
 
-void write_resume_body(struct writer *writer, const struct plan *plan, bool is_optimized)
+void write_resume_body(struct writer *writer, const struct unit *unit, const struct plan *plan)
 {
     VECTOR_EACH (item, &plan->steps) {
         const struct step *step = *item;
@@ -209,6 +214,6 @@ void write_resume_body(struct writer *writer, const struct plan *plan, bool is_o
         else if (step->suspension->kind == SUSPENSION_START)
             write_dispatch(writer, plan);
         else
-            write_suspension(writer, step->suspension, is_optimized);
+            write_suspension(writer, unit, step->suspension);
     }
 }

@@ -5,6 +5,6 @@
 #include "back/writer.h"
 #include "passes/plan.h"
 
-void write_resume_body(struct writer *writer, const struct plan *plan, bool is_optimized);
+void write_resume_body(struct writer *writer, const struct unit *unit, const struct plan *plan);
 
 #endif

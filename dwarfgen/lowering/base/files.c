@@ -44,6 +44,13 @@ FILE *create_file(const char *path)
     return file;
 }
 
+void write_file(const char *path, const char *contents, size_t size)
+{
+    FILE *file = create_file(path);
+    fwrite(contents, 1, size, file);
+    close_file(file, path);
+}
+
 void close_file(FILE *file, const char *path)
 {
     if (ferror(file) || fclose(file) != 0)

@@ -10,7 +10,8 @@ __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *pattern, .
 /// The contents, followed by a zero that `size` does not count. "-" is standard input.
 char *read_file(const char *path, size_t *size);
 
-/// "-" is standard output.
+/// For both, "-" is standard output.
+void write_file(const char *path, const char *contents, size_t size);
 FILE *create_file(const char *path);
 
 /// Fails if anything could not be written.

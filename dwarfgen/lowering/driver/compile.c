@@ -1,6 +1,7 @@
 #include "driver/compile.h"
 
 #include "base/files.h"
+#include "driver/references.h"
 #include "driver/tools.h"
 
 #include <sys/stat.h>
@@ -115,9 +116,7 @@ static void copy_file(const char *from, const char *to)
 {
     size_t size;
     const char *contents = read_file(from, &size);
-    FILE *file = create_file(to);
-    fwrite(contents, 1, size, file);
-    close_file(file, to);
+    write_file(to, contents, size);
 }
 
 /// An object of debug info alone would be dropped from an archive, and by --gc-sections.
@@ -127,6 +126,7 @@ static int merge_description(const struct driver *driver, const char *object,
     struct stat status;
     if (stat(object, &status) != 0 || !S_ISREG(status.st_mode))
         return 0;
+    turn_pointers_into_references(object);
     const char *merged = temporary_path("merged.o");
     string_list command = compiler_command(driver, ROLE_TOOLCHAIN);
     ADD_WORDS(&command, "-r", "-nostdlib", "-no-pie", "-w", "-Wl,--build-id=none", object,

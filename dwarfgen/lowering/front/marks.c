@@ -13,6 +13,13 @@ bool can_embed(const struct function *function)
     return clang_isCursorDefinition(function->cursor) && !function->is_weak;
 }
 
+const char *spell_result(const struct function *function, const char *frame)
+{
+    return format(scalar_stand_in(function->result) ? "(%s__result)%sresult"
+                                                    : "*(%s__result *)%sresult",
+                  function->name, frame);
+}
+
 static struct function *function_mentioned(const struct unit *unit, const struct node *node)
 {
     if (node->kind != CXCursor_DeclRefExpr ||
@@ -85,23 +92,32 @@ static struct awaitable *find_generator(const struct resolver *resolver, struct 
     return found;
 }
 
-void call_on_heap(const struct awaitable *call)
+static void redirect(const struct awaitable *call, const char *callee, const char *address)
 {
-    if (call->operation) {
-        call->expression->span.first->replacement = format("%s_call(", call->operation);
-        return;
-    }
+    call->callee->replacement = callee;
+    call->open_parenthesis->replacement =
+        format("(%s%s", address, call->expression->children.count > 1 ? ", " : "");
+}
+
+void call_on_heap(const struct awaitable *call, const char *address)
+{
     call->function->is_called_on_heap = true;
-    call->callee->replacement = heap_call_name(call->function);
+    redirect(call, heap_call_name(call->function), address);
 }
 
 void call_in_place(const struct awaitable *call, const char *address)
 {
-    call->function->is_called_in_place = true;
-    call->callee->replacement = format("%s__start", call->function->name);
-    if (address)
-        call->open_parenthesis->replacement =
-            format("(%s%s", address, call->expression->children.count > 1 ? ", " : "");
+    call->function->is_embedded = call->function->needs_start = true;
+    redirect(call, format("%s__start", call->function->name), address);
+}
+
+/// Gives what must open the parentheses around it, for those to be a `struct ascope_call`.
+static const char *defer(const struct awaitable *call)
+{
+    if (call->operation)
+        return format("%s_call(", call->operation);
+    call_on_heap(call, "&(struct ascope_call){0}");
+    return "(*";
 }
 
 static void resolve_deferred(const struct resolver *resolver, struct node *node, struct token *at)
@@ -111,7 +127,7 @@ static void resolve_deferred(const struct resolver *resolver, struct node *node,
         (node->mark == MARK_GENERATE ? find_generator : find_call)(resolver, operand, at);
     keep_only(node, operand);
     if (node->mark != MARK_BARE)
-        call_on_heap(call);
+        node->span.first->replacement = defer(call);
     else if (!call->operation)
         refuse(at, "the operand must be an operation, and '%s' is async", call->function->name);
 }
@@ -123,17 +139,17 @@ static void resolve_block_on(const struct resolver *resolver, struct node *node,
     struct node *operand = marked_operand(node);
     struct awaitable *call = find_call(resolver, operand, at);
     keep_only(node, operand);
-    call_on_heap(call);
 
     bool has_result = !is_void(type_of(node));
     const char *type =
         call->function ? format("%s__result", call->function->name) : spell_type(type_of(node));
     node->span.first->replacement =
         format("({ static const struct ascope_place ascope_site = {__func__, %s, %u}; %s"
-               "ascope_block_on(0, ",
-               at->file->quoted, at->line, has_result ? format("%s ascope_value; ", type) : "");
-    node->span.last->replacement =
-        has_result ? ", &ascope_value, &ascope_site); ascope_value; })" : ", 0, &ascope_site); })";
+               "ascope_block_on(0, %s",
+               at->file->quoted, at->line, has_result ? format("%s ascope_value; ", type) : "",
+               defer(call));
+    node->span.last->replacement = has_result ? "), &ascope_value, &ascope_site); ascope_value; })"
+                                              : "), 0, &ascope_site); })";
 }
 
 /// In a plain function the loop stays a `for`, which declares the generator's frame.
@@ -146,15 +162,15 @@ static void rewrite_plain_loop(struct node *start, struct node *next)
     if (can_embed(call->function)) {
         call_in_place(call, format("&%s", source));
         start->span.first->replacement =
-            format("struct %1$s__frame %2$s __attribute__((cleanup(%1$s__cancel))), *%2$s_at = (",
+            format("union %1$s__frame %2$s __attribute__((cleanup(%1$s__cancel))), *%2$s_at = (",
                    name, source);
         start->span.last->replacement = format(", &%s)", source);
         next->span.first->replacement = format("%s(&%s, 0) == ASCOPE_YIELDED && (", name, source);
-        comma->replacement = format(" = *(%s__result *)%s.result,", name, source);
+        comma->replacement = format(" = %s,", spell_result(call->function, format("%s.", source)));
     } else {
-        call_on_heap(call);
-        start->span.first->replacement = format(
-            "struct ascope_call %s __attribute__((cleanup(ascope_call_destroy))) = (", source);
+        start->span.first->replacement =
+            format("struct ascope_call %s __attribute__((cleanup(ascope_call_destroy))) = %s",
+                   source, defer(call));
         next->span.first->replacement =
             format("%1$s.type->resume(%1$s.frame, 0) == ASCOPE_YIELDED && (", source);
         comma->replacement = format(" = *(%s__result *)ascope_call_result(&%s),", name, source);
@@ -171,23 +187,26 @@ static void resolve_loop(const struct resolver *resolver, struct node *node, str
         rewrite_plain_loop(node, loop_parts(node->parent).condition);
 }
 
-static bool is_inside_typeof(const struct token *at, const struct node *node)
+static bool is_inside_typeof(const struct node *node)
 {
-    while (node->parent && !node->span.first->is_unevaluated)
+    while (node->parent && !node->is_unevaluated)
         node = node->parent;
-    return node->span.first->is_unevaluated && !at->is_unevaluated;
+    return node->is_unevaluated;
 }
 
 static void resolve_mark(const struct resolver *resolver, struct node *node)
 {
     struct token *at = node->span.first - 1;
     const struct function *function = resolver->function;
+    // The header's stand-in already has the right type.
+    if (at->is_unevaluated)
+        return;
     switch (node->mark) {
     case MARK_AWAIT:
         if (!function || !function->may_await)
             refuse(at, "'await' outside an async function; declare the function async, or use "
                        "block_on()");
-        if (is_inside_typeof(at, node))
+        if (is_inside_typeof(node))
             refuse(at, "'await' cannot be in brackets inside typeof; await into a variable");
         node->awaitable = find_call(resolver, child_at(node, 0), at);
         break;
@@ -210,7 +229,7 @@ static void resolve_mark(const struct resolver *resolver, struct node *node)
         resolve_loop(resolver, node, at);
         break;
     case MARK_OPERATION:
-        if (!at->is_claimed && !at->is_unevaluated)
+        if (!at->is_claimed)
             refuse(at, "this operation does nothing without await()");
         break;
     default:

@@ -19,10 +19,13 @@ struct awaitable {
 /// those of `spawn` and `block_on`, are rewritten in place.
 void resolve_marks(struct unit *unit);
 
-/// Rewrites a call so that it gives a `struct ascope_call`, or so that it fills in the frame at
-/// `address`. That may be NULL, and the caller then puts an address after the parenthesis.
-void call_on_heap(const struct awaitable *call);
+/// Rewrite a call of a function so that it fills in the `struct ascope_call` at `address`, and
+/// gives that address; or so that it fills in the frame there.
+void call_on_heap(const struct awaitable *call, const char *address);
 void call_in_place(const struct awaitable *call, const char *address);
+
+/// The result in a frame of the function's, as an expression. `frame` ends in `.` or `->`.
+const char *spell_result(const struct function *function, const char *frame);
 
 /// Whether its frame's layout is known here, and cannot be replaced at link time.
 bool can_embed(const struct function *function);

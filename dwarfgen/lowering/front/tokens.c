@@ -88,6 +88,7 @@ static bool read_directive(struct scanner *scanner, const char *start, const cha
     source->is_optimized |= starts_with(word, "pragma awaitscope optimized");
     source->is_aarch64 |= starts_with(word, "pragma awaitscope aarch64");
     source->is_c23 |= starts_with(word, "pragma awaitscope c23");
+    source->keeps_locals |= starts_with(word, "pragma awaitscope keep_locals");
     return !starts_with(word, "pragma awaitscope ");
 }
 

@@ -76,7 +76,7 @@ struct source {
     size_t size;
     struct span tokens; ///< an edge token lies before them, and one after
     /// What the header has said of the compiler that preprocessed this.
-    bool is_clang, is_optimized, is_aarch64, is_c23;
+    bool is_clang, is_optimized, is_aarch64, is_c23, keeps_locals;
 };
 
 struct source read_source(const char *path);

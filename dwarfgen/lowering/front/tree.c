@@ -148,6 +148,8 @@ static void grow(const struct parse *parse, struct node *node)
     order_children(node);
     if (node->kind == CXCursor_UnaryExpr && is_constant(node))
         flag_unevaluated(node->span, true);
+    // Asked before the children flag anything, as a sizeof that comes first would.
+    node->is_unevaluated = node->span.first->is_unevaluated;
     if (node->kind == CXCursor_GenericSelectionExpr)
         flag_unevaluated(
             (struct span){node->span.first + 2, find_punctuator(node->span.first + 2, ",")}, true);
@@ -231,7 +233,7 @@ void gather_effects(struct node *node)
         gather_effects(*child);
         node->effects |= (*child)->effects;
     }
-    if (node->span.first->is_unevaluated)
+    if (node->is_unevaluated)
         node->effects = 0;
     if (node->kind == CXCursor_SwitchStmt && !(child_at(node, 0)->effects & EFFECT_BREAKS))
         node->effects &= ~(EFFECT_BREAKS | EFFECT_HAS_CASE);

@@ -24,6 +24,7 @@ struct node {
     enum mark mark; ///< before its parentheses
     unsigned effects;
     bool is_discarded;
+    bool is_unevaluated;
     /// A compound literal or temporary whose address may be kept, so it becomes a variable.
     bool needs_home;
     /// A pointer into a variable, which is harmless only as long as it is not stored.
@@ -53,6 +54,7 @@ struct variable {
 
     bool is_parameter;
     bool is_temporary;
+    bool is_deduced; ///< by the compiler, so `type` is only a guide to its size
     bool is_decayed; ///< a pointer, although `type` is an array or a function
     bool is_address_taken;
     bool is_pinned_to_register;

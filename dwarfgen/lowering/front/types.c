@@ -50,6 +50,15 @@ bool is_variably_modified(CXType type)
            (is_array(type) && is_variably_modified(clang_getArrayElementType(type)));
 }
 
+const char *scalar_stand_in(CXType type)
+{
+    enum CXTypeKind kind = type_kind(type);
+    if (kind == CXType_Pointer)
+        return "void *";
+    return is_integer(type) || kind == CXType_Float || kind == CXType_Double ? spell_type(type)
+                                                                             : NULL;
+}
+
 const char *struct_tag(CXType type)
 {
     if (type_kind(type) != CXType_Record)

@@ -20,6 +20,10 @@ bool is_volatile(CXType type);
 
 bool is_variably_modified(CXType type);
 
+/// For an integer, a real or a pointer, a type of its size that needs no declaration and that
+/// assignment converts to and from without loss. Otherwise NULL.
+const char *scalar_stand_in(CXType type);
+
 /// The name of a struct, or NULL.
 const char *struct_tag(CXType type);
 

@@ -27,7 +27,9 @@ struct function {
     VECTOR(struct variable *) parameters;
 
     bool is_called_on_heap;
-    bool is_called_in_place;
+    bool is_embedded;
+    bool needs_start;
+    bool is_recursive;
     bool is_being_lowered;
     struct plan *plan;
 };

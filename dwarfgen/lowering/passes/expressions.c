@@ -21,11 +21,10 @@ static void collect_operands(node_list *operands, struct node *node)
     }
 }
 
-/// Whether a suspension cannot change its value, and evaluating it changes nothing.
-static bool is_stable(struct node *node)
+bool is_stable(struct node *node)
 {
     node = strip(node);
-    if (node->span.first->is_unevaluated || node->mark == MARK_AWAIT)
+    if (node->is_unevaluated || node->mark == MARK_AWAIT)
         return true;
     if (node->effects)
         return false;
@@ -62,6 +61,7 @@ static struct variable *keep_value(struct builder *builder, struct node *node, t
     struct variable *value =
         add_temporary(builder, make_text("__auto_type"), clang_getUnqualifiedType(type),
                       make_text(is_promoted ? "+(%T)" : "(%T)", residue));
+    value->is_deduced = true;
     if (decays(type)) {
         value->is_decayed = true;
         value->size = value->alignment = POINTER_SIZE;
@@ -179,7 +179,7 @@ static text lower_selection(struct builder *builder, struct node *node)
 {
     node_list arms = {0};
     VECTOR_EACH (child, &node->children)
-        if (*child != child_at(node, 0) && !(*child)->span.first->is_unevaluated)
+        if (*child != child_at(node, 0) && !(*child)->is_unevaluated)
             vector_push(&arms, *child);
 
     text *residues = allocate(arms.count * sizeof(text));

@@ -19,21 +19,22 @@ void lower_return(struct builder *builder, struct node *value)
         lower_effects(builder, value);
     builder->at = at;
 
-    // The result shares its place with the locals, so it is stored after their cleanups.
-    open_block(builder);
-    if (has_result)
-        add_step(builder, "%s__result ascope_value = (%T);", function->name, residue);
+    // The result shares its place with the locals, so it is stored last.
+    if (has_result) {
+        const char *name = format("ascope_result_%zu", ++builder->name_count);
+        add_step(builder, "%s__result %s = (%T);", function->name, name, residue);
+        residue = make_text("%s", name);
+    }
     add_cleanups(builder, NULL, NULL);
     if (has_result)
-        add_step(builder,
-                 "__builtin_memcpy(ascope_frame->result, &ascope_value, sizeof ascope_value);");
+        add_result(builder, residue);
     add_step(builder, "ascope_frame->state = %s__done; return ASCOPE_RETURNED;", function->name)
         ->ends_flow = true;
-    close_block(builder);
 }
 
 bool try_to_embed(const struct builder *builder, struct function *callee)
 {
+    callee->is_recursive |= callee->is_being_lowered && can_embed(callee);
     if (!can_embed(callee) || callee->is_being_lowered)
         return false;
     if (!callee->plan && builder->embedding_depth < MAX_EMBEDDING_DEPTH)
@@ -62,7 +63,8 @@ void plan_function(struct unit *unit, struct function *function, unsigned embedd
     lower_parameters(&builder);
     lower_block_items(&builder, function->body);
     builder.at = function->body->span.last;
-    lower_return(&builder, NULL);
+    if (!function->body->children.count || last_child(function->body)->kind != CXCursor_ReturnStmt)
+        lower_return(&builder, NULL);
 
     node_list nodes = all_nodes(function->body);
     VECTOR_EACH (node, &nodes)

@@ -81,8 +81,11 @@ static void place_awaited(struct plan *plan, struct suspension *suspension)
         suspension->size = clang_Type_getSizeOf(awaited->operation_type);
         alignment = clang_Type_getAlignOf(awaited->operation_type);
     } else if (suspension->kind == SUSPENSION_HEAP) {
-        suspension->size = CALL_SIZE;
-        alignment = POINTER_SIZE;
+        CXType result = awaited->function->result;
+        suspension->size =
+            MAX(sizeof(struct ascope_call),
+                heap_result_offset(awaited->function) + MAX(0, clang_Type_getSizeOf(result)));
+        alignment = MAX(POINTER_SIZE, clang_Type_getAlignOf(result));
     } else {
         return;
     }
@@ -90,6 +93,20 @@ static void place_awaited(struct plan *plan, struct suspension *suspension)
     VECTOR_EACH (variable, &suspension->kept)
         vector_push(&taken, extent_of(*variable));
     suspension->offset = find_room(plan, taken, suspension->size, alignment);
+}
+
+const char *member_name(const struct variable *variable)
+{
+    return format("%s_%zu", variable->name, variable->index);
+}
+
+const char *member_type(const struct variable *variable)
+{
+    // A variable may be saved before it has a value, and UBSan objects to reading such a _Bool.
+    if (variable->storage == STORAGE_RESIDENT || variable->is_deduced ||
+        type_kind(variable->type) == CXType_Bool)
+        return NULL;
+    return variable->is_decayed ? "void *" : scalar_stand_in(variable->type);
 }
 
 void lay_out_frame(struct plan *plan)

@@ -43,6 +43,9 @@ text lower_expression(struct builder *builder, struct node *expression);
 /// The same for some of a node's tokens, and the children among them.
 text lower_span(struct builder *builder, struct node *node, struct span span);
 
+/// Whether a suspension cannot change its value, and evaluating it changes nothing.
+bool is_stable(struct node *node);
+
 /// For an expression whose value is not used.
 void lower_effects(struct builder *builder, struct node *expression);
 
@@ -56,7 +59,7 @@ struct variable *lower_generator_start(struct builder *builder, struct node *sta
 void lower_generator_next(struct builder *builder, struct variable *source, struct node *next,
                           struct label *end);
 
-/// Writes a value into an object of its type, which may have const members.
-void add_store(struct builder *builder, const char *type, text value, text address);
+/// Stores what the function returns or yields.
+void add_result(struct builder *builder, text value);
 
 #endif

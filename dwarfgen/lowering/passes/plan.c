@@ -3,6 +3,12 @@
 #include "front/diagnostics.h"
 #include "front/types.h"
 
+size_t heap_result_offset(const struct function *callee)
+{
+    return roundup(offsetof(struct ascope_call, outer),
+                   MAX(1, clang_Type_getAlignOf(callee->result)));
+}
+
 static const struct binding *find_binding(const struct binding *binding, const struct token *name)
 {
     while (binding && !(binding->name && same_text(binding->name, name)))
@@ -159,6 +165,13 @@ struct suspension *add_suspension(struct builder *builder, enum suspension_kind 
     struct suspension *suspension = NEW(struct suspension, kind, next_state(builder), builder->at,
                                         awaitable, .bindings = builder->bindings);
     vector_push(&builder->plan->suspensions, suspension);
+    text debugged = {0};
+    for (const struct binding *binding = builder->bindings; binding; binding = binding->earlier)
+        if (builder->unit->parse.source->keeps_locals && binding->variable &&
+            !binding->variable->is_temporary)
+            vector_push(&debugged, mention(binding->variable, ACCESS_READ));
     add_step(builder, "")->suspension = suspension;
+    if (debugged.count)
+        add_uses(builder, debugged);
     return suspension;
 }

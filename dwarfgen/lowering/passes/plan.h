@@ -6,8 +6,7 @@
 #include "front/marks.h"
 #include "passes/text.h"
 
-/// Of a `struct ascope_call`. The lowered code asserts it.
-enum { CALL_SIZE = 24 };
+#include <awaitscope/coroutine.h>
 
 typedef VECTOR(struct variable *) variable_list;
 
@@ -93,6 +92,9 @@ static inline size_t done_state(const struct plan *plan)
 {
     return plan->suspensions.count;
 }
+
+/// Where a child on the heap leaves its result, from the start of the call in its parent.
+size_t heap_result_offset(const struct function *callee);
 
 struct loop_exit {
     struct label *label;

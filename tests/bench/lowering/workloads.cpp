@@ -15,7 +15,8 @@ struct Yield : std::suspend_always {
     void await_suspend(std::coroutine_handle<> task) { ready.push_back(task); }
 };
 
-template <class Promise> struct Owner {
+template <class Promise>
+struct Owner {
     std::coroutine_handle<Promise> handle;
 
     explicit Owner(Promise &promise) : handle(decltype(handle)::from_promise(promise)) {}

@@ -193,7 +193,8 @@ static async void unevaluated_operands(void)
     SHOW(_Generic(&text, __typeof__(text) * : 13, default : 14));
     _Alignas(sizeof text == 40 ? 4 : 3) char aligned = 1;
     SHOW(await(length_of(text)) + sizeof text + aligned + offsetof(struct pair, second));
-    SHOW(await(length_of(__func__)));
+    SHOW(sizeof text + await(length_of(__func__)) + sizeof real);
+    SHOW(sizeof(char[await(later(3))]));
 }
 
 static async int everything(void)

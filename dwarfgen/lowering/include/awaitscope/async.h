@@ -6,6 +6,7 @@
 #define AWAITSCOPE_ASYNC_H
 
 #include <awaitscope/executor.h>
+#include <awaitscope/lowered.h>
 
 #ifdef ASCOPE_LOWERING
 // The lowering finds these words in the preprocessed text.
@@ -20,6 +21,9 @@
 #endif
 #ifdef __OPTIMIZE__
 #pragma awaitscope optimized
+#endif
+#ifdef ASCOPE_KEEP_LOCALS
+#pragma awaitscope keep_locals
 #endif
 #ifdef __aarch64__
 #pragma awaitscope aarch64

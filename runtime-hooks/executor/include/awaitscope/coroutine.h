@@ -43,6 +43,8 @@ struct ascope_coroutine {
     size_t result_offset; ///< of the value returned or yielded
     size_t result_size;
     bool is_operation;
+    /// May stand in for `cancel`; see <awaitscope/lowered.h>.
+    const struct ascope_cleanups *cleanups;
 };
 
 /// Owns a frame on the heap. It may be copied until it is first polled, and between yields. To a
@@ -136,10 +138,9 @@ static inline struct ascope_call ascope_call_copy(const struct ascope_coroutine 
     return call;
 }
 
-/// Awaits a call that lies in the awaiting frame; call it again when that frame is resumed. The
-/// child runs on the native stack while that is shallow. After a suspension the executor resumes
-/// the innermost call alone, and its caller only once it has returned or yielded.
-static inline enum ascope_step ascope_call_poll(struct ascope_call *call, struct ascope_run *run)
+/// ascope_call_poll(), for a caller that knows the call's type.
+static inline enum ascope_step ascope_call_poll_as(struct ascope_call *call, struct ascope_run *run,
+                                                   const struct ascope_coroutine *type)
 {
     enum ascope_step step = run->outcome;
     if (step != ASCOPE_SUSPENDED) {
@@ -152,10 +153,18 @@ static inline enum ascope_step ascope_call_poll(struct ascope_call *call, struct
         run->is_descending = true;
         return ASCOPE_SUSPENDED;
     }
-    step = call->type->resume(call->frame, run);
+    step = type->resume(call->frame, run);
     if (step != ASCOPE_SUSPENDED)
         run->innermost = call->outer;
     return step;
+}
+
+/// Awaits a call that lies in the awaiting frame; call it again when that frame is resumed. The
+/// child runs on the native stack while that is shallow. After a suspension the executor resumes
+/// the innermost call alone, and its caller only once it has returned or yielded.
+static inline enum ascope_step ascope_call_poll(struct ascope_call *call, struct ascope_run *run)
+{
+    return ascope_call_poll_as(call, run, call->type);
 }
 
 /// Where the value lies that the call has returned or yielded.
@@ -222,7 +231,8 @@ void ascope_branch_cancel(struct ascope_branch *branch);
                                                                 __alignof__(struct tag),           \
                                                                 result_offset,                     \
                                                                 result_size,                       \
-                                                                true};                             \
+                                                                true,                              \
+                                                                NULL};                             \
         return ascope_call_copy(&tag##_operation, &operation);                                     \
     }
 

@@ -42,8 +42,9 @@ static async int recursive(int depth)
 
 static async void chooses(void)
 {
-    await(
-        ascope_select(ascope_case(in_macro(1), NULL), ascope_case(recursive(0), NULL))); // @chooses
+    struct ascope_branch cases[] = {ascope_case(in_macro(1), NULL),
+                                    ascope_case(recursive(0), NULL)};
+    await(ascope_select_of(cases, 2)); // @chooses
 }
 
 static async generator(int) stream(void)

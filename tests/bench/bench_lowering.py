@@ -52,7 +52,7 @@ async int transfer(int value);
 
 
 def build_workloads(folder: Path) -> dict[str, Path]:
-    programs = {}
+    programs: dict[str, Path] = {}
     measure = folder / "measure.o"
     output_of(require_program("gcc-12"), "-O2", "-c", SOURCES / "measure.c", "-o", measure)
     for name, (c, cpp) in COMPILERS.items():

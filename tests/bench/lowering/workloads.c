@@ -7,7 +7,7 @@ static async long leaf(long value, enum leaf_kind kind)
 {
     if (kind != LEAF_READY)
         await(ascope_yield());
-    while (kind == LEAF_PARKED)
+    if (kind == LEAF_PARKED)
         await(ascope_yield());
     return opaque(value);
 }

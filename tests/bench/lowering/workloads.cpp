@@ -108,7 +108,7 @@ Task leaf(long value, leaf_kind kind)
 {
     if (kind != LEAF_READY)
         co_await Yield{};
-    while (kind == LEAF_PARKED)
+    if (kind == LEAF_PARKED)
         co_await Yield{};
     co_return opaque(value);
 }

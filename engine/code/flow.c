@@ -38,7 +38,7 @@ bool flow_is_call(const struct flow *flow, uint32_t index)
 }
 
 /// A linker's stub jumps through a table entry, perhaps after a marker and with a prefix.
-static const char *stub_target(struct module *module, uint64_t address)
+const char *module_stub_target(struct module *module, uint64_t address)
 {
     enum { JUMP_LENGTH = 6, LONGEST_PREFIX = 5 };
     const uint8_t *stub = module_bytes(module, address, LONGEST_PREFIX + JUMP_LENGTH);
@@ -61,7 +61,7 @@ const char *flow_callee(const struct flow *flow, uint32_t index, uint64_t *addre
     if (function)
         return function->name;
     if (target->kind == OPERAND_NUMBER)
-        return stub_target(flow->module, target->number);
+        return module_stub_target(flow->module, target->number);
     return is_absolute(target) ? module_import_at(flow->module, target->number) : NULL;
 }
 

@@ -69,6 +69,9 @@ bool flow_is_call(const struct flow *flow, uint32_t index);
 /// that is, or 0 if it is in another module.
 const char *flow_callee(const struct flow *flow, uint32_t index, uint64_t *address);
 
+/// The import that the linker's stub at an address leads to, or NULL.
+const char *module_stub_target(struct module *module, uint64_t address);
+
 static inline bool flow_stores_to(const struct flow *flow, uint32_t index, uint64_t offset)
 {
     const struct frame_use *use = &flow->uses[index];

@@ -29,6 +29,8 @@ struct profile {
     unsigned promises_count;
     struct wait_rule *waits;
     unsigned waits_count;
+    struct lock_rule *locks;
+    unsigned locks_count;
 };
 
 struct ascope_profiles {
@@ -63,6 +65,20 @@ static const cyaml_schema_field_t wait_fields[] = {
 static const cyaml_schema_value_t wait_schema = {
     CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct wait_rule, wait_fields)};
 
+static const cyaml_strval_t lock_names[] = {
+    {"mutex", LOCK_MUTEX}, {"semaphore", LOCK_SEMAPHORE}, {"gate", LOCK_GATE}};
+
+static const cyaml_schema_field_t lock_fields[] = {
+    LIST(struct lock_rule, types, 0, &text_schema),
+    CYAML_FIELD_ENUM("kind", CYAML_FLAG_OPTIONAL | CYAML_FLAG_STRICT, struct lock_rule, kind,
+                     lock_names, COUNT_OF(lock_names)),
+    LIST(struct lock_rule, guards, CYAML_FLAG_OPTIONAL, &text_schema),
+    TEXT(struct lock_rule, owner, CYAML_FLAG_OPTIONAL),
+    CYAML_FIELD_END,
+};
+static const cyaml_schema_value_t lock_schema = {
+    CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct lock_rule, lock_fields)};
+
 static const cyaml_schema_field_t profile_fields[] = {
     TEXT(struct profile, version, 0),
     TEXT(struct profile, name, CYAML_FLAG_OPTIONAL),
@@ -70,6 +86,7 @@ static const cyaml_schema_field_t profile_fields[] = {
     LIST(struct profile, library_paths, CYAML_FLAG_OPTIONAL, &text_schema),
     LIST(struct profile, promises, CYAML_FLAG_OPTIONAL, &promise_schema),
     LIST(struct profile, waits, CYAML_FLAG_OPTIONAL, &wait_schema),
+    LIST(struct profile, locks, CYAML_FLAG_OPTIONAL, &lock_schema),
     CYAML_FIELD_END,
 };
 static const cyaml_schema_value_t profile_schema = {
@@ -190,6 +207,9 @@ static struct ascope_error *add_profile(struct ascope_profiles *profiles, const 
     const char *bad = find_bad_name(profile->library_namespaces, profile->library_namespaces_count);
     for (unsigned i = 0; !bad && i < profile->promises_count; i++)
         bad = find_bad_name(profile->promises[i].types, profile->promises[i].types_count);
+    for (unsigned i = 0; !bad && i < profile->locks_count; i++)
+        bad = find_bad_name(profile->locks[i].types, profile->locks[i].types_count)
+                  ?: find_bad_name(profile->locks[i].guards, profile->locks[i].guards_count);
     if (bad) {
         err = error_format(ASCOPE_BAD_INPUT,
                            "write it as in jobs::Job::promise_type: no template arguments, and no "
@@ -264,6 +284,51 @@ const struct promise_rule *profiles_find_promise(const struct ascope_profiles *p
         }
     }
     return NULL;
+}
+
+static const struct lock_rule *find_lock_rule(const struct ascope_profiles *profiles,
+                                              bool (*fits)(const struct lock_rule *, const char *),
+                                              const char *type)
+{
+    for (size_t i = 0; profiles && i < profiles->list.count; i++) {
+        const struct profile *profile = profiles->list.items[i];
+        for (unsigned j = 0; j < profile->locks_count; j++)
+            if (fits(&profile->locks[j], type))
+                return &profile->locks[j];
+    }
+    return NULL;
+}
+
+static bool has_type(const struct lock_rule *rule, const char *type)
+{
+    return any_of(name_matches, type, rule->types, rule->types_count);
+}
+
+static bool has_guard(const struct lock_rule *rule, const char *type)
+{
+    return any_of(name_matches, type, rule->guards, rule->guards_count);
+}
+
+static bool has_owner(const struct lock_rule *rule, const char *type)
+{
+    (void)type;
+    return rule->owner;
+}
+
+const struct lock_rule *profiles_find_lock(const struct ascope_profiles *profiles, const char *type)
+{
+    return find_lock_rule(profiles, has_type, type);
+}
+
+const struct lock_rule *profiles_find_guard(const struct ascope_profiles *profiles,
+                                            const char *type)
+{
+    return find_lock_rule(profiles, has_guard, type);
+}
+
+bool profiles_name_owners(const struct ascope_profiles *profiles)
+{
+    return find_lock_rule(profiles, has_owner, NULL);
 }
 
 bool profiles_call_library(const struct ascope_profiles *profiles, const char *function,

@@ -18,6 +18,25 @@ struct promise_rule {
 const struct promise_rule *profiles_find_promise(const struct ascope_profiles *profiles,
                                                  const char *type);
 
+enum lock_kind { LOCK_MUTEX, LOCK_SEMAPHORE, LOCK_GATE };
+
+struct lock_rule {
+    char **types;
+    unsigned types_count;
+    enum lock_kind kind;
+    char **guards;
+    unsigned guards_count;
+    char *owner; ///< may be NULL
+};
+
+/// The rule that has a qualified name, which may be NULL, among its types or its guards; or NULL.
+const struct lock_rule *profiles_find_lock(const struct ascope_profiles *profiles,
+                                           const char *type);
+const struct lock_rule *profiles_find_guard(const struct ascope_profiles *profiles,
+                                            const char *type);
+
+bool profiles_name_owners(const struct ascope_profiles *profiles);
+
 /// Whether a function is library code. `file` may be NULL.
 bool profiles_call_library(const struct ascope_profiles *profiles, const char *function,
                            const char *file);

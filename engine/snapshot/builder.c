@@ -216,6 +216,7 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         if (walker->options->threads || walker->options->causes ||
             (target->crash.signal && i == target->crash.thread))
             add_native_stack(builder, &walker->stacks.items[i], &builder->threads.items[i]);
+    builder_show_exceptions(builder);
     if (walker->options->causes && !arena->failed)
         builder_add_causes(builder);
     if ((walker->options->history || walker->options->causes) && !arena->failed)

@@ -77,6 +77,9 @@ uint32_t builder_state_site(struct builder *builder, struct frame_state *state);
 uint32_t builder_call_site(struct builder *builder, const struct native_stack *stack,
                            uint32_t index, const struct frame_type *running);
 
+/// In cpp/exceptions.c: adds to the reason of a branch's wait what another branch has thrown.
+void builder_show_exceptions(struct builder *builder);
+
 /// In causes.c: adds what only a diagnosis needs, once all tasks and threads are there.
 void builder_add_causes(struct builder *builder);
 

@@ -101,6 +101,7 @@ static void link_scanned_frames(struct walker *walker)
     walker_find_running(walker);
     recorded_claim_frames(walker);
     walker_settle_doubts(walker);
+    walker_link_asio_branches(walker);
     walker_mark_bad_links(walker);
 }
 
@@ -158,6 +159,7 @@ static void walker_destroy(struct walker *walker)
     word_map_deinit(&walker->activation_of);
     word_map_deinit(&walker->link_members);
     word_map_deinit(&walker->kept_guests);
+    word_map_deinit(&walker->thrown_beside);
     frame_table_deinit(&walker->table);
     catalog_deinit(&walker->catalog);
     program_deinit(&walker->program);

@@ -10,4 +10,11 @@ void causes_of_threads(struct builder *builder);
 /// The suspended holder of such a lock, where no guard shows it.
 void causes_of_lock_calls(struct builder *builder);
 
+/// In cpp/: what C++ coroutines wait for and hold; those that nothing can resume, or that are gone
+/// and still queued; and the exceptions that waiting branches hold back.
+void causes_of_cpp_locks(struct builder *builder);
+void causes_of_stated_locks(struct builder *builder);
+void causes_of_cpp_wakers(struct builder *builder);
+void causes_of_cpp_exceptions(struct builder *builder);
+
 #endif

@@ -17,7 +17,7 @@ static bool is_same_site(const struct ascope_site *a, const struct ascope_site *
     return a->line == b->line && a->kind == b->kind && a->inlined == b->inlined &&
            (a->line || a->state == b->state || a->kind == ASCOPE_SITE_DONE) &&
            is_same_text(a->function, b->function) && is_same_text(a->file, b->file) &&
-           is_same_text(a->awaits, b->awaits);
+           is_same_text(a->awaits, b->awaits) && is_same_text(a->wait, b->wait);
 }
 
 uint32_t builder_site(struct builder *builder, struct ascope_site site)

@@ -27,6 +27,8 @@ struct walker {
     /// The members of promises that are seen to lead to a parent, by link_member_key().
     struct word_map link_members;
     struct word_map kept_guests; ///< liveness.c's answers
+    /// From the address of a branch's root to the type of what another of its group has thrown.
+    struct word_map thrown_beside;
     VECTOR(struct activation) activations;
     struct word_map activation_of; ///< from a frame's index to its activation's, plus one
 };
@@ -111,6 +113,9 @@ void walker_set_parent(struct walker *walker, struct found_frame *frame, struct 
 /// In groups.c: links frames to a parent that awaits them through a counter or a shared state.
 void walker_link_groups(struct walker *walker, struct frame_subset subset,
                         struct frame_subset orphans);
+
+/// In cpp/asio_branches.c: hangs what Asio has spawned under the coroutine that awaits it.
+void walker_link_asio_branches(struct walker *walker);
 
 /// In steadiness.c: reads a moving target again, and keeps only what holds still.
 void walker_keep_steady(struct walker *walker);

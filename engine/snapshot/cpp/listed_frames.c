@@ -1,0 +1,49 @@
+#include "snapshot/cpp/listed_frames.h"
+
+#include "dialects/cpp/guards.h"
+
+bool frame_is_at_rest(const struct builder *builder, const struct found_frame *frame)
+{
+    if (frame->is_running || frame->has_changed || frame->is_recorded ||
+        frame->state->kind == ASCOPE_SITE_DONE || !frame_type_is_cpp(frame->state->type))
+        return false;
+    uint32_t index = builder_frame_of(builder, frame);
+    if (index == ASCOPE_NONE)
+        return false;
+    // Only a root says whether its task is verified.
+    return !builder->frames.items[index].marks &&
+           (!(frame->marks & ASCOPE_MARK_UNVERIFIED) ||
+            !builder->frames.items[builder_task_of(builder, index)->frames.first].marks);
+}
+
+bool frame_is_waiting_leaf(const struct builder *builder, const struct found_frame *frame)
+{
+    return !frame->has_child && frame->state->kind == ASCOPE_SITE_AWAIT &&
+           frame_is_at_rest(builder, frame);
+}
+
+const struct found_frame *builder_frame_around(const struct builder *builder, uint64_t address)
+{
+    // The frames that come just before may be guests of the one that has it.
+    enum { GUESTS = 16 };
+    const struct frame_table *table = &builder->walker->table;
+    const struct found_frame *frame = frame_table_floor(table, address, NULL);
+    for (int i = 0; frame && i < GUESTS; i++, frame--) {
+        if (address - frame->address < frame->state->type->extent &&
+            builder_frame_of(builder, frame) != ASCOPE_NONE)
+            return frame;
+        if (!frame->is_elided || frame == table->frames.items)
+            break;
+    }
+    return NULL;
+}
+
+const struct ascope_task *builder_task_of(const struct builder *builder, uint32_t frame)
+{
+    size_t first = 0;
+    for (size_t end = builder->tasks.count; end - first > 1;) {
+        size_t middle = first + (end - first) / 2;
+        *(builder->tasks.items[middle].frames.first <= frame ? &first : &end) = middle;
+    }
+    return &builder->tasks.items[first];
+}

@@ -1,0 +1,29 @@
+/// What in a program's memory could still resume each C++ coroutine.
+#ifndef ENGINE_SNAPSHOT_CPP_WAKERS_H
+#define ENGINE_SNAPSHOT_CPP_WAKERS_H
+
+#include "dialects/cpp/guards.h"
+#include "snapshot/cpp/listed_frames.h"
+#include "snapshot/cpp/memory_image.h"
+
+struct waker_search {
+    struct builder *builder;
+    struct memory_image image;
+    struct guard_catalog guards;
+    /// For each of the walker's frames.
+    struct reach {
+        uint64_t referrer;  ///< the last place that was found to point into it
+        uint32_t referrers; ///< how many were, outside frames
+        bool is_promise_read;
+        bool is_read;
+        bool can_run;
+    } * reaches;
+    VECTOR(struct range) pending;
+    /// The words in use that point into free blocks.
+    VECTOR(uint64_t) stale_pointers;
+};
+
+/// In dangling.c: adds symptoms for the coroutines that are gone, and still on a wait list.
+void wakers_report_dangling(struct waker_search *search);
+
+#endif

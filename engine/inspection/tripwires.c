@@ -90,7 +90,8 @@ void ascope_find_frame_pointer(struct ascope_snapshot *snapshot, uint32_t frame,
     struct frame_type *type = kept_type(snapshot, frame);
     const struct call *call = kept_call(snapshot, frame);
     struct frame_whereabouts where = {0};
-    bool is_own = type && !type->is_keyed && type->dialect->locate_frame(type, code, &where);
+    // A keyed type's code may have been inlined anywhere.
+    bool is_own = type && (type->is_keyed || type->dialect->locate_frame(type, code, &where));
     // The frame may be running in the function that created it.
     is_own |= call && call->debug && scope_contains(call->debug, call->scope, code);
     *pointer = (struct ascope_frame_pointer){is_own, where.is_on_stack, where.registers,

@@ -72,6 +72,7 @@ void ascope_inspect_task(const struct ascope_snapshot *snapshot, uint32_t task,
         .frames = own->frames,
         .thread = own->thread == ASCOPE_NONE ? 0 : snapshot->threads[own->thread].id,
     };
+    report_task_id(own, view->label);
 }
 
 static void add_type(const struct frame_type *type, struct ascope_frame_view *view)

@@ -44,6 +44,7 @@ def _fields(kind: type, names: str) -> list[tuple[str, type]]:
 class _TaskView(ctypes.Structure):
     _fields_ = (
         *_fields(c_uint64, "id record"),
+        ("label", ctypes.c_char * 24),
         *_fields(c_char_p, "name state"),
         *_fields(c_uint32, "first count"),
         ("thread", c_int),
@@ -150,7 +151,7 @@ class Task:
         self.snapshot = snapshot
         self.id: int = view.id
         self.record: int = view.record
-        self.label = str(view.id) if view.record else hex(view.id)
+        self.label = text(view.label)
         self.name, self.state = text(view.name), text(view.state)
         self.thread: int = view.thread
         self.indices = range(view.first, view.first + view.count)

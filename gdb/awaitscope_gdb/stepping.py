@@ -1,8 +1,8 @@
 """`async next` and `async finish`.
 
-Other tasks run the same code, so a step has two kinds of breakpoint. Tripwires are always set, and
-test one register: they tell when the frame is resumed, and on which thread, and when it ends. Only
-from such a resumption until the task is seen to have left are there breakpoints on its statements.
+Other tasks run the same code, so a step has two kinds of breakpoint. Tripwires test one register:
+they tell when the frame is resumed, and on which thread, and when it ends. Its statements have
+breakpoints only from such a resumption until the task is seen to have left.
 """
 
 import itertools
@@ -49,7 +49,9 @@ class _Followed:
     def _first_argument(self) -> int:
         with inferior.selection_kept():
             own = native.select(self.frame)
-            arguments = [symbol for symbol in native.variables(own) if symbol.is_argument]
+            # An inlined call lists them in any order.
+            symbols = native.variables(own) if own.type() == gdb.NORMAL_FRAME else []
+            arguments = [symbol for symbol in symbols if symbol.is_argument]
             try:
                 return int(arguments[0].value(own)) if arguments else 0
             except gdb.error:
@@ -98,6 +100,8 @@ class _Step:
         """Returns whether the step has reached a line of the task."""
         try:
             self._follow(self._frame)
+            if not self._wires:
+                gdb.write("warning: the step will not notice if this task ends\n", gdb.STDERR)
             while self._continue() and not self._has_task_ended():
                 if self._has_arrived():
                     return True
@@ -188,7 +192,8 @@ class _Step:
             return False
         for level, line in candidates:
             followed = self._chain[level]
-            is_wanted = not level or self._has_returned(level, line)
+            # Once a frame has finished, another of its type may be given its address.
+            is_wanted = self._has_returned(level, line) if level else not self._has_finished
             if is_wanted and (depth := followed.inline_depth_here()) is not None:
                 news = f"{self._frame.function} has ended." if level and not self._is_finish else ""
                 self._arrive(native.reveal(followed.frame, depth), news)

@@ -6,7 +6,7 @@ import pytest
 
 import hand_lowered
 from async_c import ASYNC_SUBJECTS, CLANG_O2, GCC_O0, GCC_O2, ORDINARY
-from awaitscope_cli import text
+from awaitscope_cli import run
 from gdb_scenes import (
     CHOSEN,
     assert_one_line,
@@ -92,8 +92,8 @@ def test_attached_and_its_core(launch_gdb, start, lowered):
     attached("detach")
     core = subject.gcore()
     gdb = launch_gdb(program, core)
-    for command in ("dump", "dump --locals", "tree", "queues", "parked"):
-        assert untimed(gdb(f"async {command}")) == untimed(text(*command.split(), core))
+    for command in ("dump", "dump --locals", "tree", "queues", "parked", "why"):
+        assert untimed(gdb(f"async {command}")) == untimed(run(*command.split(), core).stdout)
 
 
 def test_the_executors_objects_print_as_what_they_mean(gdb, choose):

@@ -39,7 +39,7 @@ ascope_list_statements(struct ascope_snapshot *snapshot, uint32_t frame, uint32_
 
 /// Where code of the frame's function keeps the address of whichever frame it is running.
 struct ascope_frame_pointer {
-    bool is_own_code;
+    bool is_own_code; ///< or may be
     bool is_on_stack;
     uint32_t registers;   ///< a bit for each that has it
     int32_t stack_offset; ///< from the stack pointer at the function's entry

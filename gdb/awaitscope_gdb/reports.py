@@ -77,6 +77,8 @@ class Report:
             if not is_whole:
                 raise EngineError("out of memory for the report; write it to a file with -o")
             for chunk in transcript.output.chunks():
+                if "\0" in chunk:
+                    raise EngineError("this format is not text; write it to a file with -o")
                 write(chunk)
             for chunk in transcript.warnings.chunks():
                 gdb.write(chunk, gdb.STDERR)

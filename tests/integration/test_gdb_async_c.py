@@ -5,7 +5,7 @@ import re
 import pytest
 
 import hand_lowered
-from async_c import ASYNC_SUBJECTS, CLANG_O2, GCC_O0, GCC_O2, ORDINARY
+from async_c import ASYNC_SUBJECTS, CLANG_O2, GCC_O0, GCC_O2, ORDINARY, marked_lines
 from awaitscope_cli import run
 from gdb_scenes import (
     CHOSEN,
@@ -19,13 +19,12 @@ from marks import Place
 
 pytest_plugins = ["gdb_fixtures"]
 SOURCE = ASYNC_SUBJECTS / "debugged_tasks.c"
+MARKS = marked_lines(SOURCE.read_text().splitlines())
 each_configuration = pytest.mark.parametrize("configuration", ORDINARY, ids=str)
 
 
 def at(mark):
-    lines = enumerate(SOURCE.read_text().splitlines(), start=1)
-    (number,) = (number for number, line in lines if line.endswith(f"// @{mark}"))
-    return SOURCE.name, number
+    return SOURCE.name, MARKS[mark]
 
 
 def stack(*marks):
@@ -174,3 +173,15 @@ def test_frames_that_were_lowered_by_hand(gdb, compiler):
         listed = "".join("{name} = {value}\n".format_map(local) for local in frame["locals"])
         assert gdb("async locals") == (listed or "No locals.\n")
         gdb("async up")
+
+
+def test_why_proves_a_deadlock_in_a_process_that_gdb_has_stopped(launch_gdb, start, tmp_path):
+    program = GCC_O2.lower(ASYNC_SUBJECTS / "incidents.c", tmp_path)
+    subject = start(program, "lock_cycle", "faulty")
+    gdb = launch_gdb(program)
+    gdb(f"attach {subject.pid}")
+    (finding,) = gdb.json("async why")["findings"]
+    assert (finding["kind"], finding["certainty"]) == ("deadlock", "proven")
+    assert "deadlock (proven)" in gdb("async why")
+    assert_one_line(gdb("async why -- true"), "is not an option")
+    gdb("detach")

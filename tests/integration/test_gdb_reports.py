@@ -107,6 +107,7 @@ def test_wrong_arguments_get_one_line_and_gdb_lives(gdb):
         "dump --task none": "is not a task's id",
         "dump --task 5": "there is no task",
         "dump --format xml": "there is no format",
+        "dump --format pprof": "is not text",
         "dump --profile absent.yaml": "absent.yaml",
         "dump -o /nonexistent/report": "cannot write",
         "frobnicate": "Undefined async command",

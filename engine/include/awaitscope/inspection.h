@@ -24,7 +24,7 @@ uint32_t ascope_find_frame(const struct ascope_snapshot *snapshot, uint64_t addr
 struct ascope_task_view {
     uint64_t id;
     uint64_t record; ///< in the hooks' tables, or 0
-    char label[24]; ///< the id, as a report has it
+    char label[24];  ///< the id, as a report has it
     const char *name;
     const char *state;
     struct ascope_frame_tree frames;

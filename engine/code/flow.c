@@ -249,6 +249,13 @@ static void enter_handler(struct builder *builder, uint32_t call, const struct m
     enter(handler, machine);
 }
 
+/// Whether a jump goes back to the function's start to work on another frame.
+static bool recurses(const struct flow *flow, uint32_t target, const struct machine *machine)
+{
+    return target == flow->entry && value_is_frame(flow->initial.registers[RDI]) &&
+           !value_is_frame(machine->registers[RDI]);
+}
+
 static void run_block(struct builder *builder, struct block *block)
 {
     struct flow *flow = builder->flow;
@@ -263,8 +270,10 @@ static void run_block(struct builder *builder, struct block *block)
     // Both ways of a branch count: a call may have changed memory that the machine still trusts.
     enum operation last = flow->instructions.items[block->end - 1].operation;
     add_edge(builder, block, following(flow, block->end - 1), &machine);
-    if ((last == OP_JUMP || last == OP_BRANCH) && effect.target.kind == VALUE_NUMBER)
-        add_edge(builder, block, find_start(flow, effect.target.number), &machine);
+    bool jumps = (last == OP_JUMP || last == OP_BRANCH) && effect.target.kind == VALUE_NUMBER;
+    uint32_t target = jumps ? find_start(flow, effect.target.number) : NO_INSTRUCTION;
+    if (jumps && !recurses(flow, target, &machine))
+        add_edge(builder, block, target, &machine);
     else if (last == OP_JUMP && effect.target.kind == VALUE_TABLE)
         add_table_edges(builder, block, effect.target, &machine);
 }

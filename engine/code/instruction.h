@@ -70,6 +70,7 @@ struct instruction {
     uint8_t operation;
     uint8_t condition;
     bool writes_memory;
+    bool exchanges; ///< what it writes, if anything, is its second operand
     bool spoils_flags;
     uint64_t clobbers; ///< a bit for each register
     struct operand operands[3];

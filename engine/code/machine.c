@@ -454,9 +454,13 @@ struct effect machine_step(struct machine *machine, struct machine_context *cont
     const struct operand *operands = instruction->operands;
     struct value *registers = machine->registers;
     switch ((enum operation)instruction->operation) {
-    case OP_OTHER:
+    case OP_OTHER: {
+        struct value offered =
+            instruction->exchanges ? read_operand(&step, &operands[1], 0) : unknown;
         spoil(&step);
+        step.effect.stored[0] = offered;
         break;
+    }
     case OP_MOVE:
     case OP_MOVE_SIGNED:
         move(&step);

@@ -141,6 +141,8 @@ static void describe_other(csh handle, const cs_insn *insn, struct instruction *
     const struct operand *first = &out->operands[0];
     if (first->kind == OPERAND_REGISTER && first->base != NO_REGISTER)
         out->clobbers |= (first->base < FIRST_LANE ? UINT64_C(1) : UINT64_C(3)) << first->base;
+    out->exchanges =
+        first->kind == OPERAND_MEMORY && (insn->id == X86_INS_XCHG || insn->id == X86_INS_CMPXCHG);
     out->writes_memory =
         first->kind == OPERAND_MEMORY &&
         (out->operands[1].kind || insn->detail->x86.operands[0].access & CS_AC_WRITE);

@@ -8,7 +8,8 @@
 enum {
     OBJECT_BYTES = 96, // searched for the parent's handle, where the object's type is not known
     LARGEST_OBJECT = 512,
-    NEARBY = 64, // an awaiter can start this far before a counter that is its member
+    NODE_BYTES = 48, // searched at the least: a list's pointers are to the base of a node
+    NEARBY = 64,     // an awaiter can start this far before a counter that is its member
     COUNT_DISTANCE = 32,
 };
 
@@ -18,6 +19,7 @@ struct meeting_point {
     uint32_t parent;
     uint32_t size;
     bool is_typed;
+    uint32_t owner; ///< the first frame whose promise points here, or ASCOPE_NONE
     uint32_t parents_root;
     bool is_in_parent;
     bool is_awaited; ///< the parent's code was seen to use it
@@ -114,16 +116,18 @@ static void count_visits(struct grouping *grouping, const struct found_frame *fr
             continue;
         uint64_t address = frame->words[slot];
         uint16_t reach = frame->state->slots[slot].reach;
+        bool is_upward = frame->state->slots[slot].roles & SLOT_UPWARD;
         uint64_t known = word_map_get(&grouping->point_at, address);
         if (known)
             grouping->points.items[known - 1].visitors++;
-        else if (frame->state->slots[slot].roles & SLOT_UPWARD ||
-                 may_be_awaited(grouping, frame, address))
-            walker_check(grouping->walker,
-                         vector_push(&grouping->points,
-                                     {address, 1, ASCOPE_NONE,
-                                      reach ? MIN(reach, LARGEST_OBJECT) : OBJECT_BYTES, reach}) &&
-                             word_map_set(&grouping->point_at, address, grouping->points.count));
+        else if (is_upward || may_be_awaited(grouping, frame, address))
+            walker_check(
+                grouping->walker,
+                vector_push(&grouping->points,
+                            {address, 1, ASCOPE_NONE,
+                             reach ? MIN(reach, LARGEST_OBJECT) : OBJECT_BYTES, reach,
+                             is_upward ? walker_index(grouping->walker, frame) : ASCOPE_NONE}) &&
+                    word_map_set(&grouping->point_at, address, grouping->points.count));
     }
 }
 
@@ -154,13 +158,15 @@ static bool has_slot(const struct found_frame *frame, uint8_t roles, uint64_t va
     return false;
 }
 
-/// A counter may hold one more, for the parent itself.
-static bool has_count(const uint8_t *bytes, size_t size, size_t handle_at, uint32_t children)
+/// A counter may hold one more, for the parent itself. The parent's state is no counter.
+static bool has_count(const uint8_t *bytes, size_t size, size_t handle_at, uint64_t state_at,
+                      uint32_t children)
 {
     size_t end = MIN(size, handle_at + WORD_SIZE + COUNT_DISTANCE);
     for (size_t at = handle_at - MIN(handle_at, COUNT_DISTANCE); at + sizeof(uint32_t) <= end;
          at += sizeof(uint32_t))
-        if (children && load_unsigned(bytes + at, sizeof(uint32_t)) - children <= 1)
+        if (children && at != state_at &&
+            load_unsigned(bytes + at, sizeof(uint32_t)) - children <= 1)
             return true;
     return false;
 }
@@ -169,7 +175,33 @@ static struct range locate_point(void *context, size_t index)
 {
     const struct grouping *grouping = context;
     return target_readable(grouping->walker->target, grouping->points.items[index].address,
-                           grouping->points.items[index].size);
+                           MAX(grouping->points.items[index].size, NODE_BYTES));
+}
+
+/// Whether a frame whose handle is at an offset in an object of a child's awaits that child.
+static bool awaits_owner(const struct found_frame *parent, const struct found_frame *child,
+                         size_t offset)
+{
+    bool left_it_there = offset && parent->state->handed_over_at == (int64_t)offset;
+    return frame_points_at(parent, SLOT_AWAITED, child) ||
+           (!may_be_between_pulls(child->state) &&
+            (is_inside(parent, child->address) ||
+             (left_it_there && frame_points_at(parent, SLOT_HELD, child))));
+}
+
+/// A promise may keep its awaiter's handle in a container or a closure.
+static void link_owner(struct walker *walker, const struct meeting_point *point,
+                       const uint8_t *bytes, size_t size)
+{
+    if (point->owner == ASCOPE_NONE || point->visitors > 1)
+        return;
+    struct found_frame *child = &walker->table.frames.items[point->owner];
+    for (size_t at = 0; !child->link && at + WORD_SIZE <= size; at += WORD_SIZE) {
+        struct found_frame *parent = frame_table_find(&walker->table, load_word(bytes + at), child);
+        if (parent != child && is_waiting_alone(parent) &&
+            !has_slot(parent, SLOT_UPWARD, point->address) && awaits_owner(parent, child, at))
+            walker_set_parent(walker, child, parent, LINK_SHARED);
+    }
 }
 
 static void examine_point(void *context, size_t index, const uint8_t *bytes)
@@ -182,6 +214,8 @@ static void examine_point(void *context, size_t index, const uint8_t *bytes)
     if (bytes && size >= 2UL * WORD_SIZE &&
         catalog_match(&walker->catalog, 0, load_word(bytes + WORD_SIZE)))
         return;
+    size_t whole = bytes ? size : 0;
+    size = MIN(size, point->size);
     for (size_t at = 0; bytes && at + WORD_SIZE <= size; at += WORD_SIZE) {
         const struct found_frame *parent =
             frame_table_find(&walker->table, load_word(bytes + at), NULL);
@@ -204,9 +238,11 @@ static void examine_point(void *context, size_t index, const uint8_t *bytes)
         point->parent = walker_index(walker, parent);
         point->parents_root = walker_index(walker, root);
         point->is_in_parent = is_inside(parent, point->address);
-        point->counts_visitors = has_count(bytes, size, at, point->visitors);
+        uint64_t state_at = parent->address + parent->state->type->state_offset - point->address;
+        point->counts_visitors = has_count(bytes, size, at, state_at, point->visitors);
         return;
     }
+    link_owner(walker, point, bytes, whole);
 }
 
 static enum link_kind judge_visit(const struct walker *walker, const struct meeting_point *point,

@@ -185,7 +185,8 @@ static void search_awaiter(void *context, size_t index, const uint8_t *bytes)
 static void link_by_likelihood(struct walker *walker, struct found_frame *child)
 {
     const struct frame_state *state = child->state;
-    if (may_be_between_pulls(state))
+    // A yield that left no trace in the code has no known awaiter either.
+    if (may_be_between_pulls(state) || (state->type->can_yield && !state->awaiter))
         return;
     for (uint32_t slot = 0; slot < state->slot_count && !child->link; slot++) {
         struct found_frame *parent = candidate(walker, child, slot);

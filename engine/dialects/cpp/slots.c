@@ -15,7 +15,7 @@ enum {
 };
 
 /// Likelier links first. Integers count because atomic state words often hold a handle.
-enum rank { RANK_HANDLE, RANK_POINTER, RANK_INTEGER, RANK_COUNT };
+enum rank { RANK_HANDLE, RANK_POINTER, RANK_INTEGER, RANK_SIGNED, RANK_COUNT };
 
 struct slot_list {
     struct frame_slot *items;
@@ -50,8 +50,11 @@ static void add_ranked(struct slot_list *list, const struct type *type, uint64_t
             add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE,
                                                MIN(target->size, UINT16_MAX)});
     } else if (type->kind == TYPE_INTEGER) {
-        if (rank == RANK_INTEGER && !type->is_signed)
+        if (rank == (type->is_signed ? RANK_SIGNED : RANK_INTEGER))
             add_slot(list, (struct frame_slot){offset, 0, roles & ~SLOT_HANDLE});
+    } else if (type->kind == TYPE_ARRAY && type->target->size >= WORD_SIZE) {
+        for (uint64_t at = 0; at < MIN(type->size, LARGEST_STORAGE); at += type->target->size)
+            add_ranked(list, type->target, offset + at, roles & ~SLOT_HANDLE, rank, depth + 1);
     } else if (type->kind == TYPE_ARRAY) {
         // Variants and type-erased handlers keep their contents in raw bytes.
         bool is_storage =

@@ -75,6 +75,8 @@ struct frame_whereabouts {
     /// It has recorded its next state, so it is suspended though its code is still on a stack.
     bool has_suspended;
     uint32_t state; ///< that state, or ASCOPE_NONE
+    /// Where the instruction is in the source, if the line table is wrong about that.
+    struct position position;
 };
 
 enum frame_release {

@@ -27,7 +27,10 @@ static enum verdict judge_by_marks(const struct found_frame *frame)
     // A finished frame is of interest only while it is known to be owned.
     if (frame->state->kind == ASCOPE_SITE_DONE)
         return type->marks_its_owner ? LIVE : DEAD;
-    return type->marks_its_end ? LIVE : UNVERIFIED;
+    // Whatever has reused the memory may have spared the code pointers, and not the state.
+    if (type->marks_its_end)
+        return frame->state->is_past_last ? DEAD : LIVE;
+    return UNVERIFIED;
 }
 
 static enum verdict judge_outside_heap(const struct walker *walker, const struct found_frame *frame,

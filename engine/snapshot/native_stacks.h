@@ -16,6 +16,7 @@ struct call {
     const struct function *debug;       ///< NULL without DWARF
     uint32_t scope;                     ///< in `debug`; not 0 for an inlined call
     const struct frame_type *coroutine; ///< the keyed type that it resumes, once that is asked
+    struct position position;           ///< replaces the line table's, if it has a file
 };
 
 typedef VECTOR(struct call) call_list;

@@ -65,7 +65,7 @@ static void consider(struct candidates *candidates, struct found_frame *frame)
 {
     // GCC marks a frame as finished, in state 0, before it calls unhandled_exception().
     if (!frame || frame->is_running || frame->is_gone ||
-        (!frame_is_active(frame) && frame->state->number))
+        (!frame_is_active(frame) && frame->state->number && !frame->state->is_past_last))
         return;
     candidates->are_several |= candidates->only && candidates->only != frame;
     candidates->only = frame;
@@ -137,9 +137,31 @@ static bool is_inlined_actor(const struct call *call, const struct frame_type *t
                        scope_name(call->debug, call[1].scope));
 }
 
+/// Clang inlines a lazy child in the await that starts it, and may keep its address nowhere. Its
+/// frame is one that is awaited and yet has not recorded a state since it was created.
+static struct candidates find_starting(const struct walker *walker, const struct call *call,
+                                       const struct frame_type *type,
+                                       const struct found_frame *outer)
+{
+    struct candidates candidates = {0};
+    VECTOR_EACH (frame, &walker->table.frames) {
+        const struct found_frame *parent = walker_parent(walker, frame);
+        if (frame->state->type != type || !parent ||
+            (frame->state->kind != ASCOPE_SITE_START && !frame->state->is_past_last) ||
+            (outer && !walker_descends_from(walker, parent, outer)))
+            continue;
+        for (const struct call *host = call; host->scope; host++)
+            if (is_call_of(host + 1, parent->state->type))
+                consider(&candidates, frame);
+    }
+    return candidates;
+}
+
+/// `outer` is the nearest frame that is known further out in the same native frame, or NULL.
 /// `lacks_registers` is set if the frame cannot be told without those that a call preserves.
 static struct sighting identify(struct walker *walker, const struct native_stack *stack,
-                                const struct call *call, bool *lacks_registers)
+                                struct call *call, const struct found_frame *outer,
+                                bool *lacks_registers)
 {
     const struct native_frame *native = &stack->frames.items[call->frame];
     VECTOR_EACH (entry, &walker->catalog.types) {
@@ -152,6 +174,7 @@ static struct sighting identify(struct walker *walker, const struct native_stack
         if (!is_resumed && !is_actor && !is_call_of(call, type))
             continue;
 
+        call->position = where.position;
         struct sighting sighting = {type, NULL, where.has_suspended, !is_resumed && !is_actor};
         uint64_t address;
         if (is_resumed && read_whereabouts(walker, stack, call->frame, &where, &address)) {
@@ -168,14 +191,20 @@ static struct sighting identify(struct walker *walker, const struct native_stack
         struct candidates all = {0};
         if (is_resumed)
             consider_range(walker, &all, type, (struct range){0, UINT64_MAX});
+        else if (type->is_lazy && call->scope)
+            all = find_starting(walker, call, type, outer);
         bool has_registers = (native->registers.known & CALLEE_SAVED) == CALLEE_SAVED;
-        if (all.only && !all.are_several)
+        if (all.only && !all.are_several) {
             sighting.frame = all.only;
-        else if (has_registers || !where.registers)
+            return sighting;
+        }
+        if (has_registers || !where.registers)
             sighting.frame = search_native_frame(walker, stack, call->frame, type);
-        if (!is_resumed && sighting.frame && !may_run_inlined(walker, sighting.frame, native->code))
+        if (!is_resumed && !all.only && sighting.frame &&
+            !may_run_inlined(walker, sighting.frame, native->code))
             sighting.frame = NULL;
-        *lacks_registers |= !sighting.frame && !has_registers && (is_resumed || !type->is_lazy);
+        *lacks_registers |=
+            !sighting.frame && !has_registers && (is_resumed || !type->is_lazy || all.only);
         return sighting;
     }
     return (struct sighting){0};
@@ -272,8 +301,13 @@ static void search_stack(struct walker *walker, uint32_t stack_index, bool may_i
     if (!walker_check(walker, sightings))
         return;
     bool lacks_registers = false;
-    for (size_t i = 0; i < stack->calls.count; i++)
-        sightings[i] = identify(walker, stack, &stack->calls.items[i], &lacks_registers);
+    const struct found_frame *outer = NULL;
+    for (size_t i = stack->calls.count; i--;) {
+        struct call *call = &stack->calls.items[i];
+        outer = call->scope ? outer : NULL;
+        sightings[i] = identify(walker, stack, call, outer, &lacks_registers);
+        outer = sightings[i].frame ? sightings[i].frame : outer;
+    }
 
     const struct motion_operations *motion = walker->target->motion;
     if (lacks_registers && may_interrupt && motion &&

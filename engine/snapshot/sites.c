@@ -83,6 +83,8 @@ uint32_t builder_call_site(struct builder *builder, const struct native_stack *s
 
     struct position position = call->debug ? function_position(call->debug, call->scope, code, NULL)
                                            : (struct position){0};
+    if (call->position.file)
+        position = call->position;
     struct ascope_site site = {
         .function = running ? running->function : name_call(&builder->walker->program, call, code),
         .file = position.line ? position.file : NULL,
@@ -96,6 +98,9 @@ uint32_t builder_call_site(struct builder *builder, const struct native_stack *s
                                  (!call->debug && site.function[0] == '_') ||
                                  profiles_call_library(builder->walker->options->profiles,
                                                        site.function, position.file);
+    // Clang calls await_suspend() through a function of its own, named after the coroutine.
+    site.library |= call->debug && text_contains(scope_symbol(call->debug, call->scope),
+                                                 "__await_suspend_wrapper_");
     uint32_t interned = builder_site(builder, site);
     arena_check(builder->arena, word_map_set(&builder->site_by_call, key, interned + 1UL));
     return interned;

@@ -70,6 +70,11 @@ RELATIVES = {
     "awaiter_list": {"awaiter_list::reader": 3, "awaiter_list::writer < awaiter_list::root": 3},
     "promise_list": {"promise_list::reader": 3, "promise_list::writer < promise_list::root": 3},
     "one_scheduler": {"one_scheduler::leaf < one_scheduler::root": 3, "one_scheduler::ticker": 1},
+    "kept_indirectly": {
+        "kept_indirectly::leaf < kept_indirectly::lower < kept_indirectly::upper"
+        " < kept_indirectly::root": 1
+    },
+    "own_event": {"own_event::signaller": 1, "own_event::waiter": 1},
 }
 
 OPTIMIZER_TRICKS = {
@@ -86,6 +91,18 @@ OPTIMIZER_TRICKS = {
     "one_line": {"one_line::leaf < one_line::root": 1},
     "tagged": {"tagged::leaf < tagged::root": 1},
     "on_stack": {"on_stack::job": 1},
+    "given_away": {"given_away::job": 3},
+    "recursion": {"recursion::descend@recursion-ends < recursion::descend < recursion::descend": 1},
+    "traceless": {"traceless::ticks": 1, "traceless::consumer": 1},
+    "renumbered": {
+        "renumbered::swapped@swapped-first": 1,
+        "renumbered::swapped@swapped-second": 2,
+        "renumbered::swapped@swapped-third": 3,
+        "renumbered::unrolled@before-rounds": 1,
+        "renumbered::unrolled@in-rounds": 2,
+        "renumbered::unrolled@after-rounds": 3,
+    },
+    "from_macro": {"from_macro::job": 1},
 }
 
 SUBJECTS = {
@@ -144,6 +161,13 @@ def test_innermost_frame_names_its_awaiter(start, build):
         "awaiter_list::writer": "awaiter_list::Lock",
         "counter_as_parameter::job": "stage::Park",
     }
+
+
+def test_awaiter_that_leaves_no_code_is_named(start, build):
+    report = dump(start(build.compile("optimizer_tricks.cpp"), "traceless").pid)
+    innermost = {stack["frames"][0]["kind"]: stack["frames"][0] for stack in report["stacks"]}
+    assert innermost.keys() == {"await", "yield"}
+    assert innermost["await"]["awaits"] == "std::suspend_always"
 
 
 def test_yield_is_told_from_await(start, build):

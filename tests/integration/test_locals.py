@@ -34,6 +34,12 @@ VALUES = {
         "lengthy": '"too long for the small-string buffer"',
         "words": '["sku-7", "sku-7"]',
     },
+    "other_containers": {
+        "wide": '"wide \u00e9"',
+        "halves": '"a \U0001f600 too long for the small-string buffer"',
+        "bits": "[true, false, true]",
+    },
+    "early_binding": {"number": "1"},
     "scopes": {"outer": "1", "round": "3", "inner": "4"},
 }
 
@@ -81,8 +87,9 @@ def test_local_that_is_not_in_the_frame_says_so(subject, build):
 
 def test_parameter_that_was_assigned_to_never_has_its_old_value(subject, build):
     shown = dict(locals_by_function(subject.pid)["parameters"])
-    assert shown["fixed"] == "7"
-    assert shown["scaled"] in {"30"} | ({DROPPED} if may_drop_locals(build) else set())
+    assert (shown["fixed"], shown["plain"]) == ("7", "8")
+    for name, value in {"scaled": "30", "bumped": "21"}.items():
+        assert shown[name] in {value} | ({DROPPED} if may_drop_locals(build) else set())
 
 
 def test_shadowing_local_is_shown(subject, build):

@@ -82,6 +82,16 @@ def test_generator_in_mid_pull_is_part_of_its_consumers_stack(start, program, ca
     assert kinds(frames) == ["native", "running", "running", "await"]
 
 
+@pytest.mark.parametrize(("scenario", "count"), [("started_inline", 2), ("in_operand", 1)])
+def test_child_that_has_never_suspended(start, program, capture, scenario, count):
+    report = dump(capture(start(program, scenario)))
+    assert count_stacks(report["stacks"], keep=is_in_subject) == marked_stacks(
+        {f"block < {scenario}::leaf < {scenario}::root": count}
+    )
+    assert [stack["state"] for stack in report["stacks"]] == ["running"]
+    assert report["finished"] == []
+
+
 def test_full_lists_every_thread(start, program, capture):
     subject = start(program, "blocked")
     report = dump(capture(subject), "--full", "--all")

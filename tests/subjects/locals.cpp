@@ -68,6 +68,28 @@ Detached strings(std::string parameter)
     use(parameter, empty, brief, lengthy, words);
 }
 
+Detached other_containers()
+{
+    std::wstring wide = L"wide \u00e9";
+    std::u16string halves = u"a \U0001F600 too long for the small-string buffer";
+    std::vector<bool> bits(3, true);
+    bits[1] = false;
+    use(wide, halves, bits);
+    co_await Park{};
+    use(wide, halves, bits);
+}
+
+Detached early_binding()
+{
+    int number = 1;
+    use(number);
+    co_await Park{};
+    auto [first, second] = std::pair(number, 2);
+    use(first, second);
+    co_await Park{};
+    use(first, second);
+}
+
 Detached scopes()
 {
     int outer = 1;
@@ -134,13 +156,20 @@ NOINLINE int opaque(int number)
     return number;
 }
 
-/// Clang describes neither parameter after the first suspension, and keeps the old `scaled`.
-NOINLINE Lazy<> parameters(const int fixed, int scaled)
+ALWAYS_INLINE void bump(int &number)
+{
+    number++;
+}
+
+/// Clang describes no parameter after the first suspension, and keeps the old values of the last
+/// two.
+NOINLINE Lazy<> parameters(const int fixed, int plain, int scaled, int bumped)
 {
     scaled *= opaque(3);
+    bump(bumped);
     co_await Park{};
     co_await Park{};
-    stage::report("sum", fixed + scaled);
+    stage::report("sum", fixed + scaled + opaque(plain) + bumped);
 }
 
 int main(int argc, char **)
@@ -149,13 +178,15 @@ int main(int argc, char **)
     scalars(42);
     aggregates();
     strings("by value");
+    other_containers();
+    early_binding();
     scopes();
     stage::take_last_parked().resume();
     shadowing();
     huge();
     unprintable();
     droppable(argc + 10);
-    launch(parameters(argc + 6, argc + 9));
+    launch(parameters(argc + 6, argc + 7, argc + 9, argc + 19));
     stage::take_last_parked().resume();
     stage::hold_still();
 }

@@ -156,9 +156,146 @@ void set_up()
 }
 } // namespace on_stack
 
+// In a function that never returns, Clang also elides frames that are given away.
+namespace given_away
+{
+Lazy<> job()
+{
+    co_await Park{}; // @given_away::job
+}
+
+void set_up()
+{
+    stage::start_thread([] {
+        // clang-format off
+        Lazy<> in_array[] = {
+            job(),
+            job(),
+        };
+        // clang-format on
+        in_array[0].start();
+        in_array[1].start();
+        Lazy<> *owner = new Lazy<>(job());
+        owner->start();
+        stage::use(*owner);
+
+        stage::report("parked", static_cast<long>(stage::parked.size()));
+        stage::settle_before_blocking();
+        for (;;)
+            pause();
+    });
+}
+} // namespace given_away
+
+// Clang 14 starts the child by jumping back to the start of the function.
+namespace recursion
+{
+Lazy<> descend(int depth)
+{
+    if (depth == 0)
+        co_await Park{}; // @recursion-ends
+    else
+        co_await descend(depth - 1); // @recursion::descend
+}
+
+void set_up()
+{
+    launch(descend(2));
+}
+} // namespace recursion
+
+// Neither yield_value() nor the consumer's last await leaves any code.
+namespace traceless
+{
+struct Tick {
+};
+
+struct Ticks : Stream {
+    struct promise_type : Stream::promise_type {
+        Ticks get_return_object() { return {{FrameOwner<Stream::promise_type>(*this)}}; }
+        HandBack yield_value(Tick) { return {}; }
+    };
+};
+
+NOINLINE Ticks ticks()
+{
+    for (;;)
+        co_yield Tick{}; // @traceless::ticks
+}
+
+Lazy<> consumer()
+{
+    Ticks source = ticks();
+    co_await source.pull();
+    co_await std::suspend_always{}; // @traceless::consumer
+}
+
+void set_up()
+{
+    launch(consumer());
+}
+} // namespace traceless
+
+// Clang gives these no lines, and numbers them out of order or once for each round.
+namespace renumbered
+{
+struct Gate : std::suspend_always {
+    std::coroutine_handle<> waiter;
+
+    void await_suspend(std::coroutine_handle<> handle) { waiter = handle; }
+} gate;
+
+NOINLINE Lazy<> swapped()
+{
+    co_await gate; // @swapped-first
+    co_await gate; // @swapped-second
+    co_await gate; // @swapped-third
+}
+
+NOINLINE Lazy<> unrolled()
+{
+    co_await std::suspend_always{}; // @before-rounds
+    for (int round = 0; round < 2; round++)
+        co_await std::suspend_always{}; // @in-rounds
+    co_await std::suspend_always{};     // @after-rounds
+}
+
+void advance(Lazy<> task, int steps)
+{
+    auto handle = std::coroutine_handle<>::from_address(launch(std::move(task)));
+    while (steps--)
+        handle.resume();
+}
+
+void set_up()
+{
+    for (int steps : {0, 1, 1, 2, 2, 2})
+        advance(swapped(), steps);
+    for (int steps : {0, 1, 2, 3, 3, 3})
+        advance(unrolled(), steps);
+}
+} // namespace renumbered
+
+namespace from_macro
+{
+#define DEFINE_JOB(name)                                                                           \
+    Lazy<> name()                                                                                  \
+    {                                                                                              \
+        co_await Park{};                                                                           \
+    }
+
+DEFINE_JOB(job) // @from_macro::job
+
+void set_up()
+{
+    launch(job());
+}
+} // namespace from_macro
+
 int main(int argc, char **argv)
 {
     stage::play(argc, argv,
                 {SCENARIO(branchless), SCENARIO(guest_state), SCENARIO(either), SCENARIO(one_line),
-                 SCENARIO(tagged), SCENARIO(on_stack)});
+                 SCENARIO(tagged), SCENARIO(on_stack), SCENARIO(given_away), SCENARIO(recursion),
+                 SCENARIO(traceless), SCENARIO(renumbered), SCENARIO(from_macro)});
 }

@@ -1,6 +1,10 @@
 // Frames that point at each other: some are parent and child, and others only look so.
 #include "task_types.h"
 
+#include <atomic>
+#include <cstdint>
+#include <list>
+
 using stage::Park;
 
 /// Resumes the parent of a when_all when the last child has arrived.
@@ -257,9 +261,105 @@ void set_up()
 }
 } // namespace one_scheduler
 
+// The promise keeps its awaiter's handle in something other than a plain member.
+namespace kept_indirectly
+{
+struct InList {
+    std::list<std::coroutine_handle<>> guests;
+
+    void remember(std::coroutine_handle<> handle) { guests.push_back(handle); }
+};
+
+struct InArray {
+    std::coroutine_handle<> seats[2];
+
+    void remember(std::coroutine_handle<> handle) { seats[1] = handle; }
+};
+
+struct InAtomic {
+    std::atomic<intptr_t> word;
+
+    void remember(std::coroutine_handle<> handle)
+    {
+        word = reinterpret_cast<intptr_t>(handle.address());
+    }
+};
+
+template <class Memory>
+struct Task : std::suspend_always {
+    struct promise_type : Outcome<void>, Memory {
+        Task get_return_object() { return {{}, FrameOwner(*this)}; }
+        std::suspend_always initial_suspend() noexcept { return {}; }
+        std::suspend_always final_suspend() noexcept { return {}; }
+    };
+
+    std::coroutine_handle<> await_suspend(std::coroutine_handle<> caller)
+    {
+        owner.ticket.promise().remember(caller);
+        return owner.ticket;
+    }
+
+    FrameOwner<promise_type> owner;
+};
+
+Task<InAtomic> leaf()
+{
+    co_await Park{}; // @kept_indirectly::leaf
+}
+
+Task<InArray> lower()
+{
+    co_await leaf(); // @kept_indirectly::lower
+}
+
+Task<InList> upper()
+{
+    co_await lower(); // @kept_indirectly::upper
+}
+
+Lazy<> root()
+{
+    co_await upper(); // @kept_indirectly::root
+}
+
+void set_up()
+{
+    launch(root());
+}
+} // namespace kept_indirectly
+
+// The event lies next to the waiter's state, whose 1 is no count of children.
+namespace own_event
+{
+struct Event : std::suspend_always {
+    std::coroutine_handle<> waiter;
+
+    void await_suspend(std::coroutine_handle<> handle) { waiter = handle; }
+};
+
+Detached signaller(Event &event)
+{
+    co_await Park{}; // @own_event::signaller
+    event.waiter.resume();
+}
+
+Lazy<> waiter()
+{
+    Event event;
+    signaller(event);
+    co_await event; // @own_event::waiter
+}
+
+void set_up()
+{
+    launch(waiter());
+}
+} // namespace own_event
+
 int main(int argc, char **argv)
 {
     stage::play(argc, argv,
                 {SCENARIO(counter_in_promise), SCENARIO(counter_as_parameter),
-                 SCENARIO(awaiter_list), SCENARIO(promise_list), SCENARIO(one_scheduler)});
+                 SCENARIO(awaiter_list), SCENARIO(promise_list), SCENARIO(one_scheduler),
+                 SCENARIO(kept_indirectly), SCENARIO(own_event)});
 }

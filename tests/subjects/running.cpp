@@ -205,9 +205,54 @@ void set_up()
 }
 } // namespace aborting
 
+// Clang inlines a child that has no await of its own in the await that starts it.
+namespace started_inline
+{
+Lazy<> leaf()
+{
+    block(); // @started_inline::leaf
+    co_return;
+}
+
+Lazy<> root()
+{
+    co_await leaf(); // @started_inline::root
+}
+
+void set_up()
+{
+    for (int i = 0; i < 2; i++)
+        stage::start_thread([] { launch(root()); });
+}
+} // namespace started_inline
+
+// GCC puts the calls in an await's operand at the closing brace.
+namespace in_operand
+{
+Eager leaf(bool blocks)
+{
+    if (blocks)
+        block(); // @in_operand::leaf
+    co_return;
+}
+
+Eager root()
+{
+    co_await leaf(stage::released);
+    co_await leaf(!stage::released); // @in_operand::root
+    co_await Park{};
+}
+
+void set_up()
+{
+    stage::start_thread([] { stage::keep(root()); });
+}
+} // namespace in_operand
+
 int main(int argc, char **argv)
 {
     stage::play(argc, argv,
                 {SCENARIO(blocked), SCENARIO(inlined), SCENARIO(spinning), SCENARIO(one_of_many),
-                 SCENARIO(pulling), SCENARIO(segfault), SCENARIO(aborting)});
+                 SCENARIO(pulling), SCENARIO(segfault), SCENARIO(aborting),
+                 SCENARIO(started_inline), SCENARIO(in_operand)});
 }

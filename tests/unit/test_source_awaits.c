@@ -4,12 +4,13 @@
 /// `expected` is the lines, separated by spaces.
 static void assert_awaits(const char *source, uint32_t first_line, const char *expected)
 {
-    AUTO_VECTOR line_list lines = {0};
+    AUTO_VECTOR await_list lines = {0};
     assert_true(source_list_awaits(source, first_line, &lines));
     char listed[128] = "";
     size_t length = 0;
     VECTOR_EACH (line, &lines)
-        length += snprintf(listed + length, sizeof listed - length, length ? " %u" : "%u", *line);
+        length +=
+            snprintf(listed + length, sizeof listed - length, length ? " %u" : "%u", line->line);
     assert_string_equal(listed, expected);
 }
 
@@ -96,6 +97,31 @@ TEST(string_may_be_continued_over_either_line_ending)
                   1, "2");
 }
 
+TEST(awaits_of_a_nested_lambda_are_its_own)
+{
+    assert_awaits("Task f() {\n"
+                  "    auto g = [&](int x) mutable -> Task<int> { co_await a; };\n"
+                  "    if (items[0](1)->ready) { co_await b; }\n"
+                  "}\n",
+                  1, "3");
+}
+
+TEST(operands_and_loops_are_noted)
+{
+    AUTO_VECTOR await_list awaits = {0};
+    assert_true(source_list_awaits("Task f() { co_await a::B{1, {}}; co_await B{}.c();\n"
+                                   "    for (;;) if (x) co_await d; else co_yield e;\n"
+                                   "    co_await f(); }\n",
+                                   1, &awaits));
+    assert_int_equal(awaits.count, 5);
+    const struct source_await *await = awaits.items;
+    assert_true(await[0].form == FORM_BRACES && token_is(await[0].name, "a::B"));
+    assert_true(await[1].form == FORM_OTHER && await[1].follows_directly && !await[1].is_in_loop);
+    assert_true(await[2].form == FORM_NAME && await[2].is_in_loop && !await[2].follows_directly);
+    assert_true(await[3].is_yield && await[3].is_in_loop);
+    assert_false(await[4].is_in_loop);
+}
+
 TEST(text_may_end_anywhere)
 {
     assert_awaits("", 1, "");
@@ -118,6 +144,8 @@ int main(void)
         cmocka_unit_test(macros_count_once_for_each_await_in_them),
         cmocka_unit_test(windows_files_read_alike),
         cmocka_unit_test(string_may_be_continued_over_either_line_ending),
+        cmocka_unit_test(awaits_of_a_nested_lambda_are_its_own),
+        cmocka_unit_test(operands_and_loops_are_noted),
         cmocka_unit_test(text_may_end_anywhere),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

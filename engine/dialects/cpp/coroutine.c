@@ -3,8 +3,7 @@
 
 #include "base/text.h"
 #include "debuginfo/names.h"
-#include "dialects/cpp/awaiter_uses.h"
-#include "dialects/cpp/statements.h"
+#include "dialects/cpp/source_lines.h"
 #include "profiles/profiles.h"
 
 #include <libiberty/hashtab.h>
@@ -179,19 +178,6 @@ struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t n
     return suspension;
 }
 
-static bool is_yield(struct coroutine *coroutine, uint32_t number, const struct clue *clue)
-{
-    if (!coroutine->type.can_yield ||
-        !body_calls_at(clue->body, "yield_value", clue->position.line))
-        return false;
-    // In `co_yield co_await x` the yield is the later state.
-    const struct clue *next = NULL;
-    if (number < coroutine->last_state)
-        coroutine_study_state(coroutine, number + coroutine->compiler->state_step, &next);
-    return !next || next->position.line != clue->position.line ||
-           next->position.column == clue->position.column;
-}
-
 static void describe_await(struct coroutine *coroutine, struct frame_state *state)
 {
     const struct clue *clue;
@@ -204,17 +190,7 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
         state->position.file = coroutine->type.declared.file;
 
     if (suspension)
-        suspension_doubt_shared_awaiter(suspension);
-    if (suspension && coroutine->compiler->find_awaiter)
-        coroutine->compiler->find_awaiter(coroutine, suspension);
-    if (suspension)
-        state->awaiter = suspension->awaiter_name || !suspension->awaiter_type
-                             ? suspension->awaiter_name
-                             : type_qualified_name(suspension->awaiter_type);
-    if (suspension && coroutine->type.can_yield)
-        suspension->is_yield |= suspension_is_merged_yield(coroutine, suspension);
-    if ((suspension && suspension->is_yield) || (clue && is_yield(coroutine, state->number, clue)))
-        state->kind = ASCOPE_SITE_YIELD;
+        coroutine_identify_await(coroutine, suspension, clue, state);
     coroutine_fill_slots(coroutine, suspension, state);
 }
 
@@ -230,9 +206,11 @@ static void describe_state(struct frame_state *state)
     const struct suspension *last = state->number == coroutine->last_state
                                         ? coroutine_suspension(coroutine, state->number)
                                         : NULL;
-    if (state->kind == ASCOPE_SITE_AWAIT && last && suspension_marks_end(last))
-        state->kind = ASCOPE_SITE_DONE;
     state->is_past_last = coroutine->last_state && state->number > coroutine->last_state;
+    if (state->kind == ASCOPE_SITE_AWAIT && last && suspension_marks_end(last)) {
+        state->kind = ASCOPE_SITE_DONE;
+        state->is_past_last = true;
+    }
 
     if (state->kind == ASCOPE_SITE_AWAIT) {
         describe_await(coroutine, state);
@@ -286,7 +264,8 @@ static bool locate_frame(struct frame_type *type, uint64_t code, struct frame_wh
     uint32_t passage = coroutine->resume.passages[index].suspending;
     *where = (struct frame_whereabouts){
         .state = passage && passage != SHARED_PASSAGE ? passage - 1 : ASCOPE_NONE,
-        .has_suspended = body_has_suspended(coroutine, &coroutine->resume, index)};
+        .has_suspended = body_has_suspended(coroutine, &coroutine->resume, index),
+        .position = coroutine_locate_operand(coroutine, index)};
     for (unsigned number = 0; number < RIP; number++)
         where->registers |= (uint32_t)(value_is_frame(machine.registers[number]) &&
                                        !machine.registers[number].is_stale)

@@ -101,21 +101,16 @@ void coroutine_fill_slots(struct coroutine *coroutine, const struct suspension *
 /// In release.c: what becomes of a destroyed frame's memory, and its size where that shows.
 void coroutine_find_release(struct coroutine *coroutine);
 
+/// In operands.c: where a running instruction is, if the line table is wrong about that.
+struct position coroutine_locate_operand(struct coroutine *coroutine, uint32_t index);
+
 /// In ramp.c: sets `ramp` to the code that creates the frame, if there is such with DWARF.
 void coroutine_find_ramp(struct coroutine *coroutine);
 
-/// In source_order.c: gives lines to the states that have none, once all have chosen their clues.
-void coroutine_order_by_source(struct coroutine *coroutine);
-
-/// Takes a line from all the states that claim it, if the source has fewer awaits there: merged
-/// code has kept the line of just one of them.
-void coroutine_doubt_shared_lines(struct coroutine *coroutine);
-
-/// Whether the source is at hand, has an await for each state, and has none on this line.
-bool coroutine_source_denies(struct coroutine *coroutine, uint32_t line);
-
-/// Moves a line that is further down in an await's operand up to the keyword.
-void coroutine_snap_to_source(struct coroutine *coroutine, struct suspension *suspension);
+/// In await_kinds.c: names the awaiter of a state whose position is set, and tells a yield from an
+/// await. `clue` may be NULL.
+void coroutine_identify_await(struct coroutine *coroutine, struct suspension *suspension,
+                              const struct clue *clue, struct frame_state *state);
 
 /// Traces all states, once: only together do they show which code they share.
 void coroutine_trace_states(struct coroutine *coroutine);
@@ -123,6 +118,10 @@ void coroutine_trace_states(struct coroutine *coroutine);
 /// The state's suspension, and the clue to its line; either may be NULL.
 struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t number,
                                          const struct clue **clue);
+
+/// In parameters.c: whether a parameter is sure to keep the value that it was passed.
+bool coroutine_keeps_parameter(const struct coroutine *coroutine, const struct variable *parameter,
+                               const struct type *type);
 
 /// In locals.c. The offset is the one at which all of a variable's locations put it, or -1.
 int64_t body_frame_offset(const struct body *body, const struct variable *variable);

@@ -1,5 +1,6 @@
 /// GCC: an ".actor" function both resumes and destroys, and DWARF describes the whole frame.
 #include "base/text.h"
+#include "dialects/cpp/source_lines.h"
 #include "dialects/cpp/statements.h"
 
 #include <ctype.h>
@@ -81,6 +82,19 @@ static bool may_free_at_end(const struct coroutine *coroutine)
     return false;
 }
 
+/// So is a coroutine that a macro defines.
+static bool is_on_one_line(const struct coroutine *coroutine)
+{
+    const struct body *body = &coroutine->resume;
+    for (uint32_t i = 0; i < body->flow->instructions.count; i++) {
+        struct position position = body_locate(body, CLUE_STORE, i).position;
+        if (position.line != coroutine->type.declared.line &&
+            text_equals(position.file, coroutine->type.declared.file))
+            return false;
+    }
+    return true;
+}
+
 static void study_code(struct coroutine *coroutine)
 {
     struct frame_type *type = &coroutine->type;
@@ -91,6 +105,8 @@ static void study_code(struct coroutine *coroutine)
             type->state_size = 2;
         }
     }
+    if (!type->end.line && type->declared.line && is_on_one_line(coroutine))
+        type->end = type->declared;
     // The optimizer drops either mark where it can see that the memory is freed next.
     bool ends_unmarked = !type->outlives_its_end && !stores_at(flow, 0);
     type->marks_its_end = type->state_size && !ends_unmarked &&

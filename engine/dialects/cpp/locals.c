@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "debuginfo/locations.h"
 #include "dialects/cpp/coroutine.h"
+#include "dialects/cpp/source_lines.h"
 
 static struct value base_value(const struct machine *machine, unsigned base)
 {
@@ -227,6 +228,25 @@ static bool is_written(const struct flow *flow, struct range place)
     return false;
 }
 
+/// Of an object that is otherwise in the frame, Clang can go on giving a member its first value.
+static void drop_stale_constants(const struct coroutine *coroutine, struct value_place *local)
+{
+    int64_t base = -1;
+    for (uint32_t i = 0; i < local->piece_count; i++)
+        if (!local->pieces[i].is_constant)
+            base = (int64_t)(local->pieces[i].place - local->pieces[i].start);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < local->piece_count; i++) {
+        struct value_piece piece = local->pieces[i];
+        struct range place = {base + piece.start, base + piece.start + piece.size};
+        if (base < 0 || !piece.is_constant ||
+            !(is_written(coroutine->resume.flow, place) ||
+              (coroutine->ramp.flow && is_written(coroutine->ramp.flow, place))))
+            local->pieces[kept++] = piece;
+    }
+    local->piece_count = kept;
+}
+
 /// The slot into which the ramp copies a parameter, if it is one piece.
 static struct value_place locate_copy(const struct body *ramp, const struct variable *parameter)
 {
@@ -251,17 +271,16 @@ static struct value_place locate_copy(const struct body *ramp, const struct vari
     return (struct value_place){0};
 }
 
-/// Optimized Clang describes a parameter only in the ramp. The copy that is made there still holds
-/// if nothing can assign to it; DWARF does not show whether something did.
 static struct value_place locate_constant(const struct coroutine *coroutine,
-                                          const struct variable *parameter)
+                                          const struct variable *parameter, const struct type *type)
 {
-    const struct variable *twin =
-        parameter->is_constant ? counterpart(&coroutine->ramp, parameter) : NULL;
+    const struct variable *twin = counterpart(&coroutine->ramp, parameter);
     struct value_place place = twin ? locate_copy(&coroutine->ramp, twin) : (struct value_place){0};
     struct range slot = {place.pieces[0].place, place.pieces[0].place + place.pieces[0].size};
     // An eager ramp also copies it into awaiters and other variables, which may change.
-    return coroutine->type.is_lazy && !is_written(coroutine->resume.flow, slot)
+    return place.piece_count && coroutine->type.is_lazy &&
+                   !is_written(coroutine->resume.flow, slot) &&
+                   coroutine_keeps_parameter(coroutine, parameter, type)
                ? place
                : (struct value_place){0};
 }
@@ -296,7 +315,8 @@ static bool awaits_its_value(struct coroutine *coroutine, const struct suspensio
     enum { LONGEST_INITIALIZER = 4 }; // lines; further up, a write that we missed is likelier
     const struct flow *flow = coroutine->resume.flow;
     uint32_t declared = variable->declared.line;
-    if (!is_written(flow, place) || await.line - declared > LONGEST_INITIALIZER)
+    if (!is_written(flow, place) || await.line - declared > LONGEST_INITIALIZER ||
+        coroutine_statement_start(coroutine, await.line) > declared)
         return false;
 
     struct unwritten_path path = {suspension, place};
@@ -317,12 +337,42 @@ static bool awaits_its_value(struct coroutine *coroutine, const struct suspensio
     return false;
 }
 
+/// Whether a state can be reached from the start without writing a place.
+static bool may_be_unwritten(struct coroutine *coroutine, const struct suspension *suspension,
+                             struct range place)
+{
+    const struct flow *ramp = coroutine->ramp.flow;
+    AUTO_VECTOR suspension_list unwritten = {0};
+    const struct cpp_compiler *compiler = coroutine->compiler;
+    for (uint32_t number = compiler->first_state; number <= suspension->number;
+         number += compiler->state_step) {
+        struct suspension *later = coroutine_suspension(coroutine, number);
+        struct unwritten_path path = {later, place};
+        bool is_reached = number == compiler->first_state ||
+                          (later && ramp && flow_search(ramp, ramp->entry, look_for_store, &path));
+        for (size_t i = 0; later && !is_reached && i < unwritten.count; i++)
+            is_reached = flow_search(coroutine->resume.flow, unwritten.items[i]->resume_start,
+                                     look_for_store, &path);
+        if (!later || (is_reached && (later == suspension || !vector_push(&unwritten, later))))
+            return true;
+    }
+    return false;
+}
+
 static bool is_own_name(const struct variable *variable)
 {
     if (text_equals(variable->name, "this"))
         return true;
     return !text_starts_with(variable->name, "__") && !text_starts_with(variable->name, "_Coro_") &&
            !text_equals(variable->name, "frame_ptr");
+}
+
+/// Clang describes a structured binding as an artificial reference with no line.
+static bool is_binding(const struct coroutine *coroutine, const struct function *function,
+                       const struct variable *variable)
+{
+    return coroutine->compiler == &clang_compiler && variable->is_artificial && variable->scope &&
+           !variable->declared.line && variable_type(function, variable)->kind == TYPE_REFERENCE;
 }
 
 /// GCC copies parameters to artificial variables, and calls temporaries the same.
@@ -336,7 +386,7 @@ static bool is_parameter(const struct coroutine *coroutine, const struct variabl
 
 static bool is_in_scope(const struct clue *clue, const struct variable *variable)
 {
-    if (!clue || variable->is_artificial || variable->declared.line > clue->position.line ||
+    if (!clue || variable->declared.line > clue->position.line ||
         (variable->declared.line == clue->position.line && clue->position.column &&
          variable->declared.column > clue->position.column))
         return false;
@@ -375,21 +425,29 @@ void coroutine_list_locals(const struct frame_state *state, frame_locals *locals
 
     const struct function *function = clue ? clue->body->debug : coroutine->debug;
     VECTOR_EACH (variable, &function->variables) {
-        bool is_argument = is_parameter(coroutine, variable);
-        if (!suspension || !is_own_name(variable) || (!is_argument && !is_in_scope(clue, variable)))
+        bool is_bound = is_binding(coroutine, function, variable);
+        bool is_argument = !is_bound && is_parameter(coroutine, variable);
+        bool is_declared = is_bound || !variable->is_artificial;
+        if (!suspension || !is_own_name(variable) ||
+            !(is_argument || (is_declared && is_in_scope(clue, variable))))
             continue;
         const struct type *type = variable_type(function, variable);
         int64_t home = find_home(coroutine, variable, type);
         struct frame_local local = {variable->name, type,
                                     home < 0 ? locate_saved(coroutine, suspension, variable)
                                              : value_place_at(home)};
+        drop_stale_constants(coroutine, &local.place);
         if (is_argument && !local.place.piece_count)
-            local.place = locate_constant(coroutine, variable);
-        bool is_pending =
-            !is_argument &&
-            (home < 0 ? !local.place.piece_count && variable->declared.line == clue->position.line
-                      : awaits_its_value(coroutine, suspension, clue->position, variable,
-                                         (struct range){home, home + MAX(type->size, 1)}));
+            local.place = locate_constant(coroutine, variable, type);
+        struct range place = {home, home + MAX(type->size, 1)};
+        bool is_pending = false;
+        if (is_bound)
+            is_pending = home < 0 ? !local.place.piece_count
+                                  : may_be_unwritten(coroutine, suspension, place);
+        else if (!is_argument && home < 0)
+            is_pending = !local.place.piece_count && variable->declared.line == clue->position.line;
+        else if (!is_argument)
+            is_pending = awaits_its_value(coroutine, suspension, clue->position, variable, place);
         if (!is_pending)
             add_local(coroutine, locals, local);
     }

@@ -1,130 +1,156 @@
-/// This reads tokens, not C++. What it miscounts, such as the awaits of a nested lambda, shows as
+/// This reads tokens, not C++. What it miscounts, such as the awaits in a header's macro, shows as
 /// a count that does not fit the states, and is then not used.
 #include "dialects/cpp/source_awaits.h"
 
-#include <ctype.h>
-#include <string.h>
-
-struct token {
-    const char *start;
-    size_t length;
-};
-
-struct lexer {
-    const char *at;
-    uint32_t line;
-    bool is_in_directive;
-};
-
-static bool is_word_character(char character)
-{
-    return isalnum((unsigned char)character) || character == '_' || character & 0x80;
-}
-
-static const char *after(const char *from, const char *end_mark)
-{
-    const char *found = strstr(from, end_mark);
-    return found ? found + strlen(end_mark) : from + strlen(from);
-}
-
-static const char *skip_quoted(const char *at)
-{
-    char quote = *at++;
-    for (; *at && *at != quote && *at != '\n'; at++)
-        at += at[0] == '\\' && at[1] ? 1 + (at[1] == '\r' && at[2] == '\n') : 0;
-    return at + (*at == quote);
-}
-
-static const char *skip_raw_string(const char *quote)
-{
-    char end_mark[20];
-    snprintf(end_mark, sizeof end_mark, ")%.*s\"", (int)strcspn(quote + 1, "("), quote + 1);
-    return after(quote, end_mark);
-}
-
-/// A comment, a literal, a word or a number; otherwise one character. Empty at the end.
-static struct token next_token(struct lexer *lexer)
-{
-    const char *start = lexer->at, *end = start + !!*start;
-    if (start[0] == '/' && start[1] == '/') {
-        end = strchrnul(start, '\n');
-    } else if (start[0] == '/' && start[1] == '*') {
-        end = after(start + 2, "*/");
-    } else if (*start == '"' || *start == '\'') {
-        end = skip_quoted(start);
-    } else if (*start == '\\') {
-        end += strspn(end, "\r");
-        end += *end == '\n';
-    } else if (is_word_character(*start)) {
-        while (is_word_character(*end) || (isdigit((unsigned char)*start) && *end == '\''))
-            end++;
-        bool is_raw = *end == '"' && end[-1] == 'R' && start + strspn(start, "uUL8") == end - 1;
-        end = is_raw ? skip_raw_string(end) : end;
-    }
-    lexer->is_in_directive = *start == '#' || (lexer->is_in_directive && *start != '\n');
-    for (const char *at = start; at < end; at++)
-        lexer->line += *at == '\n';
-    lexer->at = end;
-    return (struct token){start, end - start};
-}
-
-static bool is_same(struct token a, struct token b)
-{
-    return a.length == b.length && !memcmp(a.start, b.start, a.length);
-}
-
-static bool is(struct token token, const char *text)
-{
-    return is_same(token, (struct token){text, strlen(text)});
-}
+enum { MOST_MACROS = 256 };
 
 /// A macro is listed once for each await that it stands for.
-typedef VECTOR(struct token) macro_list;
+struct macro {
+    struct token name;
+    bool is_yield;
+};
 
-static size_t count_awaits(struct token word, const macro_list *macros)
+struct reader {
+    struct lexer lexer;
+    await_list *awaits;
+    VECTOR(struct macro) macros;
+    struct token defined; ///< the macro whose definition this is, if any
+    uint32_t statement_line;
+    int depth;
+    int parentheses;
+    int loop_depth; ///< of the braces around the outermost loop, or 0 outside any
+    bool is_in_loop_head;
+    bool is_straight; ///< since the last await
+    bool has_open_statement;
+    bool failed;
+};
+
+/// Moves past the bracket that closes one that has been read.
+static bool skip_brackets(struct lexer *lexer)
 {
-    size_t count = is(word, "co_await") || is(word, "co_yield");
-    VECTOR_EACH (macro, macros)
-        count += is_same(*macro, word);
-    return count;
+    int depth = 1;
+    while (depth && *lexer->at) {
+        char first = *lexer_next(lexer).start;
+        depth += (first == '(' || first == '{') - (first == ')' || first == '}');
+    }
+    return !depth;
 }
 
-bool source_list_awaits(const char *text, uint32_t first_line, line_list *lines)
+/// After a closing square bracket, moves past the rest of a lambda that is a coroutine. Such a one
+/// has to name its result.
+static void skip_lambda(struct lexer *lexer)
 {
-    enum { MOST_MACROS = 256 };
-    AUTO_VECTOR macro_list macros = {0};
-    struct lexer lexer = {text, 1};
-    struct token previous = {""}, defined = {""};
-    bool fits = true;
-    int depth = 0, parentheses = 0;
-    bool is_in_loop_head = false, has_open_statement = false;
-    for (struct token token; fits && (token = next_token(&lexer)).length;) {
-        if (!lexer.is_in_directive)
-            defined.length = 0;
+    struct lexer ahead = *lexer;
+    struct token token = lexer_next(&ahead);
+    if (token_is(token, "(") && skip_brackets(&ahead))
+        token = lexer_next(&ahead);
+    while (token_is_any(token, (const char *const[]){"mutable", "noexcept", "static", NULL}))
+        token = lexer_next(&ahead);
+    if (strncmp(token.start, "->", 2) != 0)
+        return;
+    while (token.length && !strchr("{};()", *token.start))
+        token = lexer_next(&ahead);
+    if (token_is(token, "{") && skip_brackets(&ahead))
+        *lexer = ahead;
+}
+
+static void read_operand(struct lexer lexer, struct source_await *await)
+{
+    struct token token = lexer_next(&lexer);
+    struct token name = {token.start};
+    while (token.start == name.start + name.length &&
+           (is_word_character(*token.start) || (token.start[0] == ':' && token.start[1] == ':') ||
+            (token.start[0] == ':' && token.start[-1] == ':'))) {
+        name.length += token.length;
+        token = lexer_next(&lexer);
+    }
+    enum operand_form form = token_is(token, "{") ? FORM_BRACES : FORM_NAME;
+    if (form != FORM_NAME)
+        token = skip_brackets(&lexer) ? lexer_next(&lexer) : (struct token){""};
+    if (name.length && token.length && strchr(";),", *token.start)) {
+        await->form = form;
+        await->name = name;
+    }
+}
+
+static void add_await(struct reader *reader, bool is_yield, bool is_keyword)
+{
+    await_list *awaits = reader->awaits;
+    if (reader->defined.length) {
+        reader->failed |= reader->macros.count < MOST_MACROS &&
+                          !vector_push(&reader->macros, {reader->defined, is_yield});
+        return;
+    }
+    struct source_await await = {reader->lexer.line, reader->statement_line, is_yield,
+                                 reader->loop_depth, reader->is_straight && is_keyword};
+    reader->is_straight = is_keyword;
+    if (is_keyword && !is_yield)
+        read_operand(reader->lexer, &await);
+    awaits->may_be_reordered |=
+        reader->is_in_loop_head ||
+        (reader->has_open_statement && awaits->count && vector_last(awaits)->line != await.line);
+    reader->has_open_statement = true;
+    reader->failed |= !vector_push(awaits, await);
+}
+
+static void read_word(struct reader *reader, struct token word)
+{
+    bool is_in_body = reader->depth && !reader->lexer.is_in_directive;
+    if (!reader->defined.length && !is_in_body)
+        return;
+    if (token_is(word, "co_await") || token_is(word, "co_yield"))
+        add_await(reader, token_is(word, "co_yield"), true);
+    for (size_t i = 0, count = reader->macros.count; i < count; i++)
+        if (token_equals(reader->macros.items[i].name, word))
+            add_await(reader, reader->macros.items[i].is_yield, false);
+    static const char *const turns[] = {"if",     "else",      "for",     "while", "do",
+                                        "switch", "case",      "default", "break", "continue",
+                                        "goto",   "co_return", "throw",   "catch", NULL};
+    reader->is_straight &= !token_is_any(word, turns);
+    if (is_in_body && !reader->loop_depth &&
+        token_is_any(word, (const char *const[]){"for", "while", "do", NULL}))
+        reader->loop_depth = reader->depth;
+}
+
+/// Returns false at the end of the body.
+static bool read_punctuation(struct reader *reader, char mark)
+{
+    if (mark == ']' && reader->depth)
+        skip_lambda(&reader->lexer);
+    reader->parentheses += (mark == '(') - (mark == ')');
+    bool is_outside = reader->parentheses <= 0;
+    reader->is_in_loop_head = !is_outside && (reader->is_in_loop_head || mark == ';');
+    reader->has_open_statement &= mark != ';' && !(is_outside && mark == ')');
+    reader->depth += (mark == '{') - (mark == '}' && reader->depth);
+
+    struct lexer ahead = reader->lexer;
+    if ((mark == ';' || mark == '}') && is_outside && reader->depth <= reader->loop_depth &&
+        !token_is_any(lexer_next(&ahead), (const char *const[]){"else", "catch", ";", NULL}))
+        reader->loop_depth = 0;
+    // Braces with no await in them, as of a default argument, are not the body.
+    return mark != '}' || reader->depth || !reader->awaits->count;
+}
+
+bool source_list_awaits(const char *text, uint32_t first_line, await_list *awaits)
+{
+    struct reader reader = {{text, 1}, awaits};
+    for (struct token token, previous = {""};
+         !reader.failed && (token = lexer_next(&reader.lexer)).length; previous = token) {
+        if (token_is(previous, ";"))
+            reader.statement_line = reader.lexer.line;
+        if (token_is(token, "?") || (token_is(token, "}") && token_is(previous, ";")))
+            reader.is_straight = false;
+        if (!reader.lexer.is_in_directive)
+            reader.defined.length = 0;
         if (is_word_character(*token.start)) {
-            size_t count = defined.length || (depth && !lexer.is_in_directive)
-                               ? count_awaits(token, &macros)
-                               : 0;
-            if (count && !defined.length) {
-                lines->may_be_reordered |=
-                    is_in_loop_head || (has_open_statement && *vector_last(lines) != lexer.line);
-                has_open_statement = true;
-            }
-            for (size_t i = 0; fits && i < count; i++)
-                fits = defined.length ? macros.count == MOST_MACROS || vector_push(&macros, defined)
-                                      : vector_push(lines, lexer.line);
-            if (lexer.is_in_directive && is(previous, "define"))
-                defined = token;
-            previous = token;
-        } else if (!lexer.is_in_directive && lexer.line >= first_line) {
-            parentheses += (*token.start == '(') - (*token.start == ')');
-            is_in_loop_head = parentheses > 0 && (is_in_loop_head || *token.start == ';');
-            has_open_statement &= *token.start != ';' && !(parentheses <= 0 && *token.start == ')');
-            depth += *token.start == '{';
-            // Braces with no await in them, as of a default argument, are not the body.
-            if (*token.start == '}' && depth && !--depth && lines->count)
-                break;
+            read_word(&reader, token);
+            if (reader.lexer.is_in_directive && token_is(previous, "define"))
+                reader.defined = token;
+        } else if (!reader.lexer.is_in_directive && reader.lexer.line >= first_line &&
+                   !read_punctuation(&reader, *token.start)) {
+            break;
         }
     }
-    return fits;
+    free(reader.macros.items);
+    return !reader.failed;
 }

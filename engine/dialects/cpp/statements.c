@@ -222,6 +222,52 @@ void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspensi
         suspension_add_clue(coroutine, suspension, after);
 }
 
+/// The branch that sends the way to a store apart from all others, or NO_INSTRUCTION.
+static uint32_t deciding_branch(const struct state_store *store)
+{
+    const struct flow *flow = store->body->flow;
+    const struct block *head = &flow->blocks.items[store->lead_in.blocks[store->lead_in.count - 1]];
+    if (store->lead_in.count == 1 || head->successors.count == 1)
+        head =
+            head->predecessors.count == 1 ? &flow->blocks.items[head->predecessors.items[0]] : NULL;
+    return head && flow->instructions.items[head->end - 1].operation == OP_BRANCH ? head->end - 1
+                                                                                  : NO_INSTRUCTION;
+}
+
+static bool decides_other_state(const struct coroutine *coroutine,
+                                const struct suspension *suspension, const struct body *body,
+                                uint32_t branch)
+{
+    VECTOR_EACH (other, &coroutine->suspensions)
+        VECTOR_EACH (store, &(*other)->stores)
+            if (*other != suspension && store->body == body && deciding_branch(store) == branch &&
+                !suspension_marks_end(*other))
+                return true;
+    return false;
+}
+
+void suspension_add_ready_clues(struct coroutine *coroutine, struct suspension *suspension)
+{
+    enum { LONGEST_TEST = 4 }; // instructions
+    VECTOR_EACH (store, &suspension->stores) {
+        const struct body *body = store->body;
+        uint32_t branch =
+            body->debug && has_own_way(store) ? deciding_branch(store) : NO_INSTRUCTION;
+        if (branch == NO_INSTRUCTION)
+            continue;
+        uint32_t line = body_locate(body, CLUE_READY, branch).position.line;
+        uint32_t first = body->flow->blocks.items[body->flow->uses[branch].block].first;
+        for (uint32_t i = branch + 1; line && i-- > first && branch - i <= LONGEST_TEST;) {
+            struct clue clue = body_locate(body, CLUE_READY, i);
+            if (clue.position.line == line && clue_calls(&clue, "await_ready") &&
+                !decides_other_state(coroutine, suspension, body, branch)) {
+                suspension_add_clue(coroutine, suspension, clue);
+                break;
+            }
+        }
+    }
+}
+
 static bool is_merged_yield_value(const struct body *body, uint32_t index)
 {
     struct clue clue = body_locate(body, CLUE_NEIGHBOUR, index);

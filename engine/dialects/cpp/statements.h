@@ -18,4 +18,7 @@ void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspensi
 bool suspension_is_merged_yield(const struct coroutine *coroutine,
                                 const struct suspension *suspension);
 
+/// Adds the call of await_ready() whose result decides whether this state, and no other, is stored.
+void suspension_add_ready_clues(struct coroutine *coroutine, struct suspension *suspension);
+
 #endif

@@ -32,6 +32,7 @@ void suspension_deinit(struct suspension *suspension)
 {
     free(suspension->stores.items);
     free(suspension->clues.items);
+    free(suspension->next.items);
     free(suspension->slots.items);
     free(suspension->awaiter_parts.items);
 }
@@ -177,6 +178,7 @@ struct tracer {
     const char *method;
     uint32_t scope; ///< of that call if it is inlined, else ASCOPE_NONE
     bool has_called;
+    uint32_t store_line;
 };
 
 static struct effect trace_step(struct tracer *tracer, struct machine *machine, uint32_t index)
@@ -211,6 +213,10 @@ static struct effect trace_step(struct tracer *tracer, struct machine *machine, 
         observe_awaiter_call(&seen, callee, address);
         tracer->has_called = true;
         return seen.effect;
+    } else if (clue.position.line && clue.position.line == tracer->store_line &&
+               is_scope_of(body, clue.call, tracer->method)) {
+        // The first call may have been code that is common to several awaits, and was hoisted.
+        suspension_add_clue(tracer->coroutine, tracer->suspension, clue);
     }
     if (tracer->kind == CLUE_SUSPEND)
         observe_hand_over(&seen);
@@ -276,6 +282,7 @@ static void trace_suspension(struct coroutine *coroutine, struct body *body,
         return;
     struct tracer tracer = {coroutine,       body,       suspension, CLUE_SUSPEND,
                             "await_suspend", ASCOPE_NONE};
+    tracer.store_line = body_locate(body, CLUE_STORE, lead_in->store).position.line;
 
     // The compiler can move the await's own instructions ahead of the store, but not past a call.
     size_t first_own = 0;

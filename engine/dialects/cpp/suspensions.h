@@ -78,6 +78,10 @@ struct suspension {
     uint32_t last_line;    ///< of the code between the start of its statement and a store
     uint32_t resume_start; ///< the first instruction after the dispatch, or NO_INSTRUCTION
 
+    // These are set by suspension_find_next().
+    index_list next; ///< the states that may be stored next
+    bool has_unknown_next;
+
     const char *awaiter_name;
     const struct type *awaiter_type;
     int awaiter_rank;       ///< how good the source of those two is
@@ -126,6 +130,10 @@ uint32_t clue_scope(const struct clue *clue);
 /// with 0.
 const struct clue *suspension_best_clue(const struct coroutine *coroutine,
                                         const struct suspension *suspension, const unsigned *ranks);
+
+/// In transitions.c.
+void suspension_find_next(struct coroutine *coroutine, struct suspension *suspension);
+bool suspension_leads_to(const struct suspension *suspension, uint32_t number);
 
 /// Whether the code that stores the state also marks the frame as finished.
 bool suspension_marks_end(const struct suspension *suspension);

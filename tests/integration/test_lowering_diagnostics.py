@@ -39,6 +39,7 @@ REFUSED = {
     "yield": ("outside a generator", "async void f(void) {\nyield(1); @\n}"),
     "awaited_generator": ("yields", "async void f(void) {\nawait(numbers()); @\n}"),
     "plain_stream": ("stream", "void f(void) { int v;\nfor_each_yield(v, stream()); @\n}"),
+    "side_entrance": ("enter", "void f(int v) {\ngoto in; @\nfor_each_yield(v, numbers()) in:; }"),
     "break_in_header": ("disagree", "async void f(void) { for (;;)\nwhile (({ break; 1; })); @\n}"),
     "register": (
         "register",

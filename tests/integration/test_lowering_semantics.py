@@ -8,7 +8,7 @@ from toolchains import REPOSITORY
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("configuration", [*ORDINARY, *SANITIZED, *OTHER_COMPILERS], ids=str)
-@pytest.mark.parametrize("subject", ["expressions", "control_flow", "declarations"])
+@pytest.mark.parametrize("subject", ["expressions", "control_flow", "declarations", "escapes"])
 def test_output_is_that_of_plain_c(subject, configuration, tmp_path):
     source = ASYNC_SUBJECTS / f"{subject}.c"
     expected = output_of(configuration.compile_plainly(source, tmp_path, "-lm"))

@@ -77,6 +77,8 @@ static pid_t start_check(const struct driver *driver, const struct async_source 
     string_list command = compiler_command(driver, ROLE_PREPROCESSOR | ROLE_DEPENDENCIES |
                                                        ROLE_WARNING | ROLES_FOR_ANY_COMPILE);
     add_dependency_names(&command, invocation, source->input);
+    if (source->is_clang)
+        ADD_WORDS(&command, "-Qunused-arguments");
     // Many of GCC's warnings come from its optimizer.
     if (!source->is_clang && asks_for_warnings(invocation) && invocation->goal < GOAL_SYNTAX)
         ADD_WORDS(&command, "-fno-lto", "-S", "-o", "/dev/null");

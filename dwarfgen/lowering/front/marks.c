@@ -164,8 +164,11 @@ static void rewrite_plain_loop(struct node *start, struct node *next)
         start->span.first->replacement =
             format("union %1$s__frame %2$s __attribute__((cleanup(%1$s__cancel))), *%2$s_at = (",
                    name, source);
-        start->span.last->replacement = format(", &%s)", source);
-        next->span.first->replacement = format("%s(&%s, 0) == ASCOPE_YIELDED && (", name, source);
+        // With the first pull apart from the others, GCC makes a tighter loop.
+        const char *pull = format("%s(&%s, 0)", name, source);
+        start->span.last->replacement = format(", %s, &%s)", pull, source);
+        next->span.last[1].replacement = format("; %s", pull);
+        next->span.first->replacement = format("%s.state != %s__done && (", source, name);
         comma->replacement = format(" = %s,", spell_result(call->function, format("%s.", source)));
     } else {
         start->span.first->replacement =
@@ -177,12 +180,34 @@ static void rewrite_plain_loop(struct node *start, struct node *next)
     }
 }
 
+/// A jump into the loop would skip the start of its generator.
+static void refuse_side_entrances(const struct resolver *resolver, const struct node *loop)
+{
+    struct node *root = loop->parent;
+    while (root->parent)
+        root = root->parent;
+    node_list nodes = all_nodes(root);
+    VECTOR_EACH (item, &nodes) {
+        const struct node *from = *item;
+        const struct token *to = from->span.first;
+        if (from->kind == CXCursor_GotoStmt)
+            to = goto_target(&resolver->unit->parse, from);
+        else if (from->kind == CXCursor_CaseStmt || from->kind == CXCursor_DefaultStmt)
+            while (from->kind != CXCursor_SwitchStmt)
+                from = from->parent;
+        if (span_has((struct span){loop->span.first + 1, loop->span.last}, to) &&
+            !span_has(loop->span, from->span.first))
+            refuse((*item)->span.first, "no jump may enter a for_each_yield() loop");
+    }
+}
+
 static void resolve_loop(const struct resolver *resolver, struct node *node, struct token *at)
 {
     node->awaitable = find_generator(resolver, child_at(node, 0), at);
     const struct function *source = node->awaitable->function;
     if (source->may_await && !(resolver->function && resolver->function->may_await))
         refuse(at, "'%s' is a stream, so only an async function can loop over it", source->name);
+    refuse_side_entrances(resolver, node->parent);
     if (!resolver->function)
         rewrite_plain_loop(node, loop_parts(node->parent).condition);
 }

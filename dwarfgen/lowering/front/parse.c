@@ -179,7 +179,7 @@ struct parse parse_source(struct source *source, string_list flags)
 void require_clean_parse(const struct parse *parse, struct span span)
 {
     VECTOR_EACH (error, &parse->errors)
-        if (error->at >= span.first && error->at <= span.last)
+        if (span_has(span, error->at))
             refuse(error->at, "%s (a function with async code must also be valid for Clang)",
                    error->message);
 }

@@ -71,6 +71,11 @@ struct span {
 #define SPAN_EACH(item, span)                                                                      \
     for (struct token *item = (span).first; (item) <= (span).last; (item)++)
 
+static inline bool span_has(struct span span, const struct token *token)
+{
+    return token && token >= span.first && token <= span.last;
+}
+
 struct source {
     char *text;
     size_t size;

@@ -334,6 +334,11 @@ struct node *value_statement(const struct node *expression)
     return statement;
 }
 
+struct token *goto_target(const struct parse *parse, const struct node *statement)
+{
+    return cursor_token(parse, clang_getCursorReferenced(children_of(statement->cursor).items[0]));
+}
+
 struct loop_parts loop_parts(const struct node *loop)
 {
     if (loop->kind == CXCursor_WhileStmt)

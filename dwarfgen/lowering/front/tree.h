@@ -118,6 +118,9 @@ bool is_lvalue(const struct node *node);
 /// The statement that gives a statement expression its value.
 struct node *value_statement(const struct node *expression);
 
+/// The name in the label's definition.
+struct token *goto_target(const struct parse *parse, const struct node *statement);
+
 struct loop_parts {
     struct node *start, *condition, *step, *body;
 };

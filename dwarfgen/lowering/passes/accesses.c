@@ -116,7 +116,7 @@ static const char *hazard_of(const char *callee)
     if (is_one_of(callee, "setjmp _setjmp sigsetjmp __sigsetjmp getcontext"))
         return "a suspension may follow this setjmp, and it ends the native frame that longjmp "
                "would return to";
-    if (starts_with(callee, "alloca") && is_one_of(callee, "alloca alloca_with_align"))
+    if (is_one_of(callee, "alloca alloca_with_align"))
         return "a suspension may follow this alloca, and it frees the memory; use malloc";
     return NULL;
 }
@@ -132,12 +132,14 @@ static bool is_text(struct node *argument)
 static const char *library_function(const struct node *callee)
 {
     CXCursor declaration = clang_getCanonicalCursor(clang_getCursorReferenced(callee->cursor));
-    if (callee->kind != CXCursor_DeclRefExpr || declaration.kind != CXCursor_FunctionDecl ||
-        clang_getCursorLinkage(declaration) != CXLinkage_External ||
-        callee->span.first->replacement)
+    if (callee->kind != CXCursor_DeclRefExpr || callee->span.first->replacement)
         return "";
     const char *name = token_string(callee->span.first);
-    name += starts_with(name, "__builtin_") ? strlen("__builtin_") : 0;
+    if (starts_with(name, "__builtin_"))
+        name += strlen("__builtin_");
+    else if (declaration.kind != CXCursor_FunctionDecl ||
+             !clang_Location_isInSystemHeader(clang_getCursorLocation(declaration)))
+        return "";
     size_t length = strlen(name);
     if (starts_with(name, "__") && length > 6 && strcmp(name + length - 4, "_chk") == 0)
         return format("%.*s", (int)length - 6, name + 2);

@@ -203,7 +203,7 @@ static text lower_statement_expression(struct builder *builder, struct node *nod
         struct token *origin =
             cursor_token(&builder->unit->parse, clang_getTypeDeclaration(declared));
         if (decays(type) || !spell_type(type) ||
-            (origin >= node->span.first && origin <= node->span.last && !is_integer(type)))
+            (span_has(node->span, origin) && !is_integer(type)))
             refuse(node->span.first, "the value of a statement expression that suspends or jumps "
                                      "needs a type with a name outside it");
         value = add_temporary(builder, make_text("%s", spell_type(type)),

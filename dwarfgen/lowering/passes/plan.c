@@ -144,8 +144,7 @@ void add_cleanups(struct builder *builder, const struct binding *kept,
                   const struct token *destination)
 {
     for (const struct binding *due = builder->bindings; due != kept; due = due->earlier) {
-        if (due->name || (destination && destination >= due->cleanup_range.first &&
-                          destination <= due->cleanup_range.last))
+        if (due->name || span_has(due->cleanup_range, destination))
             continue;
         due->variable->must_be_resident |= !is_visible(builder->bindings, due->variable);
         add_step(builder, "%s(%A);", due->variable->cleanup, due->variable);

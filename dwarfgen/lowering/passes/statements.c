@@ -103,8 +103,7 @@ static void lower_labelled(struct builder *builder, struct node *statement)
 
 static void lower_goto(struct builder *builder, struct node *statement)
 {
-    CXCursor target = clang_getCursorReferenced(children_of(statement->cursor).items[0]);
-    struct token *definition = cursor_token(&builder->unit->parse, target);
+    struct token *definition = goto_target(&builder->unit->parse, statement);
     add_cleanups(builder, NULL, definition);
     add_goto(builder, user_label(builder, definition));
 }

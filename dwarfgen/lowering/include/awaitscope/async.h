@@ -8,6 +8,10 @@
 #include <awaitscope/executor.h>
 #include <awaitscope/lowered.h>
 
+#if __SIZEOF_POINTER__ != 8 || !(defined __x86_64__ || defined __aarch64__)
+#error "async C is for 64-bit x86 and Arm only"
+#endif
+
 #ifdef ASCOPE_LOWERING
 // The lowering finds these words in the preprocessed text.
 #define ASCOPE_MARK(name) __ascope_##name
@@ -30,9 +34,6 @@
 #endif
 #if defined __STDC_VERSION__ && __STDC_VERSION__ > 201710
 #pragma awaitscope c23
-#endif
-#if __SIZEOF_POINTER__ != 8 || !(defined __x86_64__ || defined __aarch64__)
-#error "async C is for 64-bit x86 and Arm only"
 #endif
 #else
 #define ASCOPE_MARK(name)

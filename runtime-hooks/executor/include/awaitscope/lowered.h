@@ -46,14 +46,23 @@ ascope_call_finish_inline(struct ascope_call *call, struct ascope_run *run, void
         return false;
     char *frame = (char *)call->frame;
     call->frame = NULL;
-    // The usual sizes need no call of memcpy().
-    if (type->result_size == 4)
-        __builtin_memcpy(result, frame + type->result_offset, 4);
-    else if (type->result_size == 8)
-        __builtin_memcpy(result, frame + type->result_offset, 8);
-    else if (type->result_size)
-        __builtin_memcpy(result, frame + type->result_offset, type->result_size);
-    ascope_frame_free(type, frame);
+    // The usual sizes go by way of a register and are stored last, so the caller need not load
+    // them.
+    if (type->result_size == sizeof(uint32_t)) {
+        uint32_t value;
+        __builtin_memcpy(&value, frame + type->result_offset, sizeof value);
+        ascope_frame_free(type, frame);
+        __builtin_memcpy(result, &value, sizeof value);
+    } else if (type->result_size == sizeof(uint64_t)) {
+        uint64_t value;
+        __builtin_memcpy(&value, frame + type->result_offset, sizeof value);
+        ascope_frame_free(type, frame);
+        __builtin_memcpy(result, &value, sizeof value);
+    } else {
+        if (type->result_size)
+            __builtin_memcpy(result, frame + type->result_offset, type->result_size);
+        ascope_frame_free(type, frame);
+    }
     return true;
 }
 

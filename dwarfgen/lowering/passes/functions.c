@@ -25,6 +25,9 @@ void lower_return(struct builder *builder, struct node *value)
         add_step(builder, "%s__result %s = (%T);", function->name, name, residue);
         residue = make_text("%s", name);
     }
+    // GCC takes a yield for an early return, and so the consumer's loop for a cold one.
+    if (function->is_generator && !builder->unit->parse.source->is_clang)
+        add_step(builder, "%s: __attribute__((cold));", new_label(builder, "end")->name);
     add_cleanups(builder, NULL, NULL);
     if (has_result)
         add_result(builder, residue);

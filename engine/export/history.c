@@ -12,13 +12,14 @@ static const struct {
     [ASCOPE_EVENT_WAKE] = {"wake", "woken"},     [ASCOPE_EVENT_FINISH] = {"finish", "finished"},
 };
 
-void text_history(const struct text_writer *writer, const struct ascope_task_details *details)
+void text_history(const struct text_writer *writer, const struct ascope_task_details *details,
+                  size_t most)
 {
     if (details->history_count)
         fputs(writer->snapshot->is_time_estimated ? "  history, before the last event of all:\n"
                                                   : "  history:\n",
               writer->out);
-    for (size_t i = details->history_count; i--;) {
+    for (size_t i = MIN(details->history_count, most); i--;) {
         const struct ascope_event *event = &details->history[i];
         struct label_text age = {0};
         label_append_weight(&age, PROFILE_WALL_TIME, event->age_ns);

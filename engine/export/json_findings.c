@@ -1,4 +1,5 @@
 /// The view that says why tasks are stuck, as JSON.
+#include "export/history.h"
 #include "export/json_writer.h"
 
 #include <inttypes.h>
@@ -37,6 +38,10 @@ static void write_stack(struct json_writer *writer, const struct ascope_finding_
         json_write_stack(writer,
                          (struct branches){stack->task == ASCOPE_NONE ? NULL : &writer->snapshot->tasks[stack->task], stack->count, stack->leaf},
                          stack->count == 1);
+    const struct ascope_task *task =
+        stack->task == ASCOPE_NONE ? NULL : &writer->snapshot->tasks[stack->task];
+    if (task && task->details && task->details->history && stack->count == 1)
+        json_write_history(writer, task->details);
     fputc('}', writer->out);
 }
 

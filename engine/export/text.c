@@ -253,7 +253,7 @@ static void write_task(struct text_writer *writer, const struct ascope_task *tas
     if (task->details)
         text_task_details(writer, task->details);
     if (task->details && writer->report->options->history)
-        text_history(writer, task->details);
+        text_history(writer, task->details, SIZE_MAX);
 }
 
 static void write_threads(struct text_writer *writer)

@@ -1,4 +1,5 @@
 /// The view that says why tasks are stuck, as text.
+#include "export/history.h"
 #include "export/text_writer.h"
 
 #include <awaitscope/finding.h>
@@ -79,6 +80,8 @@ static void write_stack(struct text_writer *writer, const struct ascope_finding_
                              state == ASCOPE_TASK_SUSPENDED || state == ASCOPE_TASK_WAITING ? NULL : report_state_name(state),
                              task && task->details && stack->count == 1 ? task->details->age_ms : -1},
                stack->count == 1);
+    if (task && task->details && stack->count == 1)
+        text_history(writer, task->details, EVENTS_IN_A_FINDING);
 }
 
 static void write_note(const struct text_writer *writer, const char *name, const char *text)

@@ -8,7 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from awaitscope_cli import dump, run, text
+from awaitscope_cli import dump, run, text, why
 from described_programs import described_subject
 from subject_process import PATIENCE_SECONDS
 from toolchains import REPOSITORY, require_program
@@ -89,3 +89,40 @@ def test_bpftrace_reads_the_probes(start, program):
     listed = subprocess.check_output([*command, "-l", f"{probe}:*"], text=True)
     names = {line.rpartition(":")[2] for line in listed.splitlines() if ":awaitscope:" in line}
     assert names == {"spawn", "run", "park", "yield", "wake", "finish"}
+
+
+def functions_of(finding):
+    return [frame["function"] for stack in finding["stacks"] for frame in stack["frames"]]
+
+
+def test_why_names_the_waker_of_a_task_that_never_reached_a_queue(start, program, capture):
+    subject = start(program, "undelivered")
+    target = capture(subject)
+    (finding,) = why(target)
+    assert (finding["kind"], functions_of(finding)) == ("lost-wakeup", ["leaf"])
+    assert finding["evidence"] == (
+        f"task {subject.fact('sleeper')} was woken by task {subject.fact('waker')} (tale::middle) "
+        f"on thread {subject.fact('waker-thread')}"
+    )
+    assert finding["stacks"][0]["history"][-1]["waker"] == subject.fact("waker")
+    assert f"ago  woken by task {subject.fact('waker')}" in run("why", target).stdout
+
+
+def test_why_finds_a_run_of_a_task_that_had_finished(start, program, capture):
+    subject = start(program, "resumed_after_finish")
+    (finding,) = why(capture(subject))
+    assert (finding["kind"], finding["certainty"]) == ("dangling-resume", "proven")
+    assert functions_of(finding) == ["leaf"]
+    assert f"ran task {subject.fact('sleeper')} (leaf), woken by" in finding["evidence"]
+
+
+def test_why_names_both_sides_of_starvation(start, program, capture):
+    subject = start(program, "starving")
+    (finding,) = why(capture(subject))
+    assert (finding["kind"], functions_of(finding)) == ("starvation", ["leaf"])
+    assert f"task {subject.fact('hog')} (tale::middle)" in finding["summary"]
+
+
+@pytest.mark.parametrize("twin", ["delivered", "stale_wake", "taking_turns"])
+def test_why_finds_nothing_in_the_healthy_twins(start, program, twin, capture):
+    assert why(capture(start(program, twin))) == []

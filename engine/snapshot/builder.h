@@ -41,6 +41,15 @@ struct builder {
     struct family *families; ///< one for each of the walker's frames
 };
 
+/// In capture.c. The walker is zeroed, but for the program and the catalog of an earlier capture.
+ASCOPE_MUST_CHECK struct ascope_error *walker_capture(struct walker *walker,
+                                                      struct ascope_target *target,
+                                                      const struct ascope_capture_options *options,
+                                                      struct stored_snapshot *stored);
+/// The first frees all but those two. The second accepts NULL.
+void walker_forget(struct walker *walker);
+void walker_destroy(struct walker *walker);
+
 /// Fills in a zeroed snapshot. Destroy it even if this fails.
 ASCOPE_MUST_CHECK struct ascope_error *snapshot_build(struct walker *walker,
                                                       struct stored_snapshot *stored);

@@ -96,7 +96,7 @@ static void link_scanned_frames(struct walker *walker)
     walker_drop_freed(walker);
     frame_table_compact(&walker->table);
     walker_link(walker, (struct frame_subset){.count = walker->table.frames.count});
-    if (motion && !motion->has_rested(walker->target))
+    if (motion && !walker->options->is_sample && !motion->has_rested(walker->target))
         walker_keep_steady(walker);
     walker_find_running(walker);
     recorded_claim_frames(walker);
@@ -128,8 +128,9 @@ static struct ascope_error *walk(struct walker *walker)
     const struct motion_operations *motion = target->motion;
     report_stage(walker, "reading symbols");
     struct ascope_error *err = motion ? motion->refresh(target) : NULL;
-    if (err || (err = program_init(&walker->program, target)) ||
-        (err = catalog_init(&walker->catalog, &walker->program, walker->options->profiles)))
+    if (!err && !walker->program.main && !(err = program_init(&walker->program, target)))
+        err = catalog_init(&walker->catalog, &walker->program, walker->options->profiles);
+    if (err)
         return err;
     recorded_init(walker);
     bool can_scan = walker->catalog.signatures.count;
@@ -148,10 +149,23 @@ static struct ascope_error *walk(struct walker *walker)
     return motion ? motion->check_alive(target) : NULL;
 }
 
-static void walker_destroy(struct walker *walker)
+struct ascope_error *walker_capture(struct walker *walker, struct ascope_target *target,
+                                    const struct ascope_capture_options *options,
+                                    struct stored_snapshot *stored)
 {
-    if (!walker)
-        return;
+    walker->options = options;
+    walker->target = target;
+    walker->kept = &stored->arena;
+    frame_table_init(&walker->table, &walker->catalog);
+    struct ascope_error *err = walk(walker);
+    if (err)
+        return err;
+    report_stage(walker, options->locals ? "reading locals" : "listing tasks");
+    return snapshot_build(walker, stored);
+}
+
+void walker_forget(struct walker *walker)
+{
     drop_stacks(walker);
     free(walker->stacks.items);
     recorded_deinit(&walker->recorded);
@@ -161,6 +175,13 @@ static void walker_destroy(struct walker *walker)
     word_map_deinit(&walker->kept_guests);
     word_map_deinit(&walker->thrown_beside);
     frame_table_deinit(&walker->table);
+}
+
+void walker_destroy(struct walker *walker)
+{
+    if (!walker)
+        return;
+    walker_forget(walker);
     catalog_deinit(&walker->catalog);
     program_deinit(&walker->program);
     free(walker);
@@ -184,14 +205,9 @@ struct ascope_error *capture_once(struct ascope_target *target,
         free(stored);
         return error_no_memory();
     }
-    *walker = (struct walker){.options = options, .target = target, .kept = &stored->arena};
+    *walker = (struct walker){0};
     stored->walker = walker;
-    frame_table_init(&walker->table, &walker->catalog);
-    struct ascope_error *err = walk(walker);
-    if (!err) {
-        report_stage(walker, options->locals ? "reading locals" : "listing tasks");
-        err = snapshot_build(walker, stored);
-    }
+    struct ascope_error *err = walker_capture(walker, target, options, stored);
     if (err) {
         ascope_snapshot_destroy(&stored->snapshot);
         return err;

@@ -253,6 +253,9 @@ struct ascope_capture_options {
     bool threads;         ///< keep every thread's native stack
     bool history;         ///< read the flight recorder
     bool causes;          ///< find out why tasks are stuck, which may take several captures
+    /// One of many, for a profile: keep the frames that move while they are read, since dropping
+    /// them would count against short waits. A stack that is caught in mid-change may be cut.
+    bool is_sample;
     /// Keep the program's debug info and each frame's layout with the snapshot, for a debugger.
     /// The target and the profiles must then outlive the snapshot.
     bool keep_program;

@@ -1,0 +1,25 @@
+/// Snapshot after snapshot of one process, with its program and its catalog loaded once.
+#ifndef ENGINE_SNAPSHOT_RECAPTURE_H
+#define ENGINE_SNAPSHOT_RECAPTURE_H
+
+#include "snapshot/builder.h"
+
+struct recapture {
+    struct ascope_target *target;
+    struct ascope_capture_options options;
+    struct walker *walker;            ///< with the work of the last capture
+    struct ascope_snapshot *snapshot; ///< the last one, or what there is of one that failed
+    bool is_pinned;                   ///< something points into the program, which must stay
+    unsigned uses;                    ///< of the program
+    uint64_t files;                   ///< a hash of those that were mapped when it was loaded
+    struct arena opened, loaded;      ///< how the target's arena stood at those times
+};
+
+void recapture_init(struct recapture *recapture, struct ascope_target *target,
+                    struct ascope_capture_options options);
+void recapture_deinit(struct recapture *recapture);
+
+/// Replaces the snapshot.
+ASCOPE_MUST_CHECK struct ascope_error *recapture_take(struct recapture *recapture);
+
+#endif

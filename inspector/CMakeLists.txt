@@ -10,7 +10,7 @@ target_link_libraries(awaitscope PRIVATE awaitscope_commands awaitscope_engine)
 file(RELATIVE_PATH installed_extension ${CMAKE_INSTALL_FULL_BINDIR}
      ${CMAKE_INSTALL_FULL_LIBDIR}/awaitscope)
 target_compile_definitions(
-  awaitscope PRIVATE AWAITSCOPE_VERSION="${PROJECT_VERSION}" BUILT_EXTENSION="gdb"
+  awaitscope PRIVATE AWAITSCOPE_VERSION="${PROJECT_VERSION}"
                      INSTALLED_EXTENSION="${installed_extension}")
 set_target_properties(awaitscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS awaitscope)

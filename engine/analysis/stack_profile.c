@@ -122,29 +122,36 @@ uint32_t stack_profile_add(struct stack_profile *profile, uint32_t node,
                : ASCOPE_NONE;
 }
 
+uint32_t stack_profile_add_branch(struct stack_profile *profile,
+                                  const struct wait_labeller *labeller,
+                                  const struct ascope_task *task, uint32_t leaf, uint16_t marks,
+                                  uint64_t weight)
+{
+    const struct ascope_snapshot *snapshot = labeller->snapshot;
+    enum ascope_task_state state = branch_state(snapshot, task, leaf);
+    // As of several tasks, so that no deadline or descriptor splits an entry.
+    struct branches branches = {task, 2, leaf, marks};
+    struct label_text wait, standing = {0};
+    const struct report report = {.snapshot = snapshot, .tree.labeller = *labeller};
+    const uint16_t cut = ASCOPE_MARK_INCOMPLETE | ASCOPE_MARK_CYCLE | ASCOPE_MARK_WILD_POINTER;
+    label_append(&standing, "%s%s%s",
+                 marks & ASCOPE_MARK_NOT_AWAITED ? "not awaited" : report_state_name(state),
+                 marks & ASCOPE_MARK_UNVERIFIED ? ", unverified" : "",
+                 marks & cut && state != ASCOPE_TASK_RUNNING ? ", incomplete" : "");
+    bool is_waiting = state == ASCOPE_TASK_WAITING || state == ASCOPE_TASK_SUSPENDED;
+    return stack_profile_add(
+        profile, stack_profile_stack(profile, snapshot, leaf, profile->unit != PROFILE_WALL_TIME),
+        (struct profile_activity){standing.text,
+                                  is_waiting ? report_wait_reason(&report, branches, &wait) : NULL},
+        weight);
+}
+
 uint32_t stack_profile_add_cohort(struct stack_profile *profile, const struct stack_tree *tree,
                                   const struct cohort *cohort, uint64_t weight)
 {
-    const struct ascope_snapshot *snapshot = tree->labeller.snapshot;
     const struct stack_node *group = &tree->nodes.items[cohort->node];
-    enum ascope_task_state state = branch_state(snapshot, cohort->task, group->frame);
-    // As of several tasks, so that no deadline or descriptor splits an entry.
-    struct branches branches = {cohort->task, 2, group->frame, group->marks};
-    struct label_text wait, standing = {0};
-    const struct report report = {.snapshot = snapshot, .tree = *tree};
-    label_append(&standing, "%s%s%s",
-                 group->marks & ASCOPE_MARK_NOT_AWAITED ? "not awaited" : report_state_name(state),
-                 group->marks & ASCOPE_MARK_UNVERIFIED ? ", unverified" : "",
-                 group->marks & ASCOPE_MARK_INCOMPLETE && state != ASCOPE_TASK_RUNNING
-                     ? ", incomplete"
-                     : "");
-    bool is_waiting = state == ASCOPE_TASK_WAITING || state == ASCOPE_TASK_SUSPENDED;
-    return stack_profile_add(
-        profile,
-        stack_profile_stack(profile, snapshot, group->frame, profile->unit != PROFILE_WALL_TIME),
-        (struct profile_activity){standing.text,
-                                  is_waiting ? report_wait_reason(&report, branches, &wait) : NULL},
-        weight * cohort->count);
+    return stack_profile_add_branch(profile, &tree->labeller, cohort->task, group->frame,
+                                    group->marks, weight * cohort->count);
 }
 
 static int compare_entries(const void *left, const void *right)

@@ -61,7 +61,12 @@ uint32_t stack_profile_stack(struct stack_profile *profile, const struct ascope_
 uint32_t stack_profile_add(struct stack_profile *profile, uint32_t node,
                            struct profile_activity activity, uint64_t weight);
 
-/// Adds the branches of a cohort with the weight of each, and returns their entry likewise.
+/// The same for a task's branch that ends in `leaf`, with the marks of all its frames; and for the
+/// branches of a cohort, with the weight of each.
+uint32_t stack_profile_add_branch(struct stack_profile *profile,
+                                  const struct wait_labeller *labeller,
+                                  const struct ascope_task *task, uint32_t leaf, uint16_t marks,
+                                  uint64_t weight);
 uint32_t stack_profile_add_cohort(struct stack_profile *profile, const struct stack_tree *tree,
                                   const struct cohort *cohort, uint64_t weight);
 

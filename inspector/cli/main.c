@@ -1,5 +1,6 @@
 #include "gdb_command.h"
 #include "terminal_host.h"
+#include "trace_command.h"
 
 #include <argp.h>
 #include <string.h>
@@ -22,7 +23,7 @@ static error_t parse_command(int key, char *word, struct argp_state *state)
         argp_state_help(state, stderr, ARGP_HELP_STD_HELP | ARGP_HELP_EXIT_ERR);
     if (key != ARGP_KEY_ARG)
         return ARGP_ERR_UNKNOWN;
-    if (!find_report_command(word) && strcmp(word, "gdb") != 0)
+    if (!find_report_command(word) && strcmp(word, "gdb") != 0 && strcmp(word, "trace") != 0)
         argp_error(state, "there is no command \"%s\"", word);
     *(int *)state->input = state->next - 1;
     state->next = state->argc;
@@ -40,13 +41,14 @@ int main(int argc, char **argv)
     size_t count = 0;
     while (report_commands[count].name)
         count++;
-    struct argp_option listing[count + 4];
+    struct argp_option listing[count + 5];
     listing[0] = (struct argp_option){.doc = "Commands:", .group = 1};
     for (size_t i = 0; i < count; i++)
         listing[i + 1] = list_command(report_commands[i].name, report_commands[i].summary);
-    listing[count + 1] = list_command("gdb", "Start gdb, with the async commands loaded");
-    listing[count + 2] = (struct argp_option){.doc = "Options:", .group = -1};
-    listing[count + 3] = (struct argp_option){0};
+    listing[count + 1] = list_command("trace", TRACE_SUMMARY);
+    listing[count + 2] = list_command("gdb", "Start gdb, with the async commands loaded");
+    listing[count + 3] = (struct argp_option){.doc = "Options:", .group = -1};
+    listing[count + 4] = (struct argp_option){0};
     const struct argp parser = {
         .options = listing,
         .parser = parse_command,
@@ -59,6 +61,8 @@ int main(int argc, char **argv)
     argp_err_exit_status = EXIT_CANNOT;
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &first))
         return EXIT_CANNOT;
+    if (!strcmp(argv[first], "trace"))
+        return run_trace(&host, argc - first, argv + first);
     const struct command *command = find_report_command(argv[first]);
     return command ? command_run(command, &host, argc - first, argv + first)
                    : run_gdb(&host, argc - first, argv + first);

@@ -6,6 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return path && other && !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 static bool complain(const struct output_file *file)
 {
     return command_refuse(file->host, "choose a place with room, where you may write",

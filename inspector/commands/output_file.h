@@ -15,6 +15,9 @@ struct output_file {
     char buffer[OUTPUT_BUFFER_SIZE];
 };
 
+/// False if either is NULL.
+bool is_same_file(const char *path, const char *other);
+
 /// `path` is NULL for the host's own output. A private file is for its owner alone.
 /// This and output_file_close() tell the host why they fail.
 bool output_file_open(struct output_file *file, const struct command_host *host, const char *path,

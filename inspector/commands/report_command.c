@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 const struct command report_commands[] = {
     {"dump", "Print every task's backtrace, identical ones grouped", ASCOPE_VIEW_DUMP},
@@ -54,13 +53,6 @@ struct ascope_error *command_capture(const struct command_host *host,
         err = host->capture(host, request, &options, snapshot);
     ascope_profiles_destroy(profiles);
     return err;
-}
-
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return path && other && !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
 }
 
 static bool would_replace_input(const struct command_host *host,

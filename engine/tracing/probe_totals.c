@@ -1,0 +1,207 @@
+/// The kernel's totals, as a snapshot of the trees that they are about. So they get the same names
+/// and labels as a sample would.
+#include "tracing/tracer.h"
+
+struct total {
+    struct ascope_probed_place place;
+    uint64_t time;
+};
+
+struct reading {
+    struct tracer *tracer;
+    struct builder builder;
+    uint64_t end;
+    VECTOR(struct total) totals;
+    struct word_map first_events; ///< by task
+    struct word_map trees;        ///< by hash, to an index of the builder's tasks plus one
+};
+
+static void take_total(void *context, const void *key, const void *value)
+{
+    struct reading *reading = context;
+    struct total total = {*(const struct ascope_probed_place *)key, load_word(value)};
+    tracer_check(reading->tracer, vector_push(&reading->totals, total));
+}
+
+static void take_task(void *context, const void *key, const void *value)
+{
+    struct reading *reading = context;
+    const struct ascope_probed_task *task = value;
+    if (task->place.activity != ASCOPE_PROBED_GONE && task->since < reading->end)
+        take_total(reading, &task->place, &(uint64_t){reading->end - task->since});
+    tracer_check(reading->tracer,
+                 word_map_set(&reading->first_events, load_word(key), MAX(task->first_event, 1)));
+}
+
+static void add_frame(struct builder *builder, struct frame_state *state, uint32_t parent,
+                      uint16_t marks)
+{
+    arena_check(builder->arena,
+                state && vector_push(&builder->frames, {.site = builder_state_site(builder, state),
+                                                        .parent = parent,
+                                                        .marks = marks}));
+}
+
+static void add_wait(struct builder *builder, uint64_t word)
+{
+    enum { LONGEST_REASON = 4096 };
+    uint64_t kind = word >> ASCOPE_WAIT_KIND_SHIFT, value = low_bits(word, ASCOPE_WAIT_KIND_SHIFT);
+    struct ascope_wait wait = {kind < ASCOPE_WAIT_KIND_COUNT ? kind : ASCOPE_WAIT_UNKNOWN,
+                               ASCOPE_NONE, ASCOPE_NONE};
+    if (wait.kind == ASCOPE_WAIT_REASON &&
+        !(wait.reason = program_read_string(&builder->walker->program, value, LONGEST_REASON,
+                                            builder->arena)))
+        wait.kind = ASCOPE_WAIT_UNKNOWN;
+    builder_add_wait(builder, wait, value);
+}
+
+static struct frame_state *bare_root(struct builder *builder, uint64_t key)
+{
+    struct catalog *catalog = &builder->walker->catalog;
+    struct frame_type *type = catalog_keyed_type(catalog, key);
+    return type ? catalog_bare_state(catalog, type, ASCOPE_SITE_RUNNING) : NULL;
+}
+
+static void take_tree(void *context, const void *key, const void *value)
+{
+    struct reading *reading = context;
+    struct builder *builder = &reading->builder;
+    const struct ascope_probed_tree *tree = value;
+    struct ascope_task_details *details = arena_allocate(builder->arena, sizeof *details);
+    if (!details)
+        return;
+    uint32_t first = builder->frames.count;
+    if (!tree->frame_count)
+        add_frame(builder, bare_root(builder, tree->root_key), ASCOPE_NONE, ASCOPE_MARK_INCOMPLETE);
+    for (uint32_t i = 0; i < tree->frame_count; i++) {
+        struct ascope_probed_frame frame = tree->frames[i];
+        add_frame(builder,
+                  catalog_state(&builder->walker->catalog,
+                                reading->tracer->plan.frame_types.items[frame.type], frame.state,
+                                false),
+                  i ? first + frame.parent : ASCOPE_NONE,
+                  tree->is_incomplete ? ASCOPE_MARK_INCOMPLETE : 0);
+    }
+    details->waits_for_all = tree->waits_for_all;
+    details->waits = (struct ascope_span){builder->waits.count, tree->wait_count};
+    for (uint32_t i = 0; i < tree->wait_count; i++)
+        add_wait(builder, tree->waits[i]);
+    arena_check(builder->arena,
+                vector_push(&builder->tasks, {.frames = {first, builder->frames.count - first},
+                                              .details = details}) &&
+                    word_map_set(&reading->trees, load_word(key), builder->tasks.count));
+}
+
+static void name_resource(struct builder *builder, uint64_t address, const char *name)
+{
+    uint64_t known = word_map_get(&builder->resource_at, address);
+    if (known && name)
+        builder->resources.items[known - 1].name = name;
+}
+
+/// By the tables as they are now, or for a target that has ended as they were at the start.
+static void name_resources(struct reading *reading)
+{
+    struct builder *builder = &reading->builder;
+    const struct ascope_snapshot *baseline = reading->tracer->baseline;
+    for (size_t i = 0; i < baseline->resource_count; i++)
+        name_resource(builder, baseline->resources[i].address, baseline->resources[i].name);
+    struct walker *walker = builder->walker;
+    AUTO_VECTOR entry_list entries = {0};
+    if (!reading->tracer->trace->has_target_ended)
+        tables_read(&walker->recorded.tables, ASCOPE_TABLE_RESOURCES, &entries);
+    struct arena *kept = walker->kept;
+    walker->kept = builder->arena;
+    VECTOR_EACH (entry, &entries)
+        if (entry->resource.name && word_map_get(&builder->resource_at, entry->resource.address))
+            name_resource(builder, entry->resource.address,
+                          recorded_read_name(walker, entry->resource.name));
+    walker->kept = kept;
+    builder_finish_resources(builder);
+}
+
+/// A run may pass through any of a task's functions, so it goes to the outermost alone.
+static void add_to_root(struct reading *reading, const struct total *total)
+{
+    struct stack_profile *wall = &reading->tracer->trace->wall;
+    const struct frame_state *state = bare_root(&reading->builder, total->place.where);
+    if (!state)
+        return;
+    struct ascope_site root = {state->type->function, .state = ASCOPE_NONE};
+    const char *activity = total->place.activity == ASCOPE_PROBED_NEW ? "ready" : "running";
+    stack_profile_add(wall, stack_profile_push(wall, ASCOPE_NONE, &root),
+                      (struct profile_activity){activity}, total->time);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct ascope_probed_place));
+}
+
+static void add_totals(struct reading *reading)
+{
+    struct builder *builder = &reading->builder;
+    const struct ascope_snapshot snapshot = {.sites = builder->sites.items,
+                                             .frames = builder->frames.items,
+                                             .waits = builder->waits.items,
+                                             .resources = builder->resources.items,
+                                             .resource_count = builder->resources.count};
+    snapshot_pool_unnamed_resources(&snapshot);
+    vector_sort(&reading->totals, compare_totals);
+    VECTOR_EACH (total, &reading->totals) {
+        if (total != vector_last(&reading->totals) && !compare_totals(total, total + 1)) {
+            total[1].time += total->time;
+            continue;
+        }
+        uint64_t tree = word_map_get(&reading->trees, total->place.where);
+        if (total->place.activity < ASCOPE_PROBED_WAITING) {
+            add_to_root(reading, total);
+        } else if (tree) {
+            struct ascope_task task = builder->tasks.items[tree - 1];
+            task.state = total->place.activity == ASCOPE_PROBED_READY ? ASCOPE_TASK_READY
+                                                                      : ASCOPE_TASK_WAITING;
+            tracer_weigh_task(reading->tracer, &snapshot, &task, total->time);
+        }
+    }
+}
+
+/// Until its first event, a task was where the baseline has it.
+static void add_baseline(struct reading *reading)
+{
+    struct tracer *tracer = reading->tracer;
+    const struct ascope_snapshot *baseline = tracer->baseline;
+    uint64_t start = tracer->trace->start;
+    AUTO_VECTOR task_list unmoved = {0};
+    for (const struct ascope_task *task = baseline->tasks;
+         task < baseline->tasks + baseline->task_count; task++) {
+        uint64_t first_event = word_map_get(&reading->first_events, task->id);
+        if (!first_event)
+            tracer_check(tracer, vector_push(&unmoved, task));
+        else if (first_event > start)
+            tracer_weigh_task(tracer, baseline, task, MIN(first_event, reading->end) - start);
+    }
+    tracer_weigh_tasks(tracer, baseline, &unmoved, reading->end - start, NULL);
+}
+
+void tracer_add_probe_totals(struct tracer *tracer, uint64_t end)
+{
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    struct reading reading = {tracer, {tracer->recapture.walker, &arena}, end};
+    struct builder *builder = &reading.builder;
+    tracer->operations->read_map(tracer->probes, ASCOPE_MAP_TOTALS, take_total, &reading);
+    tracer->operations->read_map(tracer->probes, ASCOPE_MAP_TASKS, take_task, &reading);
+    tracer->operations->read_map(tracer->probes, ASCOPE_MAP_TREES, take_tree, &reading);
+    name_resources(&reading);
+    if (tracer_check(tracer, !arena.failed))
+        add_totals(&reading);
+    add_baseline(&reading);
+
+    void *arrays[] = {builder->sites.items, builder->frames.items,    builder->tasks.items,
+                      builder->waits.items, builder->resources.items, reading.totals.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    struct word_map *maps[] = {&builder->site_by_hash, &builder->resource_at, &reading.first_events,
+                               &reading.trees};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        word_map_deinit(maps[i]);
+}

@@ -1,0 +1,127 @@
+/// From snapshots to the wall profile and the CPU profile.
+#include "base/error.h"
+#include "tracing/tracer.h"
+
+void tracer_warn(struct tracer *tracer, const struct ascope_error *warning)
+{
+    uint64_t key = (uintptr_t)stack_profile_text(&tracer->trace->wall, warning->cause);
+    if (!word_map_get(&tracer->warnings, key) &&
+        tracer_check(tracer, word_map_set(&tracer->warnings, key, true)))
+        tracer->options->warn(tracer->options->context, warning);
+}
+
+void snapshot_pool_unnamed_resources(const struct ascope_snapshot *snapshot)
+{
+    struct ascope_resource *resources = (struct ascope_resource *)snapshot->resources;
+    for (size_t i = 0; i < snapshot->resource_count; i++)
+        resources[i].waiter_count = resources[i].name ? resources[i].waiter_count : 0;
+}
+
+struct ascope_error *tracer_capture(struct tracer *tracer)
+{
+    struct ascope_error *err = recapture_take(&tracer->recapture);
+    if (err)
+        return err;
+    const struct ascope_snapshot *snapshot = tracer->recapture.snapshot;
+    snapshot_pool_unnamed_resources(snapshot);
+    for (size_t i = 0; i < snapshot->warning_count; i++)
+        tracer_warn(tracer, &snapshot->warnings[i]);
+    follower_learn_from_snapshot(tracer);
+    return NULL;
+}
+
+/// No time passes for what has finished, or for what nothing awaits.
+static bool takes_time(const struct ascope_task *task, uint16_t marks)
+{
+    return task->state != ASCOPE_TASK_FINISHED && !(marks & ASCOPE_MARK_NOT_AWAITED);
+}
+
+void tracer_weigh_task(struct tracer *tracer, const struct ascope_snapshot *snapshot,
+                       const struct ascope_task *task, uint64_t weight)
+{
+    const struct wait_labeller labeller = {snapshot, .least_waiters = 1};
+    for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
+        if (!frame_is_leaf(snapshot, task->frames, i))
+            continue;
+        uint16_t marks = 0;
+        for (uint32_t frame = i; frame != ASCOPE_NONE; frame = snapshot->frames[frame].parent)
+            marks |= snapshot->frames[frame].marks;
+        if (takes_time(task, marks))
+            stack_profile_add_branch(&tracer->trace->wall, &labeller, task, i, marks, weight);
+    }
+}
+
+void tracer_weigh_tasks(struct tracer *tracer, const struct ascope_snapshot *snapshot,
+                        const task_list *tasks, uint64_t weight, census *rows)
+{
+    CLEANUP(stack_tree_deinit) struct stack_tree tree;
+    struct ascope_error *err = stack_tree_init(&tree, snapshot, tasks);
+    bool is_whole = tracer_check(tracer, !err);
+    ascope_error_destroy(err);
+    for (size_t i = 0; is_whole && i < tree.cohorts.count; i++) {
+        const struct cohort *cohort = &tree.cohorts.items[i];
+        if (!takes_time(cohort->task, tree.nodes.items[cohort->node].marks))
+            continue;
+        uint32_t entry = stack_profile_add_cohort(&tracer->trace->wall, &tree, cohort, weight);
+        if (rows && entry != ASCOPE_NONE)
+            tracer_check(tracer, vector_push(rows, {entry, cohort->count}));
+    }
+}
+
+static void extend_last_census(struct tracer *tracer, uint64_t duration)
+{
+    VECTOR_EACH (row, &tracer->last_census)
+        tracer->trace->wall.entries.items[row->entry].weight += row->count * duration;
+}
+
+static bool is_at_work(const struct ascope_thread *thread)
+{
+    return !thread->is_blocked && thread->top != ASCOPE_NONE;
+}
+
+/// The CPU time since the last sample that found any thread at work goes to those that this finds.
+static void add_cpu_sample(struct tracer *tracer)
+{
+    const struct ascope_snapshot *snapshot = tracer->recapture.snapshot;
+    clockid_t clock;
+    uint64_t used = clock_getcpuclockid(snapshot->pid, &clock) ? 0 : clock_read(clock);
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        count += is_at_work(&snapshot->threads[i]);
+    if (!tracer->target_cpu)
+        tracer->target_cpu = used;
+    if (!count || used <= tracer->target_cpu)
+        return;
+    struct stack_profile *cpu = &tracer->trace->cpu;
+    for (size_t i = 0; i < snapshot->thread_count; i++)
+        if (is_at_work(&snapshot->threads[i]))
+            stack_profile_add(cpu,
+                              stack_profile_stack(cpu, snapshot, snapshot->threads[i].top, true),
+                              (struct profile_activity){0}, (used - tracer->target_cpu) / count);
+    tracer->target_cpu = used;
+}
+
+void tracer_add_sample(struct tracer *tracer, uint64_t now)
+{
+    const struct ascope_snapshot *snapshot = tracer->recapture.snapshot;
+    AUTO_VECTOR task_list tasks = {0};
+    if (!tracer_check(tracer, vector_reserve(&tasks, snapshot->task_count)))
+        return;
+    for (size_t i = 0; i < snapshot->task_count; i++)
+        tasks.items[tasks.count++] = &snapshot->tasks[i];
+    // Each of two samples stands for half of the time between them, and the first for all before.
+    uint64_t interval = now - tracer->last_sample;
+    uint64_t earlier_share = tracer->trace->snapshots++ ? interval / 2 : 0;
+    extend_last_census(tracer, earlier_share);
+    tracer->last_census.count = 0;
+    tracer_weigh_tasks(tracer, snapshot, &tasks, interval - earlier_share, &tracer->last_census);
+    tracer->last_sample = now;
+    if (tracer->options->cpu)
+        add_cpu_sample(tracer);
+}
+
+void tracer_end_samples(struct tracer *tracer)
+{
+    if (tracer->trace->end > tracer->last_sample)
+        extend_last_census(tracer, tracer->trace->end - tracer->last_sample);
+}

@@ -1,0 +1,88 @@
+/// What a trace has gathered, which needs neither the target nor its debug info.
+#ifndef ENGINE_TRACING_TRACE_H
+#define ENGINE_TRACING_TRACE_H
+
+#include "analysis/stack_profile.h"
+
+#include <awaitscope/trace.h>
+
+/// Bucket N counts what took less than 2^N microseconds, and is in no earlier one.
+enum { LATENCY_BUCKETS = 32 };
+
+/// Here and below, a task goes by its outermost function, as the wall profile's text; or by NULL
+/// where that is not known.
+struct latencies {
+    uint64_t count;
+    const char *function;
+    uint64_t total_ns;
+    uint64_t longest_ns;
+    uint64_t buckets[LATENCY_BUCKETS];
+};
+
+struct wake_count {
+    uint64_t count;
+    const char *waker;
+    const char *woken;
+    bool is_by_task;
+};
+
+/// The slow polls that had one stack.
+struct slow_polls {
+    uint64_t total_ns;
+    uint32_t node;      ///< in the wall profile
+    bool has_stack;     ///< else that is only the task's outermost function
+    bool is_unfinished; ///< one of them outlasted the trace
+    uint64_t count;
+    uint64_t longest_ns;
+    uint64_t task; ///< of the longest
+    int thread;
+};
+
+/// One run of a task, and what led up to it. Times that are not known are 0.
+struct timeline_run {
+    uint64_t task;
+    const char *function;
+    uint64_t suspended, ready, start, end;
+    uint64_t waker; ///< a task, or 0
+    int thread;
+    uint8_t wait; ///< an enum ascope_wait_kind
+};
+
+struct ascope_trace {
+    const struct ascope_trace_options *options;
+    uint64_t start, end; ///< on CLOCK_MONOTONIC
+    bool has_target_ended;
+    bool has_addresses; ///< for the ids of tasks
+    struct stack_profile wall, cpu;
+
+    uint64_t exact_ns; ///< how much of the wall profile comes from probes; the rest is sampled
+    uint64_t snapshots;
+    const char *sampling_cause; ///< why it is, or NULL
+    uint64_t cost_ns;           ///< the tracer's CPU time, and an estimate of the probes'
+
+    const char *event_source; ///< "recorder" or "probes"; NULL if there were no events to be had
+    uint64_t events, lost_events;
+    uint64_t unwatched_ns; ///< for which the probes were off, to keep to the budget
+    VECTOR(struct latencies) latencies;
+    VECTOR(struct wake_count) wakes;
+    VECTOR(struct slow_polls) slow_polls;
+    VECTOR(struct timeline_run) timeline;
+};
+
+struct ascope_trace_format {
+    const char *name;
+    bool (*write)(const struct ascope_trace *trace, FILE *out); ///< false if out of memory
+    bool needs_timeline;
+};
+
+/// All tasks' latencies as one.
+struct latencies trace_all_latencies(const struct ascope_trace *trace);
+
+/// An upper bound, in nanoseconds, on what so many thousandths of the latencies were.
+uint64_t latencies_quantile(const struct latencies *latencies, unsigned thousandths);
+
+bool text_write_trace(const struct ascope_trace *trace, FILE *out);
+bool json_write_trace(const struct ascope_trace *trace, FILE *out);
+bool perfetto_write_trace(const struct ascope_trace *trace, FILE *out);
+
+#endif

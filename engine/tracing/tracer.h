@@ -1,0 +1,121 @@
+/// The work of one trace, which the files of this folder share.
+#ifndef ENGINE_TRACING_TRACER_H
+#define ENGINE_TRACING_TRACER_H
+
+#include "base/clock.h"
+#include "runtimes/recorder.h"
+#include "snapshot/recapture.h"
+#include "tracing/probe_plan.h"
+#include "tracing/trace.h"
+
+/// How many branches of a snapshot were at one entry of the wall profile.
+struct census_row {
+    uint32_t entry;
+    uint32_t count;
+};
+
+typedef VECTOR(struct census_row) census;
+
+/// What the events have shown of a task. Times that are not known are 0.
+struct followed_task {
+    uint64_t key; ///< what events call it
+    uint64_t id;  ///< what a snapshot does
+    const char *function;
+    uint64_t type;
+    uint64_t suspended, ready, running; ///< since when
+    uint64_t waker;
+    bool is_woken; ///< during its present run
+    uint8_t wait;
+    int thread;
+    uint32_t stack;      ///< seen in its present run, or ASCOPE_NONE
+    uint32_t sighting;   ///< a later one, which is of that run only if the run outlasts it
+    uint64_t stack_time; ///< by when that had been read; 0 if nobody has looked
+};
+
+struct followed_thread {
+    struct followed_task *task; ///< the one that it last ran
+    uint64_t whole_since;       ///< none of its later events is lost
+};
+
+struct follower {
+    /// By key. A task that takes another's place only costs that one a measurement.
+    struct followed_task *tasks;
+    VECTOR(struct followed_thread) threads;
+    struct word_map thread_index, latency_index, wake_index, slow_index; ///< each plus one
+    struct word_map functions;                                           ///< by a task's type
+    uint64_t whole_since; ///< no later event of any thread is lost
+    uint64_t advanced_to;
+    event_list pending;
+    size_t held; ///< of those, from the last round
+};
+
+struct tracer {
+    struct ascope_trace *trace;
+    const struct ascope_trace_options *options;
+    struct recapture recapture;
+
+    // samples.c
+    census last_census;
+    uint64_t last_sample; ///< when that was taken; 0 while the probes keep the wall profile
+    uint64_t target_cpu;  ///< up to which the CPU profile reaches
+    struct word_map warnings;
+
+    struct recorder recorder;
+    struct follower follower;
+
+    // probing.c
+    const struct ascope_probe_operations *operations;
+    struct ascope_probes *probes;
+    struct probe_plan plan;
+    bool is_attached;
+    uint64_t last_change; ///< of that
+    struct ascope_probe_counts counted;
+    int64_t probe_debt;               ///< what the probes have cost beyond the budget
+    struct ascope_snapshot *baseline; ///< the tasks as the kernel began to add up their times
+};
+
+static inline bool tracer_check(struct tracer *tracer, bool allocated)
+{
+    return arena_check(&tracer->trace->wall.arena, allocated);
+}
+
+// All record a failed allocation in the wall profile's arena.
+
+/// In samples.c: tells the user, once for each cause.
+void tracer_warn(struct tracer *tracer, const struct ascope_error *warning);
+/// Takes a snapshot, and learns the names of its tasks and the stacks of slow polls from it.
+ASCOPE_MUST_CHECK struct ascope_error *tracer_capture(struct tracer *tracer);
+/// Lets the snapshot stand for the time around `now`, in both profiles.
+void tracer_add_sample(struct tracer *tracer, uint64_t now);
+/// Lets the last sample stand for the rest of the trace.
+void tracer_end_samples(struct tracer *tracer);
+/// Adds a weight to the wall profile for each branch of one task, or of many.
+void tracer_weigh_task(struct tracer *tracer, const struct ascope_snapshot *snapshot,
+                       const struct ascope_task *task, uint64_t weight);
+void tracer_weigh_tasks(struct tracer *tracer, const struct ascope_snapshot *snapshot,
+                        const task_list *tasks, uint64_t weight, census *rows);
+/// Makes labels go by a resource's name or else by its kind, and never by its address.
+void snapshot_pool_unnamed_resources(const struct ascope_snapshot *snapshot);
+
+/// In follower.c: takes in the pending events up to a time, and holds the rest back for a round.
+void follower_advance(struct tracer *tracer, uint64_t until);
+void follower_learn_from_snapshot(struct tracer *tracer);
+/// Whether a poll has gone on for long enough that its stack will probably be wanted.
+bool follower_wants_stack(const struct tracer *tracer, uint64_t now);
+/// Says that events up to a time are missing on every thread.
+void follower_note_gap(struct follower *follower, uint64_t until);
+void follower_finish(struct tracer *tracer);
+void follower_deinit(struct follower *follower);
+
+/// In probing.c. The first attaches probes where they are of use and can be had, and fails only if
+/// the trace cannot do without them. `event_rate` is the recorder's, in events a second.
+ASCOPE_MUST_CHECK struct ascope_error *tracer_start_probes(struct tracer *tracer,
+                                                           double event_rate);
+/// Collects their events, and takes them off or puts them back as the budget allows.
+void tracer_tend_probes(struct tracer *tracer, uint64_t now, uint64_t elapsed);
+void tracer_stop_probes(struct tracer *tracer, uint64_t now);
+
+/// In probe_totals.c: adds what the kernel has counted up to `end` to the wall profile.
+void tracer_add_probe_totals(struct tracer *tracer, uint64_t end);
+
+#endif

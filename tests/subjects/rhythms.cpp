@@ -1,0 +1,118 @@
+// Coroutines that keep known rhythms. `rhythms SCENARIO`; spans.h says how it is driven.
+#include "spans.h"
+#include "task_types.h"
+
+#include <map>
+
+namespace
+{
+
+thread_local std::multimap<long, std::coroutine_handle<>> timers;
+
+struct Sleep : std::suspend_always {
+    long milliseconds;
+
+    void await_suspend(std::coroutine_handle<> handle) const
+    {
+        timers.emplace(read_clock(CLOCK_MONOTONIC) + milliseconds * 1000000, handle);
+    }
+};
+
+Lazy<> short_nap()
+{
+    span *nap = begin_span("short_nap");
+    co_await Sleep{{}, 40};
+    end_span(nap);
+}
+
+Lazy<> long_nap()
+{
+    span *nap = begin_span("long_nap");
+    co_await Sleep{{}, 120};
+    end_span(nap);
+}
+
+Lazy<> serve(int number)
+{
+    co_await Sleep{{}, number * 7};
+    for (;;) {
+        co_await short_nap();
+        co_await long_nap();
+    }
+}
+
+Lazy<> idle()
+{
+    begin_span("idle");
+    co_await stage::Park{};
+}
+
+Lazy<> late_nap()
+{
+    for (;;) {
+        span *nap = begin_span("late_nap");
+        co_await Sleep{{}, 200};
+        end_span(nap);
+    }
+}
+
+Lazy<> heavy()
+{
+    co_await Sleep{{}, 1};
+    crunch("heavy", 150);
+}
+
+Lazy<> light()
+{
+    co_await Sleep{{}, 1};
+    crunch("light", 50);
+}
+
+Lazy<> work()
+{
+    for (;;) {
+        co_await heavy();
+        co_await light();
+    }
+}
+
+bool takes_naps;
+
+void run_timers()
+{
+    stage::settle();
+    while (!timers.empty()) {
+        auto [deadline, handle] = *timers.begin();
+        timers.erase(timers.begin());
+        timespec until = {deadline / 1000000000, deadline % 1000000000};
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
+        handle.resume();
+    }
+}
+
+void first_act()
+{
+    for (int i = 0; i < 24 && takes_naps; i++)
+        launch(serve(i));
+    for (int i = 0; i < 6; i++)
+        launch(idle());
+    run_timers();
+}
+
+void second_act()
+{
+    for (int i = 0; i < 8 && takes_naps; i++)
+        launch(late_nap());
+    if (!takes_naps)
+        launch(work());
+    run_timers();
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    takes_naps = !std::strcmp(argv[argc - 1], "naps");
+    stage::start_thread(first_act);
+    perform([] { stage::start_thread(second_act); });
+}

@@ -39,5 +39,10 @@ if __name__ == "__main__":
                 compare(f"{build}, idle", build.compile(HERE / "parked_tasks.cpp"), [])
                 for build in (GCC_BUILD, CLANG_BUILD)
             ),
+            compare(
+                f"{GCC_BUILD}, behind a deadlock",
+                GCC_BUILD.compile(HERE / "deadlocked_tasks.cpp"),
+                ["deadlock"],
+            ),
         ]
     sys.exit(judge(goals))

@@ -7,9 +7,18 @@ import pytest
 
 from awaitscope_cli import why
 from incident_marks import lines_marked_in
+from toolchains import CLANG_BUILD, CLANG_NEWEST, GCC_12, GCC_BUILD, GCC_NEWEST, LIBCXX_BUILD, Build
 
 DEADLOCKS = "incidents/deadlocks.cpp"
 WAKEUPS = "incidents/wakeups.cpp"
+BUILDS = [
+    GCC_BUILD,
+    CLANG_BUILD,
+    LIBCXX_BUILD,
+    Build(GCC_12, "O0"),
+    Build(GCC_NEWEST, "O2"),
+    Build(CLANG_NEWEST, "O2"),
+]
 
 # The certainty, where the parties wait, where they took what they hold, and how many wait behind.
 CYCLE = ("proven", {"wants-second": 2}, {"holds-first"}, 200)
@@ -52,7 +61,8 @@ QUIET = [
     *((DEADLOCKS, f"{name}_twin") for name in ("deque", "vector", "intrusive", "read_twice")),
     *((DEADLOCKS, f"{name}_twin") for name in ("pools", "gate", "thread_mutex")),
     *((DEADLOCKS, f"{name}_guard") for name in ("moved", "released")),
-    *((DEADLOCKS, name) for name in ("guard_out_of_scope", "timed_wait", "closer")),
+    *((DEADLOCKS, name) for name in ("guard_out_of_scope", "closer")),
+    *((DEADLOCKS, f"timed_{name}") for name in ("wait", "caller")),
     *((WAKEUPS, f"{name}_twin") for name in ("forgotten", "overwritten", "reply", "thrown")),
     *((WAKEUPS, f"{name}_twin") for name in ("blocks", "destroyed", "destroyed_link")),
     *((WAKEUPS, name) for name in ("at_rest", "history", "sleeping_loop")),
@@ -92,6 +102,7 @@ def assert_symptom(target, name):
 
 
 @pytest.mark.parametrize("name", CYCLES)
+@pytest.mark.parametrize("build", BUILDS, ids=str)
 def test_a_cycle_is_named_with_its_holders(start, build, name):
     assert digest_cycle(start(build.compile(DEADLOCKS), name).pid) == CYCLES[name]
 
@@ -107,13 +118,18 @@ def test_a_symptom_is_explained(start, dialect_build, name, capture):
 
 
 @pytest.mark.parametrize(("source", "name"), QUIET)
-def test_a_healthy_program_raises_nothing(start, build, source, name):
-    assert why(start(build.compile(source), name).pid) == []
+def test_a_healthy_program_raises_nothing(start, dialect_build, source, name):
+    assert why(start(dialect_build.compile(source), name).pid) == []
 
 
 @pytest.mark.parametrize(("source", "name"), QUIET)
 def test_a_healthy_core_raises_nothing(start, dialect_build, source, name):
     assert why(start(dialect_build.compile(source), name).kernel_core()) == []
+
+
+def test_a_busy_server_raises_nothing(start, dialect_build):
+    subject = start(dialect_build.compile("incidents/busy.cpp"))
+    assert [finding for _ in range(5) for finding in why(subject.pid)] == []
 
 
 def test_handles_that_only_the_kernel_has_are_not_lost(start, dialect_build):

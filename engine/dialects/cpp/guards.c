@@ -30,18 +30,30 @@ static bool declares_destructor(const struct type *type)
            type_find_method(type, name, NULL);
 }
 
-static bool speaks_of_time(const char *name)
+static bool has_any_part(const char *name, const char *const *parts)
 {
-    static const char *const parts[] = {"time",   "deadline", "duration",   "expir",
-                                        "cancel", "until",    "stop_token", "stop_callback"};
-    for (size_t i = 0; name && i < COUNT_OF(parts); i++) {
-        const char *found = strcasestr(name, parts[i]);
-        // "runtime" and "lifetime" are no clocks.
-        if (found && found < name + strcspn(name, "<") && !strcasestr(name, "runtime") &&
-            !strcasestr(name, "lifetime"))
+    for (; name && *parts; parts++) {
+        const char *found = strcasestr(name, *parts);
+        if (found && found < name + strcspn(name, "<"))
             return true;
     }
     return false;
+}
+
+static bool is_named_for_a_race(const char *name)
+{
+    static const char *const parts[] = {"timeout", "time_out", "deadline", "timed",
+                                        "within",  "when_any", "whenany",  "first_of",
+                                        "any_of",  "select",   NULL};
+    return has_any_part(name, parts);
+}
+
+static bool speaks_of_time(const char *name)
+{
+    static const char *const parts[] = {"time",  "deadline",   "duration",      "expir", "cancel",
+                                        "until", "stop_token", "stop_callback", NULL};
+    return has_any_part(name, parts) &&
+           !has_any_part(name, (const char *const[]){"runtime", "lifetime", NULL});
 }
 
 static void add_pointee(struct guard_class *guard, const struct type *pointee)
@@ -168,6 +180,10 @@ static void describe_await(struct guard_catalog *catalog, const struct coroutine
     await->may_give_up =
         speaks_of_time(own_name) || (await->awaiter && await->awaiter->has_deadline) ||
         (result && (result->kind == TYPE_BOOL || name_matches(result->name, "optional")));
+    const char *function = coroutine->type.function;
+    await->limits_child = is_named_for_a_race(own_name) || speaks_of_time(own_name) ||
+                          is_named_for_a_race(function + name_scope_length(function)) ||
+                          (await->awaiter && await->awaiter->has_deadline);
     uint32_t line = suspension->chosen.position.line;
     if (!await->grant && line && coroutine->debug)
         await->grant = find_adopter(catalog, coroutine->debug, line, await);

@@ -22,6 +22,7 @@ struct await_shape {
     const struct guard_class *awaiter; ///< may be NULL
     const struct guard_class *grant;   ///< the guard that the coroutine has afterwards, or NULL
     bool may_give_up;                  ///< it has a timeout, or can fail
+    bool limits_child;                 ///< it may end before the coroutine that it awaits does
     bool drops_handle;                 ///< its code gives the handle to nothing
     uint64_t globals[MOST_POINTEES];   ///< variables that its code names
     size_t global_count;

@@ -1,7 +1,5 @@
 #include "snapshot/cpp/listed_frames.h"
 
-#include "dialects/cpp/guards.h"
-
 bool frame_is_at_rest(const struct builder *builder, const struct found_frame *frame)
 {
     if (frame->is_running || frame->has_changed || frame->is_recorded ||
@@ -20,6 +18,20 @@ bool frame_is_waiting_leaf(const struct builder *builder, const struct found_fra
 {
     return !frame->has_child && frame->state->kind == ASCOPE_SITE_AWAIT &&
            frame_is_at_rest(builder, frame);
+}
+
+bool frame_has_timeout_above(const struct builder *builder, struct guard_catalog *guards,
+                             const struct found_frame *frame)
+{
+    enum { DEEPEST = 256 };
+    for (int depth = 0; depth < DEEPEST && (frame = walker_parent(builder->walker, frame));
+         depth++) {
+        const struct await_shape *await =
+            frame_type_is_cpp(frame->state->type) ? await_shape_of(guards, frame->state) : NULL;
+        if (await && await->limits_child)
+            return true;
+    }
+    return false;
 }
 
 const struct found_frame *builder_frame_around(const struct builder *builder, uint64_t address)

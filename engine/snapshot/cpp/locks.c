@@ -9,6 +9,7 @@
 enum {
     /// Instructions for going through queues. Waiters beyond them are found by their pointers.
     MOST_STEPS = 4 << 20,
+    MOST_COMPARED = 64,
     LARGE_PROGRAM = 200000,
     STEPS_IN_LARGE_PROGRAM = 1 << 16,
 };
@@ -25,10 +26,8 @@ struct lock {
     const struct guard_class *first_grant;
     uint64_t size;      ///< of its type, of which `range` may be only a part
     bool wakes_several; ///< at once, of which only the first is noted
-    bool is_read_held;
     bool has_all_holders;
     bool is_drained; ///< all waiters that await as the first does are known
-    bool is_counted; ///< the holders are all that its counter counts
 };
 
 struct lock_search {
@@ -105,8 +104,18 @@ static struct range locate(const struct rehearsal *rehearsal, const struct relea
     return (struct range){rehearsal->frame->address + 1 + (release - rehearsal->releases)};
 }
 
-/// Goes on releasing until no one is woken. Returns whether further releases then add up.
-static bool drain(struct lock_search *search, struct lock *lock)
+/// What one more release counts in the lock, or NULL.
+static const struct counter *count_again(struct lock_search *search, const struct lock *lock)
+{
+    const struct release *release =
+        rehearsal_run(&search->rehearsal, lock->holders->frame, lock->holders->key);
+    const struct counter *counter = release ? release_counter(release) : NULL;
+    // A count of references lies just before what it counts.
+    return counter && counter->address - lock->range.start < lock->size ? counter : NULL;
+}
+
+/// Goes on releasing until no one is woken.
+static void drain(struct lock_search *search, struct lock *lock)
 {
     const struct holder *holder = lock->holders;
     const struct release *release;
@@ -115,13 +124,7 @@ static bool drain(struct lock_search *search, struct lock *lock)
         lock->wakes_several |= release && release->wakes_several;
     } while (release && enqueue(search, release->woken) &&
              search->rehearsal.steps < search->last_step);
-    if (!release || release->woken || !search->rehearsal.is_complete)
-        return false;
-    lock->is_drained = true;
-    release = rehearsal_run(&search->rehearsal, holder->frame, holder->key);
-    const struct counter *counter = release ? release_counter(release) : NULL;
-    // A count of references lies just before what it counts.
-    return counter && counter->address - lock->range.start < lock->size;
+    lock->is_drained = release && !release->woken && search->rehearsal.is_complete;
 }
 
 /// Releases a group's guards one after another. Returns the release that wakes someone, or NULL.
@@ -138,23 +141,26 @@ static const struct release *release_in_turn(struct lock_search *search, const s
     return NULL;
 }
 
-static void classify(struct lock_search *search, struct lock *lock, const struct type *type,
-                     size_t needed, bool is_lock)
+static enum lock_style classify(struct lock_search *search, struct lock *lock,
+                                const struct type *type, size_t needed)
 {
     const struct holder *holder = lock->holders;
     bool counts_down = holder->counter.change < 0;
-    if (!is_lock) {
-        lock->style = STYLE_GATE;
-    } else if (needed > 1 && (needed < lock->holder_count || !counts_down)) {
-        lock->style = STYLE_SEMAPHORE;
-    } else if (needed > 1 || (counts_down && lock->first_grant &&
-                              !guard_is_same(holder->guard, lock->first_grant))) {
-        lock->style = STYLE_SHARED;
-        lock->is_read_held = true;
-    } else if (drain(search, lock) ||
-               (!lock->is_drained && (lock->holder_count > 1 || strcasestr(type->name, "sem")))) {
-        lock->style = STYLE_SEMAPHORE;
-    }
+    if (needed > 1)
+        return needed == lock->holder_count && counts_down ? STYLE_SHARED : STYLE_SEMAPHORE;
+    if (counts_down && lock->first_grant && !guard_is_same(holder->guard, lock->first_grant))
+        return STYLE_SHARED;
+    drain(search, lock);
+    if (!lock->is_drained)
+        return lock->holder_count > 1 || strcasestr(type->name, "sem") ? STYLE_SEMAPHORE
+                                                                       : STYLE_MUTEX;
+    // Releasing a free mutex changes nothing, but readers and permits go on being counted.
+    const struct counter *counter = count_again(search, lock);
+    if (!counter)
+        return STYLE_MUTEX;
+    lock->is_drained = !counts_down || lock->holder_count > 1 || counter->change > 0 ||
+                       counter->address != holder->counter.address;
+    return lock->is_drained ? STYLE_SEMAPHORE : STYLE_SHARED;
 }
 
 /// A profile's rule that names a guard, or else a lock that it points at and names no guards.
@@ -188,23 +194,26 @@ static void examine_group(struct lock_search *search, struct lock lock)
     const struct counter *counter = release_counter(release);
     lock.first_state = release->woken->state;
     lock.first_grant = grant_of(search, release->woken, guard);
-    lock.is_counted = counter && counter->change < 0 && needed == lock.holder_count;
     const struct type *type = guard_common_pointee(guard, lock.first_grant);
     bool is_lock = type || coroutine_acquires(guards, holder->frame->state->type, guard,
                                               lock.first_await->name);
     const struct lock_rule *rule = find_rule(search, guard, &type);
     if (!type && !(type = guard_awaited_pointee(guard, lock.first_await)))
-        return;
+        type = guard->pointees[0];
     is_lock = rule ? rule->kind != LOCK_GATE : is_lock;
-    // Any other destructor that wakes someone, as by closing a channel, is not their only hope.
-    if (!is_lock && !lock.is_counted && !rule)
-        return;
     lock.wakes_several = release->wakes_several;
     lock.size = type->size;
     lock.range = locate(&search->rehearsal, release, type);
-    if (!enqueue(search, release->woken))
+    const struct found_frame *woken = release->woken;
+    uint64_t counted =
+        counter && counter->change < 0 && needed == lock.holder_count ? counter->address : 0;
+    // A gate counts all who are inside, down to the last. Any other destructor that wakes someone,
+    // as by closing a channel, is not their only hope, and what it counts is their queue.
+    if ((!is_lock && !rule &&
+         (!counted || !(counter = count_again(search, &lock)) || counter->address != counted)) ||
+        !enqueue(search, woken))
         return;
-    classify(search, &lock, type, needed, is_lock);
+    lock.style = is_lock ? classify(search, &lock, type, needed) : STYLE_GATE;
     // With a profile's word that only guards give permits back, they are all the holders.
     lock.style = rule && rule->kind == LOCK_SEMAPHORE ? STYLE_SEMAPHORE : lock.style;
     lock.has_all_holders = rule || lock.style == STYLE_GATE;
@@ -258,6 +267,23 @@ static const struct place *awaited_place(const place_list *places, const struct 
     return place;
 }
 
+/// Behind readers, a writer is first in the queue. Where types do not tell the others apart, a task
+/// that is reading is taken to ask for the same again.
+static bool wants_to_read(const struct lock_search *search, const struct lock *lock,
+                          const struct found_frame *frame, const struct await_shape *await)
+{
+    if (frame->state == lock->first_state)
+        return false;
+    if (!text_equals(await->name, lock->first_await->name))
+        return true;
+    if (!guard_is_same(lock->holders->guard, lock->first_grant))
+        return guard_is_same(lock->holders->guard, await->grant);
+    for (size_t i = 0; i < MIN(lock->holder_count, MOST_COMPARED); i++)
+        if (walker_descends_from(search->builder->walker, frame, lock->holders[i].frame))
+            return true;
+    return false;
+}
+
 static void add_wait(struct lock_search *search, struct lock *lock, const struct found_frame *frame,
                      const struct await_shape *await)
 {
@@ -267,15 +293,12 @@ static void add_wait(struct lock_search *search, struct lock *lock, const struct
         [STYLE_SEMAPHORE] = ASCOPE_WAIT_SEMAPHORE,
         [STYLE_GATE] = ASCOPE_WAIT_EVENT,
     };
-    if (!await || await->may_give_up)
+    if (!await || await->may_give_up ||
+        frame_has_timeout_above(search->builder, &search->rehearsal.guards, frame))
         return;
     struct ascope_wait wait = {kinds[lock->style],
                                .frame = builder_frame_of(search->builder, frame)};
-    // Behind readers, a writer is first in the queue.
-    if (lock->is_read_held && frame->state != lock->first_state &&
-        (!text_equals(await->name, lock->first_await->name) ||
-         (!guard_is_same(lock->holders->guard, lock->first_grant) &&
-          guard_is_same(lock->holders->guard, await->grant))))
+    if (lock->style == STYLE_SHARED && wants_to_read(search, lock, frame, await))
         wait.kind = ASCOPE_WAIT_READ_LOCK;
     builder_add_wait(search->builder, wait, lock->range.start);
 }

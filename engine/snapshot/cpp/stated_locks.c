@@ -105,7 +105,7 @@ void causes_of_stated_locks(struct builder *builder)
             continue;
         owned = await == last ? owned : find_owned_type(walker, last = await);
         uint64_t lock = owned.type ? awaited_object(walker, frame, await, owned.type->size) : 0;
-        if (lock)
+        if (lock && !frame_has_timeout_above(builder, &guards, frame))
             add_waiter(builder, frame, lock, owned.owner_offset, &owners);
     }
     word_map_deinit(&guards.answers);

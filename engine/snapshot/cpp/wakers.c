@@ -182,7 +182,8 @@ static void report_lost(struct waker_search *search)
             continue;
         const struct await_shape *await = await_shape_of(&search->guards, frame->state);
         // To await this is to ask for no wake-up.
-        if (!await || text_ends_with(await->name, "::suspend_always"))
+        if (!await || text_ends_with(await->name, "::suspend_always") ||
+            frame_has_timeout_above(builder, &search->guards, frame))
             continue;
         if (!await->drops_handle && has_seen_all < 0)
             has_seen_all = !lends_to_kernel(walker) && read_sleepers_registers(search);

@@ -122,6 +122,31 @@ void timed_wait()
     settle_impatiently();
 }
 
+/// Awaits a task, and has a timer that will give up on it.
+struct Limit : Lazy<>::Awaiter {
+    std::chrono::seconds patience;
+
+    std::coroutine_handle<> await_suspend(std::coroutine_handle<> caller)
+    {
+        stage::parked.push_back(caller);
+        return Awaiter::await_suspend(caller);
+    }
+};
+
+Detached settle_within_limit()
+{
+    auto held = co_await ledger.enter();
+    co_await Yield{};
+    Lazy<> task = post_entry(stock);
+    co_await Limit{task.operator co_await(), std::chrono::hours(24)};
+}
+
+void timed_caller()
+{
+    restock();
+    settle_within_limit();
+}
+
 Library catalogue;
 
 Lazy<> look_up()
@@ -235,18 +260,18 @@ void thread_mutex()
 
 /// Closes a queue when it goes. That wakes the reader, but so could anyone who sends.
 struct Mailbox {
-    std::coroutine_handle<> reader;
+    std::list<std::coroutine_handle<>> readers;
     bool is_closed = false;
 
     void close()
     {
         is_closed = true;
-        if (reader)
-            loop::post(std::exchange(reader, nullptr));
+        for (; !readers.empty(); readers.pop_front())
+            loop::post(readers.front());
     }
 
     bool await_ready() { return is_closed; }
-    void await_suspend(std::coroutine_handle<> handle) { reader = handle; }
+    void await_suspend(std::coroutine_handle<> handle) { readers.push_back(handle); }
     void await_resume() {}
 } mailbox;
 
@@ -309,6 +334,7 @@ int main(int, char **argv)
                                {"guard_out_of_scope", global_locks<Release::by_scope>},
                                {"released_guard", released_guard},
                                {"timed_wait", timed_wait},
+                               {"timed_caller", timed_caller},
                                {"read_twice", read_twice<true, 0>},
                                {"read_twice_among_others", read_twice<true, 2>},
                                {"read_twice_twin", read_twice<false, 2>},

@@ -89,7 +89,9 @@ struct listing {
     uint64_t place;  ///< of the pointer
     uint64_t list;   ///< the container, or else that place
     bool is_in_use;  ///< live coroutines wait on it
-    bool is_element; ///< of a container, or after a live waiter in an intrusive list
+    bool is_element; ///< of a container
+    /// In an intrusive list, the await of the live coroutine that comes before; else NULL.
+    const struct await_shape *before;
 };
 
 static bool was_listed(struct waker_search *search, const struct frame_state *state,
@@ -101,6 +103,9 @@ static bool was_listed(struct waker_search *search, const struct frame_state *st
     const struct await_shape *await = await_shape_of(&search->guards, state);
     if (!await || await->drops_handle || (offset && !is_in_awaiter(state, offset)))
         return false;
+    if (listing->before)
+        return offset && text_equals(await->name, listing->before->name) &&
+               awaits_near(search, state, block.start, listing->list);
     if (listing->is_element)
         return awaits_near(search, state, block.start, listing->list) ||
                (!await->global_count &&
@@ -149,22 +154,34 @@ static void examine_freed(struct waker_search *search, const struct listing *lis
 {
     uint64_t pointer = memory_image_word(&search->image, listing->place);
     const struct image_block *block = memory_image_block(&search->image, pointer);
-    if (!block || !block->is_free || block->range.end - block->range.start > LARGEST_FRAME ||
-        (!listing->is_element && !has_pointer_near(search, block->range, listing->place) &&
-         !program_module_at(&search->builder->walker->program, listing->place)))
+    if (!block || !block->is_free)
+        return;
+    // A block that has been merged with the one before it keeps its first two words.
+    struct catalog *catalog = &search->builder->walker->catalog;
+    const struct signature *signature =
+        catalog_match(catalog, memory_image_word(&search->image, pointer),
+                      memory_image_word(&search->image, pointer + WORD_SIZE));
+    if (signature)
+        catalog_describe(catalog, signature->type);
+    struct range range =
+        signature ? (struct range){pointer, pointer + signature->type->extent} : block->range;
+    if (range.end - range.start > LARGEST_FRAME ||
+        (!listing->is_element && !has_pointer_near(search, range, listing->list) &&
+         !program_module_at(catalog->program, listing->place)))
         return;
     struct frame_state *found = NULL;
     size_t count = 0;
     const char *names = NULL;
-    VECTOR_EACH (type, &search->builder->walker->catalog.types) {
-        struct frame_state *state = state_in(search, *type, block->range);
-        if (!state || !was_listed(search, state, block->range, listing))
+    VECTOR_EACH (type, &catalog->types) {
+        struct frame_state *state =
+            !signature || signature->type == *type ? state_in(search, *type, range) : NULL;
+        if (!state || !was_listed(search, state, range, listing))
             continue;
         found = state;
         names = count++ ? arena_format(search->builder->arena, "%s or %s", names, (*type)->function)
                         : (*type)->function;
     }
-    if (count || (listing->is_in_use && pointer == block->range.start))
+    if (count || (listing->is_in_use && pointer == range.start))
         report(search, count == 1 ? found : NULL,
                count && count <= MOST_NAMES ? names : "a coroutine", listing, listing->is_in_use);
 }
@@ -220,7 +237,8 @@ static void examine_pointer(struct waker_search *search, uint64_t place)
             if (host->state->slots[i].roles & SLOT_AWAITED && object >= PAGE_BYTES && next &&
                 !range_contains(next->range, object) && object - host->address > LARGEST_FRAME &&
                 has_pointer_near(search, next->range, object))
-                listing = (struct listing){place, object, false, true};
+                listing = (struct listing){place, object,
+                                           .before = await_shape_of(&search->guards, host->state)};
         }
     }
     examine_freed(search, &listing);

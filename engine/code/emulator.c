@@ -215,8 +215,20 @@ static bool run_vector(struct step step)
         set_vector(step, result[0], result[1]);
         return true;
     }
+    case EITHER(MOVSD):
+    case EITHER(MOVSS):
+    case EITHER(MOVLPS):
+        if (step.decoded->operands[second].kind == OPERAND_MEMORY && is_to_memory)
+            return false;
+        set(step, 0, get(step, second));
+        return true;
     default:
-        return false;
+        // Floating point, such as a guard's statistics, has no bearing on whom it wakes.
+        if (step.decoded->operands[0].kind != OPERAND_REGISTER ||
+            step.decoded->operands[0].base < FIRST_LANE)
+            return false;
+        set_vector(step, 0, 0);
+        return true;
     }
 }
 
@@ -242,6 +254,26 @@ static void compare_and_exchange(struct step step)
         *expected = (bits >= 32 ? 0 : *expected - low_bits(*expected, bits)) | found;
     else
         set(step, 0, get(step, 1));
+}
+
+/// With RDX and RAX as one number. False for a division that would trap, or one of small numbers.
+static bool multiply_or_divide(struct step step)
+{
+    uint64_t *registers = step.emulator->registers, operand = get(step, 0);
+    unsigned id = step.decoded->id, bits = width_of(step, 0);
+    bool is_signed = id == X86_INS_IMUL || id == X86_INS_IDIV;
+    bool divides = id == X86_INS_DIV || id == X86_INS_IDIV;
+    // The upper half of a dividend is taken to be the extension of the lower, as compilers make it.
+    __int128 left =
+        is_signed ? (__int128)sign_extend(registers[RAX], bits) : low_bits(registers[RAX], bits);
+    __int128 right = is_signed ? (__int128)sign_extend(operand, bits) : operand;
+    if (bits < 32 || (divides && !right))
+        return false;
+    unsigned __int128 product = (unsigned __int128)left * right;
+    registers[RAX] = low_bits(divides ? (uint64_t)(left / right) : (uint64_t)product, bits);
+    registers[RDX] =
+        low_bits(divides ? (uint64_t)(left % right) : (uint64_t)(product >> bits), bits);
+    return true;
 }
 
 static bool run_integer(struct step step)
@@ -277,9 +309,20 @@ static bool run_integer(struct step step)
         return true;
     }
     case X86_INS_IMUL:
-        if (count > 1)
-            set(step, 0, get(step, count - 2) * get(step, count - 1));
-        return count > 1;
+        if (count == 1)
+            return multiply_or_divide(step);
+        set(step, 0, get(step, count - 2) * get(step, count - 1));
+        return true;
+    case X86_INS_MUL:
+    case X86_INS_DIV:
+    case X86_INS_IDIV:
+        return multiply_or_divide(step);
+    case X86_INS_CDQ:
+    case X86_INS_CQO: {
+        unsigned bits = id == X86_INS_CQO ? 64 : 32;
+        registers[RDX] = sign_extend(registers[RAX], bits) < 0 ? low_bits(UINT64_MAX, bits) : 0;
+        return true;
+    }
     case X86_INS_XCHG:
     case X86_INS_XADD: {
         uint64_t left = get(step, 0), right = get(step, 1);

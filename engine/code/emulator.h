@@ -1,5 +1,6 @@
 /// Running the target's code on real values, in a sandbox. It knows the integer instructions and
-/// the vector moves that compilers use for pointers and counters, and stops at any other.
+/// the vector moves that compilers use for pointers and counters. Other vector results are 0,
+/// and at any other instruction it stops.
 #ifndef ENGINE_CODE_EMULATOR_H
 #define ENGINE_CODE_EMULATOR_H
 

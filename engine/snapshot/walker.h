@@ -15,12 +15,12 @@ struct activation {
 };
 
 struct walker {
+    struct frame_table table;
     const struct ascope_capture_options *options;
     struct ascope_target *target;
     struct arena *kept; ///< the snapshot's
     struct program program;
     struct catalog catalog;
-    struct frame_table table;
     struct recorded recorded;
     bool has_relisted; ///< the target's memory, after which it cannot say whether it has rested
     VECTOR(struct native_stack) stacks; ///< one for each of the target's threads

@@ -50,7 +50,7 @@ const struct found_frame *builder_frame_around(const struct builder *builder, ui
     return NULL;
 }
 
-const struct ascope_task *builder_task_of(const struct builder *builder, uint32_t frame)
+struct ascope_task *builder_task_of(const struct builder *builder, uint32_t frame)
 {
     size_t first = 0;
     for (size_t end = builder->tasks.count; end - first > 1;) {

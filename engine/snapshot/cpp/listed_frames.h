@@ -19,6 +19,6 @@ bool frame_has_timeout_above(const struct builder *builder, struct guard_catalog
 const struct found_frame *builder_frame_around(const struct builder *builder, uint64_t address);
 
 /// The task that a frame of the snapshot is part of.
-const struct ascope_task *builder_task_of(const struct builder *builder, uint32_t frame);
+struct ascope_task *builder_task_of(const struct builder *builder, uint32_t frame);
 
 #endif

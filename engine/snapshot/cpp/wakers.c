@@ -171,14 +171,11 @@ static void report_lost(struct waker_search *search)
 {
     struct builder *builder = search->builder;
     const struct walker *walker = builder->walker;
-    CLEANUP(word_map_deinit) struct word_map is_explained = {0};
-    VECTOR_EACH (wait, &builder->waits)
-        arena_check(builder->arena, word_map_set(&is_explained, wait->frame, true));
     int has_seen_all = -1;
     VECTOR_EACH (frame, &walker->table.frames) {
         if (search->reaches[walker_index(walker, frame)].can_run ||
             !frame_is_waiting_leaf(builder, frame) || may_be_between_pulls(frame->state) ||
-            word_map_get(&is_explained, builder_frame_of(builder, frame)))
+            word_map_get(&search->has_wait, builder_frame_of(builder, frame)))
             continue;
         const struct await_shape *await = await_shape_of(&search->guards, frame->state);
         // To await this is to ask for no wake-up.
@@ -214,12 +211,16 @@ void causes_of_cpp_wakers(struct builder *builder)
     struct waker_search search = {builder, .guards = {&walker->program},
                                   .reaches = calloc(frames->count + 1, sizeof *search.reaches)};
     if (arena_check(builder->arena, search.reaches) && memory_image_init(&search.image, walker)) {
+        VECTOR_EACH (wait, &builder->waits)
+            arena_check(builder->arena, word_map_set(&search.has_wait, wait->frame, true));
         read_all(&search);
         report_lost(&search);
         wakers_report_dangling(&search);
+        wakers_mark_ready(&search);
     }
     memory_image_deinit(&search.image);
     word_map_deinit(&search.guards.answers);
+    word_map_deinit(&search.has_wait);
     free(search.reaches);
     free(search.pending.items);
     free(search.stale_pointers.items);

@@ -18,6 +18,7 @@ struct waker_search {
         bool is_read;
         bool can_run;
     } * reaches;
+    struct word_map has_wait; ///< by the snapshot's frames
     VECTOR(struct range) pending;
     /// The words in use that point into free blocks.
     VECTOR(uint64_t) stale_pointers;
@@ -25,5 +26,8 @@ struct waker_search {
 
 /// In dangling.c: adds symptoms for the coroutines that are gone, and still on a wait list.
 void wakers_report_dangling(struct waker_search *search);
+
+/// In run_queues.c: marks the tasks that are queued behind a running one as ready.
+void wakers_mark_ready(struct waker_search *search);
 
 #endif

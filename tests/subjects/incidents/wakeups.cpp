@@ -279,9 +279,14 @@ Lazy<> compress(bool blocks)
     co_await Outside{};
 }
 
+/// Its name does not say that it only gives way.
+struct Breathe : std::suspend_always {
+    void await_suspend(std::coroutine_handle<> handle) { loop::post(handle); }
+};
+
 Lazy<> tick()
 {
-    co_await Yield{};
+    co_await Breathe{};
     co_await Outside{};
 }
 

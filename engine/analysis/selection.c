@@ -33,7 +33,7 @@ static bool details_match(const struct ascope_snapshot *snapshot,
             return true;
     }
     label.length = 0;
-    waits_label(&(struct wait_labeller){snapshot}, details, false, &label);
+    waits_label(&(struct wait_labeller){snapshot}, waits_of_task(details), false, &label);
     return label.length && text_contains(label.text, text);
 }
 

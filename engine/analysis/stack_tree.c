@@ -29,7 +29,7 @@ static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index
 {
     const struct ascope_frame *frame = &merger->snapshot->frames[index];
     // Tasks that are ready and tasks that wait have one stack.
-    uint64_t key = (uint64_t)parent << 32 | frame->site << 7 | frame->marks << 2 |
+    uint64_t key = (uint64_t)parent << 32 | frame->site << 8 | frame->marks << 2 |
                    (state <= ASCOPE_TASK_FINISHED ? state : ASCOPE_TASK_SUSPENDED);
     if (parent == ASCOPE_NONE)
         key = mix_hash(mix_hash(0, key),
@@ -54,17 +54,19 @@ static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index
                : ASCOPE_NONE;
 }
 
-static uint64_t task_signature(const struct stack_tree *tree, const struct ascope_task *task)
+static uint64_t branch_signature(const struct stack_tree *tree, const struct ascope_task *task,
+                                 uint32_t leaf, uint16_t marks)
 {
     const struct ascope_task_details *details = task->details;
-    return details ? mix_hash(waits_signature(&tree->labeller, details),
-                              (uint64_t)details->spawn_site << 32 | details->is_woken << 8 |
-                                  task->state)
+    return details ? mix_hash(
+                         waits_signature(&tree->labeller, waits_of_branch(tree->labeller.snapshot,
+                                                                          details, leaf, marks)),
+                         (uint64_t)details->spawn_site << 32 | details->is_woken << 8 | task->state)
                    : 0;
 }
 
 static bool join_cohort(struct merger *merger, uint32_t index, const struct ascope_task *task,
-                        uint64_t signature)
+                        uint32_t frame, uint64_t signature)
 {
     struct stack_tree *tree = merger->tree;
     // Until all tasks are merged, this is the cohort that the node used last.
@@ -72,7 +74,8 @@ static bool join_cohort(struct merger *merger, uint32_t index, const struct asco
     if (*last == ASCOPE_NONE || tree->cohorts.items[*last].signature != signature) {
         uint64_t key = mix_hash(signature, index);
         if (!word_map_get(&merger->cohorts, key) &&
-            !(vector_push(&tree->cohorts, {signature, task, .node = index, .longest_age_ms = -1}) &&
+            !(vector_push(&tree->cohorts,
+                          {signature, task, frame, .node = index, .longest_age_ms = -1}) &&
               word_map_set(&merger->cohorts, key, tree->cohorts.count)))
             return false;
         *last = word_map_get(&merger->cohorts, key) - 1;
@@ -125,7 +128,11 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task, st
     uint32_t first = task->frames.first;
     if (!vector_reserve(&merger->task_nodes, task->frames.count))
         return false;
-    uint64_t signature = task_signature(tree, task);
+    uint64_t common = branch_signature(tree, task, first, 0);
+    bool has_branch_waits =
+        task->details && (task->details->unawaited_waits.count ||
+                          (task->details->waits.count &&
+                           snapshot->waits[task->details->waits.first].frame != ASCOPE_NONE));
     bool has_nodes = origin.spawner == merger->origin.spawner &&
                      origin.site == merger->origin.site &&
                      is_like(snapshot, task, merger->last_task);
@@ -142,6 +149,10 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task, st
         if (index == ASCOPE_NONE)
             return false;
         struct stack_node *node = &tree->nodes.items[index];
+        bool is_leaf = frame_is_leaf(snapshot, task->frames, first + i);
+        uint64_t signature = is_leaf && has_branch_waits
+                                 ? branch_signature(tree, task, first + i, node->marks)
+                                 : common;
         if (!node->count++) {
             node->task = node->first_task = task;
             node->signature = signature;
@@ -151,10 +162,10 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task, st
         if (node->state != state ||
             (node->marks & ASCOPE_MARK_NOT_AWAITED && state > ASCOPE_TASK_FINISHED))
             node->state = ASCOPE_TASK_SUSPENDED;
-        if (frame_is_leaf(snapshot, task->frames, first + i)) {
+        if (is_leaf) {
             node->leaves++;
             node->has_siblings |= node->depth + 1 != task->frames.count;
-            if (!join_cohort(merger, index, task, signature))
+            if (!join_cohort(merger, index, task, first + i, signature))
                 return false;
         }
     }

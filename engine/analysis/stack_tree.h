@@ -4,11 +4,13 @@
 
 #include "analysis/lineage.h"
 #include "analysis/wait_labels.h"
+#include "snapshot/frame_trees.h"
 
 /// The branches of one group whose tasks agree in state, general wait label and spawn site.
 struct cohort {
     uint64_t signature;
     const struct ascope_task *task; ///< one of them
+    uint32_t frame;                 ///< that task's leaf
     uint32_t count;
     uint32_t next; ///< of the same group and no larger, or ASCOPE_NONE
     uint32_t node;
@@ -104,8 +106,7 @@ static inline uint32_t frame_outside_libraries(const struct ascope_snapshot *sna
 static inline bool frame_is_leaf(const struct ascope_snapshot *snapshot,
                                  struct ascope_frame_tree tree, uint32_t frame)
 {
-    return frame + 1 == tree.first + tree.count || snapshot->frames[frame + 1].parent != frame ||
-           snapshot->frames[frame + 1].marks & ASCOPE_MARK_NOT_AWAITED;
+    return frame_ends_branch(snapshot->frames, tree, frame);
 }
 
 #endif

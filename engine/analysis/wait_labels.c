@@ -108,12 +108,39 @@ static bool is_repeat(const struct wait_labeller *labeller, const struct ascope_
            general_detail(labeller, &first[index]) == general_detail(labeller, &first[index - 1]);
 }
 
-uint64_t waits_signature(const struct wait_labeller *labeller,
-                         const struct ascope_task_details *details)
+/// The first of some waits whose frame is not before `frame`.
+static uint32_t first_wait_from(const struct ascope_wait *waits, struct ascope_span span,
+                                uint32_t frame)
 {
-    uint64_t signature = details->waits_for_all;
-    for (uint32_t i = 0; i < details->waits.count; i++) {
-        const struct ascope_wait *first = &labeller->snapshot->waits[details->waits.first];
+    uint32_t low = span.first, high = span.first + span.count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (waits[middle].frame < frame)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct wait_set waits_of_branch(const struct ascope_snapshot *snapshot,
+                                const struct ascope_task_details *details, uint32_t leaf,
+                                uint16_t marks)
+{
+    struct ascope_span span =
+        marks & ASCOPE_MARK_NOT_AWAITED ? details->unawaited_waits : details->waits;
+    if (leaf == ASCOPE_NONE || !span.count || snapshot->waits[span.first].frame == ASCOPE_NONE)
+        return (struct wait_set){span, details->waits_for_all};
+    uint32_t first = first_wait_from(snapshot->waits, span, leaf);
+    return (struct wait_set){{first, first_wait_from(snapshot->waits, span, leaf + 1) - first},
+                             details->waits_for_all};
+}
+
+uint64_t waits_signature(const struct wait_labeller *labeller, struct wait_set waits)
+{
+    uint64_t signature = waits.needs_all;
+    for (uint32_t i = 0; i < waits.span.count; i++) {
+        const struct ascope_wait *first = &labeller->snapshot->waits[waits.span.first];
         if (!is_repeat(labeller, first, i))
             signature =
                 mix_hash(signature, general_detail(labeller, &first[i]) << 8 | first[i].kind);
@@ -142,10 +169,15 @@ void wait_label(const struct wait_labeller *labeller, const struct ascope_wait *
         label_append(label, is_general ? "%s fd" : "%s fd %d", wait_kind_name(wait->kind),
                      wait->descriptor);
     } else if (is_general || wait->kind == ASCOPE_WAIT_UNKNOWN ||
-               wait->kind == ASCOPE_WAIT_NOTHING) {
+wait->kind == ASCOPE_WAIT_NOTHING ||
+               (wait->kind == ASCOPE_WAIT_TIMER && wait->time_left_ms == ASCOPE_NO_TIME)) {
         label_append(label, "%s", wait_kind_name(wait->kind));
     } else if (wait->kind == ASCOPE_WAIT_TASK) {
-        label_append(label, wait->task ? "join task %" PRIu64 : "join", wait->task);
+        label_append(label,
+                     !wait->task        ? "join"
+                     : wait->is_address ? "join task 0x%" PRIx64
+                                        : "join task %" PRIu64,
+                     wait->task);
     } else {
         label_append(label, "timer (");
         label_append_duration(label, imaxabs(wait->time_left_ms));
@@ -153,18 +185,18 @@ void wait_label(const struct wait_labeller *labeller, const struct ascope_wait *
     }
 }
 
-void waits_label(const struct wait_labeller *labeller, const struct ascope_task_details *details,
-                 bool is_general, struct label_text *label)
+void waits_label(const struct wait_labeller *labeller, struct wait_set waits, bool is_general,
+                 struct label_text *label)
 {
-    const char *conjunction = details->waits_for_all ? " and " : " or ";
-    for (uint32_t i = 0, listed = 0; i < details->waits.count; i++) {
-        const struct ascope_wait *first = &labeller->snapshot->waits[details->waits.first];
+    const char *conjunction = waits.needs_all ? " and " : " or ";
+    for (uint32_t i = 0, listed = 0; i < waits.span.count; i++) {
+        const struct ascope_wait *first = &labeller->snapshot->waits[waits.span.first];
         if (is_general && is_repeat(labeller, first, i))
             continue;
         if (i)
             label_append(label, "%s", conjunction);
         if (listed++ == MOST_LISTED) {
-            label_append(label, is_general ? "more" : "%" PRIu32 " more", details->waits.count - i);
+            label_append(label, is_general ? "more" : "%" PRIu32 " more", waits.span.count - i);
             return;
         }
         wait_label(labeller, &first[i], is_general, label);

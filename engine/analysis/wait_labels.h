@@ -19,13 +19,34 @@ struct label_text {
 
 void wait_labeller_init(struct wait_labeller *labeller, const struct ascope_snapshot *snapshot);
 
-/// The same for all tasks whose general labels are.
-uint64_t waits_signature(const struct wait_labeller *labeller,
-                         const struct ascope_task_details *details);
+struct wait_set {
+    struct ascope_span span;
+    bool needs_all;
+};
+
+static inline struct wait_set waits_of_task(const struct ascope_task_details *details)
+{
+    return (struct wait_set){details->waits, details->waits_for_all};
+}
+
+/// The task's own waits, unless its runtime tells them by branch. `marks` are those of all frames
+/// down to the leaf, which may be ASCOPE_NONE for the whole task.
+struct wait_set waits_of_branch(const struct ascope_snapshot *snapshot,
+                                const struct ascope_task_details *details, uint32_t leaf,
+                                uint16_t marks);
+
+/// Whether a task's id is a runtime's number for it, and not an address.
+static inline bool task_has_number(const struct ascope_task *task)
+{
+    return task->details && task->id != task->details->record;
+}
+
+/// The same for all waits whose general labels are.
+uint64_t waits_signature(const struct wait_labeller *labeller, struct wait_set waits);
 
 /// A general label leaves out descriptors, deadlines, ids and the less wanted resources.
-void waits_label(const struct wait_labeller *labeller, const struct ascope_task_details *details,
-                 bool is_general, struct label_text *label);
+void waits_label(const struct wait_labeller *labeller, struct wait_set waits, bool is_general,
+                 struct label_text *label);
 
 void wait_label(const struct wait_labeller *labeller, const struct ascope_wait *wait,
                 bool is_general, struct label_text *label);

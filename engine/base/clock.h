@@ -9,6 +9,11 @@
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
+static inline uint64_t milliseconds_of(uint64_t seconds, uint64_t nanoseconds)
+{
+    return seconds * (SECOND / MILLISECOND) + nanoseconds / MILLISECOND;
+}
+
 /// 0 if the clock cannot be read.
 static inline uint64_t clock_read(clockid_t clock)
 {

@@ -101,7 +101,7 @@ static bool add_scope(struct function *function, Dwarf_Die *die, enum scope_kind
     return true;
 }
 
-static const struct function *load_function(struct unit *unit, Dwarf_Die *die)
+const struct function *unit_load_function(struct unit *unit, Dwarf_Die *die)
 {
     struct program *program = unit->module->program;
     struct arena *arena = &program->arena;
@@ -128,13 +128,13 @@ const struct function *module_function_info(struct module *module, uint64_t addr
 {
     struct unit *unit = module_unit_at(module, address);
     Dwarf_Die *die = unit ? unit_function_at(unit, address) : NULL;
-    return die ? load_function(unit, die) : NULL;
+    return die ? unit_load_function(unit, die) : NULL;
 }
 
 const struct function *function_of_scope(const struct function *function, uint32_t scope)
 {
     Dwarf_Die die = entry_to_die(function->scopes.items[scope].entry);
-    return load_function(function->unit, &die);
+    return unit_load_function(function->unit, &die);
 }
 
 bool scope_contains(const struct function *function, uint32_t scope, uint64_t address)

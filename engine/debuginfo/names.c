@@ -1,6 +1,7 @@
 #include "debuginfo/names.h"
 
 #include "base/text.h"
+#include "debuginfo/rust_names.h"
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
@@ -18,8 +19,7 @@ static size_t operator_length(const char *name, const char *at)
     return strlen("operator") + (text_starts_with(sign, "()") ? 2 : strspn(sign, "<>=-"));
 }
 
-/// The place after the bracket that closes the one at `at`, or the end of the name.
-static const char *skip_brackets(const char *name, const char *at)
+const char *name_skip_brackets(const char *name, const char *at)
 {
     int depth = 0;
     do {
@@ -52,10 +52,10 @@ static size_t noise_length(const char *name, const char *at)
         if (*at == *namespaces[i] && text_starts_with(at, namespaces[i]))
             return strlen(namespaces[i]);
     if (text_starts_with(at, "[abi:"))
-        return skip_brackets(name, at) - at;
+        return name_skip_brackets(name, at) - at;
     if (*at == '(') {
         // Parameters come before "::" or the end; a function type in a template's arguments stays.
-        const char *after = skip_qualifiers(skip_brackets(name, at));
+        const char *after = skip_qualifiers(name_skip_brackets(name, at));
         if (!*after || text_starts_with(after, "::"))
             return after - at;
     }
@@ -67,7 +67,7 @@ static size_t lambda_length(const char *name, const char *at)
 {
     const char *end;
     if (text_starts_with(at, "{lambda"))
-        end = skip_brackets(name, at);
+        end = name_skip_brackets(name, at);
     else if (text_starts_with(at, "$_") && isdigit((unsigned char)at[2]))
         end = at + 2 + strspn(at + 2, "0123456789");
     else
@@ -105,6 +105,8 @@ char *name_from_symbol(struct arena *arena, const char *symbol)
     size_t length = strcspn(symbol, ".@");
     if (length > LONGEST_SYMBOL)
         return NULL;
+    if (rust_is_symbol(symbol))
+        return rust_name_from_symbol(arena, symbol);
     char bare[LONGEST_SYMBOL + 1];
     *(char *)mempcpy(bare, symbol, length) = 0;
     if (!text_starts_with(bare, "_Z"))
@@ -121,7 +123,7 @@ size_t name_scope_length(const char *name)
         if (text_starts_with(at, "::"))
             length = at - name;
         size_t skipped = operator_length(name, at);
-        at = skipped ? at + skipped : strchr("<({", *at) ? skip_brackets(name, at) : at + 1;
+        at = skipped ? at + skipped : strchr("<({", *at) ? name_skip_brackets(name, at) : at + 1;
     }
     return length;
 }
@@ -130,7 +132,7 @@ bool name_matches(const char *name, const char *pattern)
 {
     for (const char *at = name; at;) {
         if (*at == '<')
-            at = skip_brackets(name, at);
+            at = name_skip_brackets(name, at);
         else if (*at && *at == *pattern)
             at++, pattern++;
         else
@@ -144,7 +146,7 @@ bool name_is_within(const char *name, const char *scope)
     if (!text_starts_with(name, scope))
         return false;
     const char *rest = name + strlen(scope);
-    return text_starts_with(*rest == '<' ? skip_brackets(name, rest) : rest, "::");
+    return text_starts_with(*rest == '<' ? name_skip_brackets(name, rest) : rest, "::");
 }
 
 void name_abbreviate(const char *name, size_t limit, char *result)
@@ -152,7 +154,7 @@ void name_abbreviate(const char *name, size_t limit, char *result)
     for (const char *at = name; *at;) {
         size_t length = operator_length(name, at);
         bool is_list = !length && *at == '<';
-        length = length ? length : is_list ? (size_t)(skip_brackets(name, at) - at) : 1;
+        length = length ? length : is_list ? (size_t)(name_skip_brackets(name, at) - at) : 1;
         result = is_list && length > limit + 2 ? stpcpy(result, "<...>")
                                                : (char *)mempcpy(result, at, length);
         at += length;

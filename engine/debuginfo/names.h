@@ -12,6 +12,9 @@ char *name_from_symbol(struct arena *arena, const char *symbol);
 /// ABI tags, the standard library's inline namespaces, and the numbers of lambdas.
 char *name_tidy(struct arena *arena, const char *name);
 
+/// The place after the bracket that closes the one at `at`, or the end of the name.
+const char *name_skip_brackets(const char *name, const char *at);
+
 /// The length of what comes before the last "::" that is outside brackets, or 0.
 size_t name_scope_length(const char *name);
 

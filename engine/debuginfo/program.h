@@ -27,6 +27,7 @@ struct module {
     uint64_t bias;
     time_t modified;
     bool is_system; ///< installed with the system, and not the main program
+    bool has_rust;  ///< its symbols show that rustc compiled some of it
     struct Elf *elf;
     struct Dwfl_Module *dwfl;
     struct Dwarf *image_dwarf;      ///< of a module that is no file, but a JIT's image in memory

@@ -49,15 +49,24 @@ static bool agrees(const struct function *function, struct position start, const
     return true;
 }
 
-const char *function_source(const struct function *function, struct position declared)
+const char *unit_source(struct unit *unit, const char *path)
 {
-    struct unit *unit = function->unit;
-    const char *path = declared.file;
     const char *text = path ? word_map_get_pointer(&unit->sources, (uintptr_t)path) : "";
     if (!text) {
         text = read_unless_newer(unit->module, path);
         arena_check(&unit->module->program->arena,
                     word_map_set(&unit->sources, (uintptr_t)path, (uintptr_t)text));
     }
-    return *text && agrees(function, declared, text) ? text : NULL;
+    return *text ? text : NULL;
+}
+
+const char *source_line(const char *text, uint32_t line)
+{
+    return skip_lines(text, line - 1);
+}
+
+const char *function_source(const struct function *function, struct position declared)
+{
+    const char *text = unit_source(function->unit, declared.file);
+    return text && agrees(function, declared, text) ? text : NULL;
 }

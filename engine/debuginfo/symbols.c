@@ -52,6 +52,13 @@ void module_load_symbols(struct module *module)
     module->symbol_count = table.count;
     module->symbol_names = table.names;
     module->symbol_names_size = table.names_size;
+    module->has_rust = !module->is_system && module_has_symbol_with(module, "rust_begin_unwind");
+}
+
+bool module_has_symbol_with(const struct module *module, const char *text)
+{
+    return module->symbol_names &&
+           memmem(module->symbol_names, module->symbol_names_size, text, strlen(text));
 }
 
 bool module_symbol(const struct module *module, size_t index, struct symbol *symbol)

@@ -10,6 +10,9 @@ void module_load_symbols(struct module *module);
 /// False unless the symbol at `index` is a function or a variable that the module defines.
 bool module_symbol(const struct module *module, size_t index, struct symbol *symbol);
 
+/// Whether the name of any symbol contains a text.
+bool module_has_symbol_with(const struct module *module, const char *text);
+
 /// Looks at every symbol. False if the module defines none of that name.
 bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol);
 

@@ -22,11 +22,18 @@ const struct type *type_of_entry(struct module *module, struct entry entry)
     return load_type_of(module, &owner, 0);
 }
 
+const struct type *type_at_entry(struct module *module, struct entry entry)
+{
+    Dwarf_Die die = entry_to_die(entry);
+    return load_type(module, &die, 0);
+}
+
 static void read_base_type(struct type *type, Dwarf_Die *die)
 {
     uint64_t encoding = die_number(die, DW_AT_encoding, 0);
     type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-    type->is_text = text_equals(type->name, "char") || text_equals(type->name, "char8_t");
+    type->is_text =
+        type->size == 1 && (text_equals(type->name, "char") || text_equals(type->name, "char8_t"));
     if (encoding == DW_ATE_boolean)
         type->kind = TYPE_BOOL;
     else if (encoding == DW_ATE_float)
@@ -89,9 +96,11 @@ static const struct type *load_type(struct module *module, Dwarf_Die *named, int
                               word_map_set(&program->types, (uintptr_t)die.addr, (uintptr_t)type)))
         return &unknown_type;
 
+    const struct unit *unit = module_unit_of(module, &die);
     *type = (struct type){.name = dwarf_diename(&die),
                           .size = die_number(&die, DW_AT_byte_size, 0),
                           .is_artificial = die_flag(&die, DW_AT_artificial),
+                          .is_rust = unit && unit->is_rust,
                           .is_incomplete = dwarf_hasattr(&die, DW_AT_declaration),
                           .module = module,
                           .entry = entry_from_die(&die)};
@@ -236,6 +245,22 @@ const struct variant_part *type_variants(const struct type *type)
 {
     type_members(type);
     return &type->variants;
+}
+
+struct number_test variant_test(const struct variant_part *part, const struct variant *variant)
+{
+    uint8_t size = MAX(1, MIN(part->tag.type->size, WORD_SIZE));
+    struct number_test test = {size, false, low_bits(UINT64_MAX, 8 * size), variant->value};
+    // The others' values follow one another, in a range that the default's data leaves free.
+    for (size_t i = 0; variant->is_default && i < part->count; i++) {
+        if (part->items[i].is_default)
+            continue;
+        test.low = test.is_negated ? test.low : part->items[i].value;
+        test.span = (part->items[i].value - test.low) & test.mask;
+        test.is_negated = true;
+    }
+    test.mask = variant->is_default && !test.is_negated ? 0 : test.mask;
+    return test;
 }
 
 static bool find_member(const struct type *type, const char *name, struct member *found, int depth)

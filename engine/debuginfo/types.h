@@ -43,6 +43,23 @@ struct variant_part {
     size_t count;
 };
 
+/// Whether a number lies in a range, which may wrap around, once it is masked.
+struct number_test {
+    uint8_t size; ///< in bytes
+    bool is_negated;
+    uint64_t mask;
+    uint64_t low;
+    uint64_t span; ///< from `low` to the last that passes
+};
+
+static inline bool number_passes(struct number_test test, uint64_t number)
+{
+    return (((number - test.low) & test.mask) <= test.span) != test.is_negated;
+}
+
+/// What the tag must pass for a variant to be the active one. The part must have a tag.
+struct number_test variant_test(const struct variant_part *part, const struct variant *variant);
+
 struct type {
     enum type_kind kind;
     const char *name; ///< without its namespaces; may be NULL
@@ -50,12 +67,14 @@ struct type {
     bool is_signed;
     bool is_text; ///< plain `char` or `char8_t`
     bool is_artificial;
+    bool is_rust;
     bool is_incomplete; ///< only declared: its members are not known, and its size may be 0
 
     struct module *module;
     struct entry entry;
     const struct type *target;
     const char *qualified_name;
+    const char *path; ///< rust_entries.c's
     bool has_read_members;
     struct member_list members;
     struct variant_part variants;
@@ -63,6 +82,9 @@ struct type {
 
 /// The type of a variable, a member or the like. Never NULL, like all types here unless noted.
 const struct type *type_of_entry(struct module *module, struct entry entry);
+
+/// The type that an entry itself is.
+const struct type *type_at_entry(struct module *module, struct entry entry);
 
 /// What a pointer or a reference leads to, or an array's element.
 const struct type *type_target(const struct type *type);

@@ -33,6 +33,20 @@ bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result)
     return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}), result);
 }
 
+static const uint8_t *find_end(Dwarf_Die *root)
+{
+    Dwarf *dwarf = dwarf_cu_getdwarf(root->cu);
+    Dwarf_Off start = dwarf_dieoffset(root), end;
+    // Asking for the last byte makes libdw check that the section has it.
+    Dwarf_Die last;
+    return dwarf_tag(root) == DW_TAG_compile_unit &&
+                   !dwarf_nextcu(dwarf, start - dwarf_cuoffset(root), &end, NULL, NULL, NULL,
+                                 NULL) &&
+                   end > start && dwarf_offdie(dwarf, end - 1, &last) && last.cu == root->cu
+               ? (const uint8_t *)last.addr + 1
+               : NULL;
+}
+
 struct unit *module_unit_of(struct module *module, Dwarf_Die *die)
 {
     struct program *program = module->program;
@@ -44,6 +58,8 @@ struct unit *module_unit_of(struct module *module, Dwarf_Die *die)
         return NULL;
     unit->module = module;
     unit->line_root = unit->root;
+    unit->end = find_end(&unit->root);
+    unit->is_rust = dwarf_srclang(&unit->root) == DW_LANG_Rust;
     bool stored = word_map_set(&program->units, (uintptr_t)die->cu, (uintptr_t)unit);
     return arena_check(&program->arena, stored) ? unit : NULL;
 }
@@ -56,6 +72,7 @@ void program_free_units(struct program *program)
             continue;
         free(unit->functions.items);
         free(unit->containers.items);
+        free(unit->variables.items);
         word_map_deinit(&unit->paths);
         word_map_deinit(&unit->sources);
     }
@@ -118,23 +135,50 @@ static void index_code(struct unit *unit, Dwarf_Die *function)
                         vector_push(&unit->functions, {{start + bias, end + bias}, *function}));
 }
 
-static void index_children(struct unit *unit, Dwarf_Die *parent, uint32_t container, int depth)
+static void *index_children(struct unit *unit, Dwarf_Die *parent, uint32_t container, int depth);
+
+/// Returns the place after the entry's children, if it has been through them.
+static void *index_entry(struct unit *unit, Dwarf_Die *die, uint32_t container, int depth)
 {
-    EACH_CHILD (child, parent) {
-        int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_subprogram && !dwarf_hasattr(&child, DW_AT_declaration))
-            index_code(unit, &child);
-        bool is_named_scope = tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
-                              tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
-                              tag == DW_TAG_subprogram;
-        if (!is_named_scope && tag != DW_TAG_lexical_block && tag != DW_TAG_enumeration_type)
+    struct arena *arena = &unit->module->program->arena;
+    int tag = dwarf_tag(die);
+    if (tag == DW_TAG_subprogram && !dwarf_hasattr(die, DW_AT_declaration))
+        index_code(unit, die);
+    if (tag == DW_TAG_variable && unit->is_rust && !depth)
+        arena_check(arena, vector_push(&unit->variables, *die));
+    bool is_named_scope = tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
+                          tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
+                          tag == DW_TAG_subprogram;
+    if (!is_named_scope && tag != DW_TAG_lexical_block && tag != DW_TAG_enumeration_type)
+        return NULL;
+    uint32_t index = unit->containers.count;
+    // What is declared in a Rust function is in a namespace of the function's name.
+    return arena_check(arena,
+                       vector_push(&unit->containers, {(uintptr_t)die->addr, container, *die})) &&
+                   depth < DEEPEST_ENTRY && !(unit->is_rust && tag == DW_TAG_subprogram)
+               ? index_children(unit, die, index, depth + 1)
+               : NULL;
+}
+
+/// LLVM writes no DW_AT_sibling, so libdw would go through the children again at every level to
+/// find an entry's sibling. It does say where a list of children ends, which is where that sibling
+/// starts.
+static void *index_children(struct unit *unit, Dwarf_Die *parent, uint32_t container, int depth)
+{
+    Dwarf_Die child, next;
+    if (dwarf_child(parent, &child))
+        return NULL;
+    for (;; child = next) {
+        uint8_t *after = index_entry(unit, &child, container, depth);
+        if (after && unit->end && after < unit->end) {
+            if (!*after)
+                return after + 1;
+            next = (Dwarf_Die){.addr = after, .cu = child.cu};
             continue;
-        uint32_t index = unit->containers.count;
-        if (arena_check(
-                &unit->module->program->arena,
-                vector_push(&unit->containers, {(uintptr_t)child.addr, container, child})) &&
-            depth < DEEPEST_ENTRY)
-            index_children(unit, &child, index, depth + 1);
+        }
+        int status = dwarf_siblingof(&child, &next);
+        if (status)
+            return status > 0 && next.addr ? (uint8_t *)next.addr + 1 : NULL;
     }
 }
 

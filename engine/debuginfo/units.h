@@ -11,6 +11,8 @@ struct unit {
     struct module *module;
     Dwarf_Die root;
     Dwarf_Die line_root; ///< with split DWARF the skeleton, which has the line table
+    const uint8_t *end;  ///< of its entries, or NULL where that is not known
+    bool is_rust;
     bool is_indexed;
     /// Every function that has code, by address.
     VECTOR(struct function_range {
@@ -25,8 +27,9 @@ struct unit {
         Dwarf_Die die;
     })
     containers;
-    struct word_map paths;   ///< from libdw's file names to whole, clean ones
-    struct word_map sources; ///< from those to the text, or to "" where it is not to be had
+    VECTOR(Dwarf_Die) variables; ///< those at the top of a Rust unit, which are vtables
+    struct word_map paths;       ///< from libdw's file names to whole, clean ones
+    struct word_map sources;     ///< from those to the text, or to "" where it is not to be had
 };
 
 #define EACH_CHILD(child, parent)                                                                  \
@@ -48,7 +51,10 @@ void program_free_units(struct program *program);
 /// The concrete function at an address, or NULL.
 Dwarf_Die *unit_function_at(struct unit *unit, uint64_t address);
 
-/// Walks the unit once to fill in `functions` and `containers`.
+/// In function.c. NULL if out of memory.
+const struct function *unit_load_function(struct unit *unit, Dwarf_Die *die);
+
+/// Walks the unit once to fill in `functions`, `containers` and `variables`.
 void unit_index(struct unit *unit);
 
 /// `name` as libdw gives it; NULL gives NULL.

@@ -4,6 +4,8 @@
 
 #include "debuginfo/values.h"
 
+enum { MOST_SCALARS = 64 };
+
 struct printer {
     struct value_reader *reader;
     FILE *out;
@@ -39,5 +41,8 @@ void print_text(struct printer *printer, struct object first, uint64_t length, b
 
 /// In standard_values.c. False, having written nothing, if the type is none that it knows.
 bool print_standard_object(struct printer *printer, struct object object);
+
+/// In rust_values.c, likewise.
+bool print_rust_object(struct printer *printer, struct object object);
 
 #endif

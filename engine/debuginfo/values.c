@@ -6,7 +6,6 @@
 enum {
     LONGEST_TEXT = 200,
     MOST_ELEMENTS = 32,
-    MOST_SCALARS = 64,
     DEEPEST_NESTING = 6,
     LINE_BYTES = 16 << 10,
     LINE_COUNT = 64,
@@ -260,15 +259,9 @@ static void print_indirect(struct printer *printer, struct object object)
         fprintf(printer->out, "0x%" PRIx64, address);
 }
 
-void print_object(struct printer *printer, struct object object)
+static void print_by_kind(struct printer *printer, struct object object)
 {
     const struct type *type = object.type;
-    printer->budget--;
-    if (printer->depth == DEEPEST_NESTING) {
-        fputs("...", printer->out);
-        return;
-    }
-    printer->depth++;
     uint64_t number;
     switch (type->kind) {
     case TYPE_BOOL:
@@ -295,13 +288,38 @@ void print_object(struct printer *printer, struct object object)
         fputs("<unsupported type>", printer->out);
         break;
     }
+}
+
+void print_object(struct printer *printer, struct object object)
+{
+    printer->budget--;
+    if (printer->depth == DEEPEST_NESTING) {
+        fputs("...", printer->out);
+        return;
+    }
+    printer->depth++;
+    if (!print_rust_object(printer, object))
+        print_by_kind(printer, object);
     printer->depth--;
+}
+
+const char *value_doubt(struct value_reader *reader, uint64_t base, const struct value_place *place)
+{
+    bool is_good = place->flag_count;
+    for (uint32_t i = 0; is_good && i < place->flag_count; i++) {
+        uint8_t flag;
+        is_good = value_reader_read(reader, base + place->flags[i], &flag, 1) && flag == 1;
+    }
+    return is_good ? NULL : place->doubt;
 }
 
 void value_write(struct value_reader *reader, const struct type *type, uint64_t base,
                  const struct value_place *place, FILE *out)
 {
-    if (place->piece_count)
+    const char *doubt = value_doubt(reader, base, place);
+    if (doubt)
+        fputs(doubt, out);
+    else if (place->piece_count)
         print_member(
             &(struct printer){reader, out, MOST_SCALARS}, (struct object){type, base, place},
             &(struct member){

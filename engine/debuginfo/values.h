@@ -17,6 +17,10 @@ struct value_place {
     struct value_piece pieces[8];
     uint8_t bit_offset; ///< of a bit field
     uint8_t bit_size;
+    /// If set, this stands for the value, unless there are flags and each is true.
+    const char *doubt;
+    const uint32_t *flags; ///< offsets from the base address
+    uint32_t flag_count;
 };
 
 /// All of a variable, at one offset.
@@ -32,6 +36,10 @@ struct value_reader;
 struct value_reader *value_reader_create(struct program *program);
 
 bool value_reader_read(struct value_reader *reader, uint64_t address, void *buffer, size_t size);
+
+/// Why the bytes at a variable's place are not its value, or NULL if they are.
+const char *value_doubt(struct value_reader *reader, uint64_t base,
+                        const struct value_place *place);
 
 void value_write(struct value_reader *reader, const struct type *type, uint64_t base,
                  const struct value_place *place, FILE *out);

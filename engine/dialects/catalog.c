@@ -2,10 +2,12 @@
 
 #include "base/error.h"
 #include "debuginfo/jit_images.h"
+#include "debuginfo/rust_entries.h"
 #include "debuginfo/symbols.h"
 #include "dialects/cpp/symbols.h"
 #include "dialects/described.h"
 #include "dialects/opaque.h"
+#include "dialects/rustc/rustc.h"
 #include "profiles/profiles.h"
 
 /// Each adds the types and signatures of one family of dialects that a module has.
@@ -40,6 +42,8 @@ struct ascope_error *catalog_explain_emptiness(struct catalog *catalog)
 {
     struct program *program = catalog->program;
     const char *path = program->main->path;
+    if (program->main->is_stripped && rust_is_in_file(program->main))
+        return rustc_explain_no_types(program->main);
     if (program->main->is_stripped)
         return error_format(ASCOPE_NO_DEBUG_INFO,
                             "install its debug package, or build it with -g and do not strip it",
@@ -50,11 +54,11 @@ struct ascope_error *catalog_explain_emptiness(struct catalog *catalog)
         return error_format(ASCOPE_NO_COROUTINES,
                             "link it with awaitscope-hooks, and call the hooks from its scheduler",
                             "%s describes its coroutines, but keeps no table of its tasks", path);
-    return error_format(ASCOPE_NO_COROUTINES,
-                        "awaitscope reads C++20 coroutines and programs that call its hooks; check "
-                        "that this is the right process, and use gdb for its threads",
-                        "%s has no coroutines: none are in %s or its libraries",
-                        program->target->label, path);
+    return error_format(
+        ASCOPE_NO_COROUTINES,
+        "awaitscope reads C++20 coroutines, tokio, smol and programs that call its hooks; check "
+        "that this is the right process, and use gdb for its threads",
+        "%s has no coroutines: none are in %s or its libraries", program->target->label, path);
 }
 
 struct ascope_error *catalog_init(struct catalog *catalog, struct program *program,
@@ -77,8 +81,9 @@ void catalog_deinit(struct catalog *catalog)
         word_map_deinit(&(*type)->states);
     }
     free(catalog->types.items);
-    struct word_map *maps[] = {&catalog->signatures, &catalog->keyed_types, &catalog->keyed_modules,
-                               &catalog->shapes, &catalog->types_by_layout};
+    struct word_map *maps[] = {&catalog->signatures,      &catalog->keyed_types,
+                               &catalog->keyed_modules,   &catalog->shapes,
+                               &catalog->types_by_layout, &catalog->ownerships};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         word_map_deinit(maps[i]);
 }
@@ -120,8 +125,11 @@ static void find_key_in_library(struct catalog *catalog, uint64_t key)
 struct frame_type *catalog_keyed_type(struct catalog *catalog, uint64_t key)
 {
     struct frame_type *type = word_map_get_pointer(&catalog->keyed_types, key);
+    struct module *module = type ? NULL : program_module_at(catalog->program, key);
+    if (module && (type = rustc_find_key(catalog, module, key)))
+        arena_check(&catalog->program->arena, catalog_add_key(catalog, key, type));
     if (!type) {
-        find_keys(catalog, program_module_at(catalog->program, key));
+        find_keys(catalog, module);
         if (!word_map_get(&catalog->keyed_types, key))
             find_key_in_library(catalog, key);
         if (!word_map_get(&catalog->keyed_types, key) && !catalog->has_read_images)

@@ -27,6 +27,7 @@ struct catalog {
     struct word_map keyed_modules;   ///< to one more than the number of keys found in each
     struct word_map shapes;          ///< by the DWARF type that they were made from
     struct word_map types_by_layout; ///< likewise
+    struct word_map ownerships;      ///< of what Rust's frames have saved, by state
     bool has_read_images;            ///< those of a JIT
     pthread_mutex_t lock;            ///< for the program, in catalog_state()
 };

@@ -63,6 +63,7 @@ struct frame_local {
     const char *name;
     const struct type *type;
     struct value_place place; ///< relative to the frame
+    bool is_generic;          ///< its type differs between instances of the coroutine
 };
 
 typedef VECTOR(struct frame_local) frame_locals;
@@ -92,7 +93,12 @@ struct frame_type {
     struct range resume;
     /// Its frames are reached from a task by link rules, and not found by their first two words.
     bool is_keyed;
-    bool is_described; ///< the rest is filled in when the first frame is found
+    /// It only leads to frames, or waits. It is a frame itself only if a branch or a task needs
+    /// one.
+    bool is_plain;
+    bool is_plain_leaf; ///< a plain type that a branch may end in
+    bool is_ambiguous;  ///< its key is also that of other instances of the same generic code
+    bool is_described;  ///< the rest is filled in when the first frame is found
 
     const char *function;
     struct position declared;
@@ -107,6 +113,8 @@ struct frame_type {
     struct range promise; ///< offsets; frames point at each other's start, or into this
     /// Frames with the same promise type have the same number here, and link in the same way.
     uint64_t promise_kind;
+    /// The same for copies of one type in several compilation units.
+    uint64_t identity;
     bool has_named_parent;
     bool can_yield;
     bool is_lazy;          ///< creating a frame runs none of the body

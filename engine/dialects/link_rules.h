@@ -2,9 +2,7 @@
 #ifndef ENGINE_DIALECTS_LINK_RULES_H
 #define ENGINE_DIALECTS_LINK_RULES_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "debuginfo/types.h"
 
 /// All the ways in which one kind of object does, in the order of the source. Shapes may lead to
 /// each other in a cycle.
@@ -21,18 +19,40 @@ enum rule_kind {
     RULE_ARRAY,         ///< `count` of `inner` start at `offset`, `stride` apart
     RULE_SLICE,         ///< the same, with a pointer to them at `offset` and their count at `other`
     RULE_LIST,          ///< an `inner` is at `offset`, and at `other` a pointer to the next object
+    RULE_IF,            ///< an `inner` is at `offset` if the number at `other` passes `test`
+    /// An `inner` is at `offset`. The number at `other`, or with no size that place's address, is
+    /// kept for its rules.
+    RULE_KEEP,
+    RULE_KEEP_TIME, ///< the same for a time: seconds at `other`, and nanoseconds `count` further on
+    RULE_KEPT,      ///< an `inner` is at the address that was kept
+    RULE_WAIT,      ///< the frame waits for what was kept
 };
+
+/// When a frame with several branches goes on.
+enum rule_join { JOIN_AS_BEFORE, JOIN_ANY, JOIN_ALL };
 
 struct link_rule {
     enum rule_kind kind;
-    bool is_owned;      ///< the frames that it leads to are held, but not awaited
+    bool is_owned;       ///< the frames that it leads to are held, but not awaited
+    bool may_be_awaited; ///< unless another rule leads to them too, which then comes first
+    bool is_branch;      ///< it is one of several ways on from a frame
+    uint8_t join;        ///< an enum rule_join
+    /// An enum ascope_wait_kind for the waits that it leads to. The first on the way decides: a
+    /// mutex waits on a semaphore.
+    uint8_t wait;
     uint8_t other_size; ///< of the number at `other`
     int64_t offset;     ///< from the object
     int64_t other;
     uint64_t count;
     uint64_t stride;
+    struct number_test test;
     struct frame_type *type;
     const struct link_shape *inner;
 };
+
+static inline bool wait_is_on_descriptor(unsigned kind)
+{
+    return kind == ASCOPE_WAIT_READABLE || kind == ASCOPE_WAIT_WRITABLE;
+}
 
 #endif

@@ -109,6 +109,7 @@ void json_write_stack(struct json_writer *writer, struct branches branches, bool
     fputs(is_incomplete ? "], \"incomplete\": true" : "], \"incomplete\": false", writer->out);
     fputs(marks & ASCOPE_MARK_NOT_AWAITED ? ", \"awaited\": false" : ", \"awaited\": true",
           writer->out);
+    fputs(marks & ASCOPE_MARK_AMBIGUOUS ? ", \"ambiguous\": true" : "", writer->out);
     fputs(marks & ASCOPE_MARK_CYCLE          ? ", \"damage\": \"cycle\", \"wait\": "
           : marks & ASCOPE_MARK_WILD_POINTER ? ", \"damage\": \"wild-pointer\", \"wait\": "
                                              : ", \"damage\": null, \"wait\": ",

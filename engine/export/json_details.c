@@ -30,9 +30,9 @@ void json_write_cohorts(struct json_writer *writer, const struct stack_node *gro
         const struct ascope_task *task = cohorts[i].task;
         fprintf(writer->out, "%s{\"count\": %" PRIu32 ", \"state\": \"%s\", \"wait\": ",
                 i == group->first_cohort ? "" : ", ", cohorts[i].count,
-                report_state_name(branch_state(writer->snapshot, task, group->frame)));
+                report_state_name(branch_state(writer->snapshot, task, cohorts[i].frame)));
         struct label_text label;
-        struct branches branches = {task, cohorts[i].count, group->frame, group->marks};
+        struct branches branches = {task, cohorts[i].count, cohorts[i].frame, group->marks};
         json_write_text(writer, report_wait_reason(writer->report, branches, &label));
         write_number(writer, "longest_age_ms", cohorts[i].longest_age_ms);
         write_site(writer, "spawn_site", task->details ? task->details->spawn_site : ASCOPE_NONE);
@@ -65,6 +65,10 @@ void json_write_wait(struct json_writer *writer, const struct ascope_wait *wait)
     } else if (wait->kind == ASCOPE_WAIT_REASON) {
         fputs(", \"reason\": ", writer->out);
         json_write_text(writer, wait->reason);
+    } else if (wait->kind == ASCOPE_WAIT_TASK && wait->is_address) {
+        fprintf(writer->out, ", \"task\": \"0x%" PRIx64 "\"", wait->task);
+    } else if (wait->kind == ASCOPE_WAIT_TIMER && wait->time_left_ms == ASCOPE_NO_TIME) {
+        fputs(", \"time_left_ms\": null", writer->out);
     } else if (wait->kind == ASCOPE_WAIT_TASK) {
         write_id(writer, "task", wait->task);
     } else if (wait->kind == ASCOPE_WAIT_TIMER) {

@@ -48,7 +48,7 @@ const char *report_state_name(enum ascope_task_state state)
 
 const char *report_task_id(const struct ascope_task *task, char buffer[TASK_ID_SIZE])
 {
-    snprintf(buffer, TASK_ID_SIZE, task->details ? "%" PRIu64 : "0x%" PRIx64, task->id);
+    snprintf(buffer, TASK_ID_SIZE, task_has_number(task) ? "%" PRIu64 : "0x%" PRIx64, task->id);
     return buffer;
 }
 
@@ -64,15 +64,16 @@ void report_queue_label(const struct ascope_snapshot *snapshot, uint32_t queue,
 const char *report_wait_reason(const struct report *report, struct branches branches,
                                struct label_text *label)
 {
-    if (branches.marks & ASCOPE_MARK_NOT_AWAITED)
-        return NULL;
     label->length = 0;
     const struct ascope_task_details *details = branches.task ? branches.task->details : NULL;
     if (details)
-        waits_label(&report->tree.labeller, details, branches.count > 1, label);
+        waits_label(&report->tree.labeller,
+                    waits_of_branch(report->snapshot, details, branches.leaf, branches.marks),
+                    branches.count > 1, label);
     if (label->length)
         return label->text;
-    if (branches.leaf == ASCOPE_NONE || (details && branches.task->state == ASCOPE_TASK_READY))
+    if (branches.leaf == ASCOPE_NONE || branches.marks & ASCOPE_MARK_NOT_AWAITED ||
+        (details && branches.task->state == ASCOPE_TASK_READY))
         return NULL;
     const struct ascope_frame *frame = &report->snapshot->frames[branches.leaf];
     return frame->marks & ASCOPE_MARK_INCOMPLETE ? NULL : report->snapshot->sites[frame->site].wait;

@@ -213,11 +213,14 @@ static void write_groups(struct text_writer *writer, const group_list *groups)
         text_count(writer, group->cohort.count, node->has_siblings ? "branch" : "task",
                    node->has_siblings ? "branches" : "tasks");
         // A wait reason says that much already.
-        enum ascope_task_state state = branch_state(writer->snapshot, task, node->frame);
-        bool is_plain = state == ASCOPE_TASK_SUSPENDED ||
-                        (state == ASCOPE_TASK_WAITING && task->details->waits.count);
+        enum ascope_task_state state = branch_state(writer->snapshot, task, group->cohort.frame);
+        bool is_plain =
+            state == ASCOPE_TASK_SUSPENDED ||
+            (state == ASCOPE_TASK_WAITING &&
+             waits_of_branch(writer->snapshot, task->details, group->cohort.frame, node->marks)
+                 .span.count);
         text_stack(writer,
-                   (struct tags){{task, group->cohort.count, node->frame, node->marks},
+                   (struct tags){{task, group->cohort.count, group->cohort.frame, node->marks},
                                  is_plain ? NULL : report_state_name(state),
                                  group->cohort.longest_age_ms},
                    false);

@@ -14,6 +14,8 @@ void text_task_heading(const struct text_writer *writer, const struct ascope_tas
     }
     if (task->thread != ASCOPE_NONE)
         fprintf(writer->out, " on thread %d", writer->snapshot->threads[task->thread].id);
+    else if (task->details && task->details->blocked_thread)
+        fprintf(writer->out, " of thread %d", task->details->blocked_thread);
 }
 
 void text_place(struct text_writer *writer, uint32_t site)

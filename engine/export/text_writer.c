@@ -73,6 +73,7 @@ void text_tags(const struct text_writer *writer, struct tags given)
         standing.length ? standing.text : NULL,
         marks & ASCOPE_MARK_UNVERIFIED ? "unverified" : NULL,
         marks & ASCOPE_MARK_INCOMPLETE ? "incomplete" : NULL,
+        marks & ASCOPE_MARK_AMBIGUOUS ? "ambiguous: generic instances share this code" : NULL,
         marks & ASCOPE_MARK_CYCLE ? "damaged: its links form a cycle" : NULL,
         marks & ASCOPE_MARK_WILD_POINTER ? "damaged: a link is a wild pointer" : NULL,
     };

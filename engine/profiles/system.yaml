@@ -17,5 +17,12 @@ library_paths:
   - /vcpkg_installed/
   - /vcpkg/installed/
   - /nix/store/
+  - /rustc/
+  - /rust/deps/
+  - /usr/src/rustc-
+  - /lib/rustlib/
+  - cargo/registry/
+  - cargo/git/checkouts/
+  - /registry/src/
   - /include/awaitscope/
   - /runtime-hooks/

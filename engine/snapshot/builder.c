@@ -179,7 +179,8 @@ static void add_tasks(struct builder *builder)
                      families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS) &&
                          vector_reserve(&builder->tasks, root_count)))
         return;
-    recorded_build(builder);
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        runtimes[i].build(builder);
     for (uint32_t i = 0; i < found->count && builder->tasks.count < root_count; i++)
         if (!found->items[i].link && !found->items[i].is_gone)
             builder_add_task(builder, i);
@@ -224,7 +225,8 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
     builder_finish_resources(builder);
     if (walker->options->locals && !arena->failed) {
         builder_add_locals(builder);
-        recorded_drop_stale_locals(builder);
+        for (size_t i = 0; i < RUNTIME_COUNT; i++)
+            runtimes[i].drop_stale_locals(builder);
     }
 
     size_t warning_count = walker->program.warnings.count;
@@ -280,6 +282,7 @@ struct ascope_error *snapshot_build(struct walker *walker, struct stored_snapsho
     word_map_deinit(&builder.site_by_hash);
     word_map_deinit(&builder.site_by_call);
     word_map_deinit(&builder.resource_at);
+    free(builder.waiting_frames.items);
     stored->origins = builder.origins.items;
     void *arrays[] = {builder.sites.items,  builder.frames.items,    builder.locals.items,
                       builder.tasks.items,  builder.threads.items,   builder.origins.items,

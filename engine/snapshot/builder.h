@@ -37,9 +37,26 @@ struct builder {
     VECTOR(struct ascope_hold) holds;
     VECTOR(struct ascope_queue) queues;
     VECTOR(struct ascope_symptom) symptoms;
+    index_vector waiting_frames; ///< branch_waits.c's
     bool is_time_estimated;
     struct family *families; ///< one for each of the walker's frames
 };
+
+/// One way to learn which tasks there are, with its stages in the order of a capture.
+struct runtime {
+    /// Comes before the threads are sampled. Returns whether the program has such a runtime.
+    bool (*init)(struct walker *walker);
+    void (*walk)(struct walker *walker);
+    void (*build)(struct builder *builder);
+    /// Takes the locals from the tasks that have moved since their frames were read.
+    void (*drop_stale_locals)(struct builder *builder);
+    void (*deinit)(struct walker *walker);
+};
+
+enum { RUNTIME_COUNT = 2 };
+
+/// In capture.c.
+extern const struct runtime runtimes[RUNTIME_COUNT];
 
 /// In capture.c. The walker is zeroed, but for the program and the catalog of an earlier capture.
 ASCOPE_MUST_CHECK struct ascope_error *walker_capture(struct walker *walker,
@@ -72,6 +89,13 @@ struct ascope_task *builder_add_task(struct builder *builder, uint32_t root);
 
 /// The snapshot's frame for one of the walker's, or ASCOPE_NONE if it is not listed.
 uint32_t builder_frame_of(const struct builder *builder, const struct found_frame *found);
+
+/// In branch_waits.c: adds the waits that a task's walk has found, each for all branches below its
+/// frame. `describe` turns the value of a timer's or a task's into the snapshot's terms.
+void builder_add_branch_waits(struct builder *builder, const struct ascope_task *task,
+                              struct ascope_task_details *details, struct ascope_span found,
+                              void (*describe)(struct builder *builder, struct ascope_wait *wait,
+                                               uint64_t value));
 
 /// In resources.c. `address` is that of the object, for the kinds that have one.
 void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t address);

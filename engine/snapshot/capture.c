@@ -5,6 +5,11 @@
 #include "runtimes/scan.h"
 #include "snapshot/builder.h"
 
+const struct runtime runtimes[RUNTIME_COUNT] = {
+    {recorded_init, recorded_walk, recorded_build, recorded_drop_stale_locals, recorded_deinit},
+    {polled_init, polled_walk, polled_build, polled_drop_stale_locals, polled_deinit},
+};
+
 static void report_stage(const struct walker *walker, const char *stage)
 {
     if (walker->options->progress)
@@ -106,18 +111,17 @@ static void link_scanned_frames(struct walker *walker)
 }
 
 /// Fails if nothing in the program could lead to a task.
-static struct ascope_error *check_prospects(struct walker *walker)
+static struct ascope_error *check_prospects(struct walker *walker, bool has_runtime)
 {
     struct program *program = &walker->program;
-    bool has_tables = walker->recorded.tables.registries.count;
-    if (has_tables || (walker->catalog.signatures.count && !program->main->is_stripped))
+    if (has_runtime || (walker->catalog.signatures.count && !program->main->is_stripped))
         return NULL;
     if (walker->catalog.signatures.count) {
         program_warn(program, catalog_explain_emptiness(&walker->catalog));
         return NULL;
     }
     VECTOR_EACH (warning, &program->warnings)
-        if (warning->code == ASCOPE_UNSUPPORTED)
+        if (warning->code == ASCOPE_UNSUPPORTED || warning->code == ASCOPE_NO_DEBUG_INFO)
             return error_format(warning->code, warning->remedy, "%s", warning->cause);
     return catalog_explain_emptiness(&walker->catalog);
 }
@@ -132,9 +136,11 @@ static struct ascope_error *walk(struct walker *walker)
         err = catalog_init(&walker->catalog, &walker->program, walker->options->profiles);
     if (err)
         return err;
-    recorded_init(walker);
+    bool has_runtime = false;
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        has_runtime |= runtimes[i].init(walker);
     bool can_scan = walker->catalog.signatures.count;
-    if ((err = check_prospects(walker)) ||
+    if ((err = check_prospects(walker, has_runtime)) ||
         (can_scan && (err = scan_for_frames(&walker->table, walker->options))) ||
         (err = walker_unwind_threads(walker)))
         return err;
@@ -142,7 +148,8 @@ static struct ascope_error *walk(struct walker *walker)
     report_stage(walker, "linking frames");
     if (can_scan)
         link_scanned_frames(walker);
-    recorded_walk(walker);
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        runtimes[i].walk(walker);
     warn_of_gaps(walker);
     if (frame_table_has_failed(&walker->table) || target->arena.failed)
         return error_no_memory();
@@ -168,7 +175,9 @@ void walker_forget(struct walker *walker)
 {
     drop_stacks(walker);
     free(walker->stacks.items);
-    recorded_deinit(&walker->recorded);
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        runtimes[i].deinit(walker);
+    free(walker->waits.items);
     free(walker->activations.items);
     word_map_deinit(&walker->activation_of);
     word_map_deinit(&walker->link_members);

@@ -1,5 +1,6 @@
 #include "snapshot/descent.h"
 
+#include "base/clock.h"
 #include "dialects/opaque.h"
 #include "target/gather.h"
 
@@ -9,21 +10,25 @@ enum {
     WHOLE_FRAME = 1024,      // of a larger frame, only this much is read at a time
     FEW_VISITS = 16,         // so few each read their surroundings too: deep chains lie together
     SURROUNDINGS = 16 << 10,
+    WALK_BITS = 24,
 };
 
 /// How an object was reached. It fits in a register, which halves the cost of a step.
 struct path {
     uint32_t from; ///< the frame that led here, or ASCOPE_NONE
-    uint32_t walk : 30;
+    uint32_t walk : WALK_BITS;
     bool is_owned : 1;
     bool is_upward : 1;
+    bool is_branch : 1; ///< since that frame
+    bool needs_all : 1;
+    uint32_t wait : 4; ///< as in struct link_rule
 };
 
 /// A rule that is to be applied to an object.
 struct visit {
     uint64_t address;
     const struct link_rule *rule;
-    uint64_t first_node; ///< of a list
+    uint64_t kept; ///< by an earlier rule; for a list, its first node
     struct path path;
 };
 
@@ -34,7 +39,11 @@ struct descent {
     struct task_walk *walks;
     visit_list level;
     visit_list next_level;
+    visit_list postponed; ///< until all that is awaited has been found
     struct word_map seen;
+    size_t first_frame;
+    bool is_past_awaited;
+    struct word_map entered;     ///< the frames so far, once a postponed visit has asked
     uint64_t steps_left;         ///< damaged links must not make more work than there is memory
     const struct extent *extent; ///< the last one used
     struct range window;         ///< what has been read for the visit at hand
@@ -43,7 +52,7 @@ struct descent {
 };
 
 static void apply(struct descent *descent, const struct link_rule *rule, uint64_t address,
-                  struct path path, uint64_t first_node);
+                  struct path path, uint64_t kept);
 
 static struct found_frame *frame_at(const struct descent *descent, uint32_t index)
 {
@@ -87,11 +96,17 @@ static inline struct range needed_part(const struct link_rule *rule)
         return (struct range){rule->offset, rule->offset + WORD_SIZE};
     case RULE_KEYED:
     case RULE_LIST:
+    case RULE_IF:
+    case RULE_KEEP:
         return (struct range){rule->other, rule->other + rule->other_size};
     case RULE_KEYED_POINTER:
     case RULE_SLICE:
         return (struct range){MIN(rule->offset, rule->other),
                               MAX(rule->offset + WORD_SIZE, rule->other + rule->other_size)};
+    case RULE_KEEP_TIME:
+        return (struct range){rule->other + MIN((int64_t)rule->count, 0),
+                              rule->other +
+                                  MAX((int64_t)(rule->count + sizeof(uint32_t)), WORD_SIZE)};
     default:
         return (struct range){0};
     }
@@ -122,13 +137,85 @@ static inline bool is_first_meeting(struct descent *descent, uint64_t address, s
            note_meeting(descent, address, path, kind);
 }
 
+static inline void defer(struct descent *descent, visit_list *visits, const struct link_rule *rule,
+                         uint64_t address, struct path path, uint64_t kept)
+{
+    struct visit *visit = vector_append(visits);
+    if (!walker_check(descent->walker, visit))
+        return;
+    visit->address = address;
+    visit->rule = rule;
+    visit->kept = kept;
+    visit->path = path;
+}
+
+/// Returns the path that goes on from the new frame.
+static inline struct path link_frame(struct descent *descent, struct frame_state *state,
+                                     uint64_t address, struct path path)
+{
+    // What an opaque frame awaits, and what awaits it, cannot be known.
+    uint32_t index = add_frame(descent->walker, address, state,
+                               type_is_opaque(state->type) ? ASCOPE_MARK_INCOMPLETE : 0);
+    struct task_walk *walk = &descent->walks[path.walk];
+    if (index != ASCOPE_NONE && (path.from == ASCOPE_NONE || path.is_upward))
+        walk->root = index;
+    if (index != ASCOPE_NONE && path.from != ASCOPE_NONE) {
+        struct found_frame *child = frame_at(descent, path.is_upward ? path.from : index);
+        child->parent = path.is_upward ? index : path.from;
+        // A lazy coroutine starts as soon as it is awaited.
+        bool is_unpolled = state->kind == ASCOPE_SITE_START && state->type->is_lazy;
+        child->link = path.is_owned || is_unpolled ? LINK_OWNED : LINK_CERTAIN;
+    }
+    path.from = index;
+    path.is_owned = path.is_upward = path.is_branch = false;
+    return path;
+}
+
+/// A plain type at the start of a task becomes its root when the way forks, or ends in a wait.
+static struct path with_root(struct descent *descent, struct path path)
+{
+    struct task_walk *walk = &descent->walks[path.walk];
+    if (path.from == ASCOPE_NONE && walk->root == ASCOPE_NONE) {
+        struct frame_state *state = catalog_state(&descent->walker->catalog, walk->type, 0, false);
+        if (state)
+            link_frame(descent, state, walk->address, path);
+    }
+    path.from = path.from == ASCOPE_NONE ? walk->root : path.from;
+    return path;
+}
+
+static void apply_with_meaning(struct descent *descent, const struct link_rule *rule,
+                               uint64_t address, struct path path, uint64_t kept)
+{
+    if (rule->is_branch || rule->kind == RULE_WAIT)
+        path = with_root(descent, path);
+    // A socket can be read and written, but a read waits for only one of those.
+    bool is_other_way = rule->wait != path.wait && wait_is_on_descriptor(rule->wait) &&
+                        wait_is_on_descriptor(path.wait);
+    if (is_other_way)
+        return;
+    path.is_owned |= rule->is_owned;
+    path.is_branch |= rule->is_branch;
+    path.needs_all = rule->join ? rule->join == JOIN_ALL : path.needs_all;
+    // A hint is about the objects that are waited on, not about timers and tasks.
+    bool is_unlike = rule->kind == RULE_WAIT && rule->wait &&
+                     (rule->wait < ASCOPE_WAIT_MUTEX || path.wait < ASCOPE_WAIT_MUTEX);
+    path.wait = path.wait && !is_unlike ? path.wait : rule->wait;
+    if (rule->may_be_awaited)
+        defer(descent, &descent->postponed, rule, address, path, kept);
+    else
+        apply(descent, rule, address, path, kept);
+}
+
 static inline void apply_shape(struct descent *descent, const struct link_shape *shape,
-                               uint64_t address, struct path path)
+                               uint64_t address, struct path path, uint64_t kept)
 {
     for (const struct link_rule *rule = shape->items; rule < shape->items + shape->count; rule++) {
-        struct path own = path;
-        own.is_owned |= rule->is_owned;
-        apply(descent, rule, address, own, address);
+        uint64_t own = rule->kind == RULE_LIST ? address : kept;
+        if (rule->is_owned | rule->is_branch | rule->join | rule->wait | (rule->kind == RULE_WAIT))
+            apply_with_meaning(descent, rule, address, path, own);
+        else
+            apply(descent, rule, address, path, own);
     }
 }
 
@@ -138,6 +225,24 @@ static inline bool can_follow(struct descent *descent, uint64_t pointer, struct 
 {
     descent->walks[path.walk].hops += pointer != 0;
     return pointer && (!kind || is_first_meeting(descent, pointer, path, kind));
+}
+
+static uint64_t frame_key(uint64_t address, const struct frame_type *type)
+{
+    return mix_hash(type->identity, address);
+}
+
+/// A future that one frame owns may be awaited by that frame or another, through a reference.
+static bool is_entered(struct descent *descent, uint64_t address, const struct frame_type *type)
+{
+    const frame_list *frames = &descent->walker->table.frames;
+    for (; descent->first_frame < frames->count; descent->first_frame++) {
+        const struct found_frame *frame = &frames->items[descent->first_frame];
+        walker_check(
+            descent->walker,
+            word_map_set(&descent->entered, frame_key(frame->address, frame->state->type), 1));
+    }
+    return word_map_get(&descent->entered, frame_key(address, type));
 }
 
 static inline void enter_frame(struct descent *descent, struct frame_type *type, uint64_t address,
@@ -152,29 +257,30 @@ static inline void enter_frame(struct descent *descent, struct frame_type *type,
     bool is_first = path.from == ASCOPE_NONE;
     if (!state || (state->kind == ASCOPE_SITE_DONE && !is_first) ||
         (path.is_upward && frame_at(descent, path.from)->link) ||
+        (descent->is_past_awaited && !type->is_plain && is_entered(descent, address, type)) ||
         !is_first_meeting(descent, address, path, type))
         return;
-    // What an opaque frame awaits, and what awaits it, cannot be known.
-    uint32_t index =
-        add_frame(walker, address, state, type_is_opaque(type) ? ASCOPE_MARK_INCOMPLETE : 0);
-    if (index == ASCOPE_NONE)
+    walk->is_ambiguous |= type->is_ambiguous;
+    if (type->is_plain && !(type->is_plain_leaf && path.is_branch)) {
+        apply_shape(descent, &state->children, address, path, 0);
         return;
-    if (is_first || path.is_upward)
-        walk->root = index;
-    if (!is_first) {
-        struct found_frame *child = frame_at(descent, path.is_upward ? path.from : index);
-        child->parent = path.is_upward ? index : path.from;
-        child->link = path.is_owned ? LINK_OWNED : LINK_CERTAIN;
     }
+    struct path below = link_frame(descent, state, address, path);
+    if (below.from == ASCOPE_NONE)
+        return;
+    walk->signature += mix_hash(address, (uintptr_t)state);
+    walk->has_bad_state |= state->is_past_last;
+    // What a library says of its waits does not hold for the program's futures that it polls.
+    below.wait = type->is_library ? below.wait : 0;
 
     bool is_resumed = address == walk->resumed && walk->resumed_frame == ASCOPE_NONE;
     if (is_resumed)
-        walk->resumed_frame = index;
+        walk->resumed_frame = below.from;
     if (!path.is_upward && !is_resumed)
-        apply_shape(descent, &state->children, address, (struct path){index, path.walk});
+        apply_shape(descent, &state->children, address, below, 0);
+    below.is_upward = true;
     if (path.is_upward || is_first)
-        apply_shape(descent, &state->parent, address,
-                    (struct path){index, path.walk, .is_upward = true});
+        apply_shape(descent, &state->parent, address, below, 0);
 }
 
 static void apply_keyed(struct descent *descent, const struct link_rule *rule, uint64_t address,
@@ -198,7 +304,7 @@ static void apply_to_each(struct descent *descent, const struct link_rule *rule,
                           struct path path, uint64_t count)
 {
     for (; count-- && descent->steps_left && rule->inner->count; address += rule->stride)
-        apply_shape(descent, rule->inner, address, path);
+        apply_shape(descent, rule->inner, address, path, 0);
 }
 
 static void apply_slice(struct descent *descent, const struct link_rule *rule, uint64_t address,
@@ -218,21 +324,29 @@ static void apply_slice(struct descent *descent, const struct link_rule *rule, u
     mark(descent, path, ASCOPE_MARK_WILD_POINTER);
 }
 
-static inline void defer(struct descent *descent, const struct link_rule *rule, uint64_t address,
-                         struct path path, uint64_t first_node)
+static void add_wait(struct descent *descent, struct path path, uint64_t value)
 {
-    struct visit *visit = vector_append(&descent->next_level);
-    if (!walker_check(descent->walker, visit))
+    if (!path.wait || path.from == ASCOPE_NONE)
         return;
-    visit->address = address;
-    visit->rule = rule;
-    visit->first_node = first_node;
-    visit->path = path;
+    descent->walks[path.walk].signature += mix_hash(path.wait, value);
+    walker_check(descent->walker,
+                 vector_push(&descent->walker->waits,
+                             {path.walk, value, path.from, path.wait, path.needs_all}));
+}
+
+static uint64_t load_kept(const struct descent *descent, const struct link_rule *rule,
+                          uint64_t address)
+{
+    uint64_t place = address + rule->other;
+    uint64_t number = rule->other_size ? load(descent, place, rule->other_size) : place;
+    return rule->kind == RULE_KEEP
+               ? number
+               : milliseconds_of(number, load(descent, place + rule->count, sizeof(uint32_t)));
 }
 
 /// Applies a rule now if what it reads is at hand, and otherwise with the next level.
 static void apply(struct descent *descent, const struct link_rule *rule, uint64_t address,
-                  struct path path, uint64_t first_node)
+                  struct path path, uint64_t kept)
 {
     if (rule->kind == RULE_FRAME && !rule->type->is_described)
         catalog_describe(&descent->walker->catalog, rule->type);
@@ -245,7 +359,7 @@ static void apply(struct descent *descent, const struct link_rule *rule, uint64_
     uint64_t start = address + part.start, size = part.end - part.start, pointer;
     if (descent->depth > DEEPEST_RECURSION ||
         (size && (!range_contains(descent->window, start) || size > descent->window.end - start))) {
-        defer(descent, rule, address, path, first_node);
+        defer(descent, &descent->next_level, rule, address, path, kept);
         return;
     }
 
@@ -256,7 +370,7 @@ static void apply(struct descent *descent, const struct link_rule *rule, uint64_
         break;
     case RULE_POINTER:
         if (can_follow(descent, pointer = load(descent, start, WORD_SIZE), path, rule->inner))
-            apply_shape(descent, rule->inner, pointer, path);
+            apply_shape(descent, rule->inner, pointer, path, kept);
         break;
     case RULE_KEYED:
     case RULE_KEYED_POINTER:
@@ -269,10 +383,25 @@ static void apply(struct descent *descent, const struct link_rule *rule, uint64_
         apply_slice(descent, rule, address, path);
         break;
     case RULE_LIST:
-        apply_shape(descent, rule->inner, address + rule->offset, path);
-        if ((pointer = load(descent, start, WORD_SIZE)) != first_node &&
+        apply_shape(descent, rule->inner, address + rule->offset, path, 0);
+        if ((pointer = load(descent, start, WORD_SIZE)) != kept &&
             can_follow(descent, pointer, path, rule))
-            apply(descent, rule, pointer, path, first_node);
+            apply(descent, rule, pointer, path, kept);
+        break;
+    case RULE_IF:
+        if (number_passes(rule->test, load(descent, start, size)))
+            apply_shape(descent, rule->inner, address + rule->offset, path, kept);
+        break;
+    case RULE_KEEP:
+    case RULE_KEEP_TIME:
+        apply_shape(descent, rule->inner, address + rule->offset, path,
+                    load_kept(descent, rule, address));
+        break;
+    case RULE_KEPT:
+        apply_shape(descent, rule->inner, kept, path, 0);
+        break;
+    case RULE_WAIT:
+        add_wait(descent, path, kept);
         break;
     }
     descent->depth--;
@@ -319,7 +448,7 @@ static void make_visit(void *context, size_t index, struct range window, const u
     descent->window = window;
     descent->bytes = bytes;
     if (bytes)
-        apply(descent, visit->rule, visit->address, visit->path, visit->first_node);
+        apply(descent, visit->rule, visit->address, visit->path, visit->kept);
     else
         mark(descent, visit->path, ASCOPE_MARK_WILD_POINTER);
 }
@@ -330,9 +459,11 @@ static void start_walk(struct descent *descent, uint32_t index, uint32_t hops)
     struct task_walk *walk = &descent->walks[index];
     walk->root = walk->resumed_frame = ASCOPE_NONE;
     walk->hops = hops;
-    walk->has_missed = walk->has_cycle = false;
-    defer(descent, walk->type ? &walk->type->itself : &by_first_word, walk->address,
-          (struct path){ASCOPE_NONE, index}, 0);
+    walk->has_missed = walk->has_cycle = walk->has_bad_state = walk->is_ambiguous = false;
+    walk->signature = 0;
+    walk->waits = (struct ascope_span){0};
+    defer(descent, &descent->next_level, walk->type ? &walk->type->itself : &by_first_word,
+          walk->address, (struct path){ASCOPE_NONE, index}, 0);
 }
 
 /// Frames that were made one after another are in order but for a few, which cost less than a sort.
@@ -363,9 +494,41 @@ static void finish_walks(struct descent *descent)
     descent->seen = (struct word_map){0};
 }
 
+/// Leaves the waits from `first` on in the order of the walks, and gives each walk its span.
+static void assign_waits(struct descent *descent, size_t first)
+{
+    found_wait_list *waits = &descent->walker->waits;
+    found_wait_list own = {waits->items + first, waits->count - first};
+    walker_check(descent->walker, !own.count || vector_sort_by_key(&own));
+    for (size_t i = waits->count; i-- > first;) {
+        struct ascope_span *span = &descent->walks[waits->items[i].order].waits;
+        *span = (struct ascope_span){i, span->count + 1};
+    }
+}
+
+static void walk_to_the_end(struct descent *descent)
+{
+    size_t first_wait = descent->walker->waits.count;
+    descent->first_frame = descent->walker->table.frames.count;
+    descent->is_past_awaited = false;
+    finish_walks(descent);
+    descent->is_past_awaited = true;
+    while (descent->postponed.count && !descent->walker->program.arena.failed) {
+        visit_list empty = descent->next_level;
+        descent->next_level = descent->postponed;
+        descent->postponed = empty;
+        finish_walks(descent);
+    }
+    word_map_deinit(&descent->entered);
+    descent->entered = (struct word_map){0};
+    assign_waits(descent, first_wait);
+}
+
 void walker_descend(struct walker *walker, struct task_walk *walks, size_t count)
 {
-    enum { LEAST_STEPS = 1 << 20, TYPICAL_DEPTH = 4 };
+    enum { LEAST_STEPS = 1 << 20, TYPICAL_DEPTH = 4, MOST_WALKS = 1 << WALK_BITS };
+    for (; count > MOST_WALKS; walks += MOST_WALKS, count -= MOST_WALKS)
+        walker_descend(walker, walks, MOST_WALKS);
     struct descent descent = {walker, walks, .steps_left = LEAST_STEPS};
     VECTOR_EACH (extent, &walker->target->extents)
         descent.steps_left += (extent->range.end - extent->range.start) / 2;
@@ -374,7 +537,7 @@ void walker_descend(struct walker *walker, struct task_walk *walks, size_t count
                              vector_reserve(frames, frames->count + TYPICAL_DEPTH * count));
     for (size_t i = 0; i < count; i++)
         start_walk(&descent, i, 0);
-    finish_walks(&descent);
+    walk_to_the_end(&descent);
 
     // A cycle was gone round before it was noticed. Now it is noticed where it closes.
     for (size_t i = 0; i < count; i++) {
@@ -383,14 +546,17 @@ void walker_descend(struct walker *walker, struct task_walk *walks, size_t count
             start_walk(&descent, i, UNCHECKED_HOPS);
         }
     }
-    finish_walks(&descent);
+    walk_to_the_end(&descent);
 
-    for (struct task_walk *walk = walks; walk < walks + count; walk++)
-        if (walk->root == ASCOPE_NONE)
-            walk->root = walker_add_bare_frame(walker, walk->address,
-                                               walk->type ? walk->type
-                                                          : catalog_keyed_type(&walker->catalog, 0),
-                                               ASCOPE_SITE_AWAIT, ASCOPE_MARK_WILD_POINTER);
+    for (struct task_walk *walk = walks; walk < walks + count; walk++) {
+        if (walk->root != ASCOPE_NONE)
+            continue;
+        struct frame_type *type = walk->type ? walk->type : catalog_keyed_type(&walker->catalog, 0);
+        bool is_read = type && type->is_plain && !walk->has_missed;
+        walk->root = walker_add_bare_frame(walker, walk->address, type, ASCOPE_SITE_AWAIT,
+                                           is_read ? 0 : ASCOPE_MARK_WILD_POINTER);
+    }
     free(descent.level.items);
     free(descent.next_level.items);
+    free(descent.postponed.items);
 }

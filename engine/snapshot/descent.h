@@ -9,9 +9,13 @@ struct task_walk {
     struct frame_type *type; ///< NULL if the frame's first word is its key
     uint64_t resumed;        ///< 0, or the frame of a running task: what is below it is stale
 
-    uint32_t root;          ///< in the walker's table
-    uint32_t resumed_frame; ///< ASCOPE_NONE if it was not reached
+    uint32_t root;            ///< in the walker's table
+    uint32_t resumed_frame;   ///< ASCOPE_NONE if it was not reached
+    struct ascope_span waits; ///< of the walker's
+    uint64_t signature;       ///< of its frames and waits; 0 if there were none
     uint32_t hops;
+    bool has_bad_state; ///< a frame has a number that is none of its type's states
+    bool is_ambiguous;  ///< as a type on the way is
     bool has_cycle;
     /// Some memory was not there when the target's was listed. If the target runs, it may be now.
     bool has_missed;

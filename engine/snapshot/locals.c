@@ -38,7 +38,7 @@ static bool is_still_there(struct local_reader *reader, uint64_t address,
 }
 
 static void read_frame(struct local_reader *reader, struct ascope_frame *frame,
-                       const struct frame_state *state)
+                       const struct frame_state *state, bool is_ambiguous)
 {
     struct builder *builder = reader->builder;
     const frame_locals *layout = layout_of(reader, state);
@@ -49,7 +49,10 @@ static void read_frame(struct local_reader *reader, struct ascope_frame *frame,
         const struct frame_local *local = &layout->items[i];
         if (!arena_check(builder->arena, vector_push(&builder->locals, {local->name})))
             return;
-        value_write(reader->values, local->type, frame->address, &local->place, reader->text);
+        if (is_ambiguous && local->is_generic)
+            fputs("<ambiguous>", reader->text);
+        else
+            value_write(reader->values, local->type, frame->address, &local->place, reader->text);
         fputc(0, reader->text);
         frame->local_count++;
     }
@@ -65,7 +68,8 @@ static void read_tasks(struct local_reader *reader)
         for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
             const struct frame_state *state = builder->origins.items[i].state;
             if (state && state->kind < ASCOPE_SITE_DONE)
-                read_frame(reader, &builder->frames.items[i], state);
+                read_frame(reader, &builder->frames.items[i], state,
+                           builder->frames.items[task->frames.first].marks & ASCOPE_MARK_AMBIGUOUS);
         }
     }
 }

@@ -15,6 +15,7 @@ struct call {
     const struct symbol *symbol;        ///< of the function that the frame is of, or NULL
     const struct function *debug;       ///< NULL without DWARF
     uint32_t scope;                     ///< in `debug`; not 0 for an inlined call
+    bool has_task;                      ///< it polls one, which has been found
     const struct frame_type *coroutine; ///< the keyed type that it resumes, once that is asked
     struct position position;           ///< replaces the line table's, if it has a file
 };

@@ -36,10 +36,10 @@ struct recorded {
 
 /// In recorded_tasks.c, in the order of a capture. The first comes before the threads are sampled,
 /// and the second once the scan's frames are linked.
-void recorded_init(struct walker *walker);
+bool recorded_init(struct walker *walker);
 void recorded_claim_frames(struct walker *walker);
 void recorded_walk(struct walker *walker);
-void recorded_deinit(struct recorded *recorded);
+void recorded_deinit(struct walker *walker);
 
 /// In recorded_labels.c: reads the names, contexts and lists of waits of some tasks.
 void recorded_read_labels(struct walker *walker, const uint32_t *indices, size_t count);

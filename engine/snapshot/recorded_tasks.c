@@ -1,12 +1,9 @@
 /// Reading each recorded task's frames between two readings of its record. If those agree, the task
-/// did not move in between. The rest are tried again in small batches, which take less time to read
-/// than most tasks take to move.
+/// did not move in between.
 #include "base/pages.h"
 #include "snapshot/descent.h"
 
-enum { RETRY_BATCH = 256, ATTEMPTS = 4, ROUNDS = 4 };
-
-void recorded_init(struct walker *walker)
+bool recorded_init(struct walker *walker)
 {
     struct recorded *recorded = &walker->recorded;
     tables_init(&recorded->tables, &walker->program);
@@ -20,10 +17,12 @@ void recorded_init(struct walker *walker)
     for (size_t i = 0; i < recorded->entries.count; i++)
         recorded->tasks[i] =
             (struct recorded_task){ASCOPE_NONE, ASCOPE_NONE, .predates_sample = true};
+    return recorded->tables.registries.count;
 }
 
-void recorded_deinit(struct recorded *recorded)
+void recorded_deinit(struct walker *walker)
 {
+    struct recorded *recorded = &walker->recorded;
     tables_deinit(&recorded->tables);
     free(recorded->entries.items);
     free(recorded->tasks);
@@ -163,21 +162,17 @@ static void keep_unsteady(struct walker *walker, index_vector *indices)
     indices->count = kept;
 }
 
-static void retry(struct walker *walker, index_vector *pending)
+static bool has_missed(const struct walker *walker, uint32_t task)
 {
-    size_t kept = 0;
-    for (size_t first = 0; first < pending->count; first += RETRY_BATCH) {
-        index_vector batch = {pending->items + first, MIN(RETRY_BATCH, pending->count - first)};
-        keep_unsteady(walker, &batch);
-        for (int attempt = 0; attempt < ATTEMPTS && batch.count; attempt++) {
-            read_tasks(walker, &batch);
-            keep_unsteady(walker, &batch);
-        }
-        memmove(pending->items + kept, batch.items, batch.count * sizeof *batch.items);
-        kept += batch.count;
-    }
-    pending->count = kept;
+    return walker->recorded.tasks[task].has_missed;
 }
+
+static void note_relisting(struct walker *walker, uint32_t task)
+{
+    walker->recorded.tasks[task].predates_listing = true;
+}
+
+static const struct task_reader reader = {read_tasks, keep_unsteady, has_missed, note_relisting};
 
 /// Tasks that have begun a run since the threads were sampled get one more chance at a native
 /// stack.
@@ -209,29 +204,6 @@ static void sample_again(struct walker *walker)
     ascope_error_destroy(err);
 }
 
-static void steady_tasks(struct walker *walker, index_vector *pending)
-{
-    struct recorded *recorded = &walker->recorded;
-    keep_unsteady(walker, pending);
-    for (int round = 0; round < ROUNDS && pending->count; round++) {
-        bool has_missed = false;
-        VECTOR_EACH (index, pending)
-            has_missed |= recorded->tasks[*index].has_missed;
-        if (has_missed) {
-            walker->has_relisted = true;
-            struct ascope_error *err = walker->target->motion->refresh(walker->target);
-            if (err) {
-                program_warn(&walker->program, err);
-                return;
-            }
-            VECTOR_EACH (index, pending)
-                recorded->tasks[*index].predates_listing = true;
-        }
-        retry(walker, pending);
-    }
-    sample_again(walker);
-}
-
 void recorded_walk(struct walker *walker)
 {
     struct recorded *recorded = &walker->recorded;
@@ -246,8 +218,10 @@ void recorded_walk(struct walker *walker)
     }
     read_tasks(walker, &pending);
     const struct motion_operations *motion = walker->target->motion;
-    if (motion && !motion->has_rested(walker->target))
-        steady_tasks(walker, &pending);
+    if (motion && !motion->has_rested(walker->target)) {
+        walker_retry(walker, &reader, &pending);
+        sample_again(walker);
+    }
     // A task that would not hold still has only its outermost function.
     for (size_t i = 0; i < count; i++)
         if (recorded->tasks[i].root == ASCOPE_NONE && !recorded->entries.items[i].is_gone)

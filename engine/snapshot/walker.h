@@ -4,6 +4,7 @@
 
 #include "runtimes/frame_table.h"
 #include "snapshot/native_stacks.h"
+#include "snapshot/polled.h"
 #include "snapshot/recorded.h"
 
 /// A coroutine that a thread is running.
@@ -14,6 +15,17 @@ struct activation {
     uint32_t inner;      ///< the frame that those lead to, or ASCOPE_NONE
 };
 
+/// A wait that link rules have led to.
+struct found_wait {
+    uint64_t order; ///< its walk, and then its frame in the snapshot
+    uint64_t value; ///< an address, a descriptor, or a deadline in milliseconds
+    uint32_t frame;
+    uint8_t kind;   ///< an enum ascope_wait_kind
+    bool needs_all; ///< the nearest fork above it goes on only when all its branches have ended
+};
+
+typedef VECTOR(struct found_wait) found_wait_list;
+
 struct walker {
     struct frame_table table;
     const struct ascope_capture_options *options;
@@ -21,7 +33,9 @@ struct walker {
     struct arena *kept; ///< the snapshot's
     struct program program;
     struct catalog catalog;
+    found_wait_list waits;
     struct recorded recorded;
+    struct polled polled;
     bool has_relisted; ///< the target's memory, after which it cannot say whether it has rested
     VECTOR(struct native_stack) stacks; ///< one for each of the target's threads
     /// The members of promises that are seen to lead to a parent, by link_member_key().
@@ -119,6 +133,19 @@ void walker_link_asio_branches(struct walker *walker);
 
 /// In steadiness.c: reads a moving target again, and keeps only what holds still.
 void walker_keep_steady(struct walker *walker);
+
+/// How a runtime's tasks, which go by indices, are read until they have held still.
+struct task_reader {
+    void (*read)(struct walker *walker, const index_vector *tasks);
+    /// Leaves only the tasks that are still there, and of which no steady reading is at hand.
+    void (*keep_unsteady)(struct walker *walker, index_vector *tasks);
+    /// Whether a task led to memory that was not there when the target's was listed.
+    bool (*has_missed)(const struct walker *walker, uint32_t task);
+    void (*note_relisting)(struct walker *walker, uint32_t task);
+};
+
+/// In retries.c: leaves in `pending` the tasks that never held still. They have been read once.
+void walker_retry(struct walker *walker, const struct task_reader *reader, index_vector *pending);
 
 /// In running.c: finds the frames that threads are running.
 void walker_find_running(struct walker *walker);

@@ -14,6 +14,9 @@
 /// In place of an index or a state number.
 #define ASCOPE_NONE UINT32_MAX
 
+/// In place of a time that is not known.
+#define ASCOPE_NO_TIME INT64_MIN
+
 enum ascope_site_kind {
     ASCOPE_SITE_AWAIT,
     ASCOPE_SITE_YIELD,
@@ -48,6 +51,8 @@ enum ascope_mark {
     ASCOPE_MARK_WILD_POINTER = 1 << 3,
     /// The frame's parent owns it, but does not await it.
     ASCOPE_MARK_NOT_AWAITED = 1 << 4,
+    /// Several instances of generic code share the task's, and its frames may be of any of them.
+    ASCOPE_MARK_AMBIGUOUS = 1 << 5,
 };
 
 struct ascope_frame {
@@ -85,7 +90,8 @@ struct ascope_span {
 };
 
 struct ascope_task {
-    uint64_t id; ///< the runtime's number for it if it has details, else the root frame's address
+    uint64_t
+        id; ///< the runtime's number for it if it has one; else its record's address, or its root's
     struct ascope_frame_tree frames;
     enum ascope_task_state state;
     uint32_t thread;                           ///< the thread that runs it
@@ -116,6 +122,10 @@ struct ascope_task_details {
     struct ascope_span context; ///< of context_values
     uint32_t history_count;
     const struct ascope_event *history; ///< the latest first; with the option `history` or `causes`
+    /// The waits of branches that are not awaited. Where waits have frames, each span is in their
+    /// order.
+    struct ascope_span unawaited_waits;
+    int blocked_thread; ///< the id of the thread that waits for its end in block_on(), or 0
 };
 
 struct ascope_wait {
@@ -124,10 +134,11 @@ struct ascope_wait {
     /// The innermost frame of the branch that waits, or ASCOPE_NONE if it is known only of the
     /// task. A wait with a frame is that frame's task's, even if the task has no details.
     uint32_t frame;
+    bool is_address; ///< `task` is, as the id of a task with no number
     union {
         const char *reason;   ///< ASCOPE_WAIT_REASON
         uint64_t task;        ///< ASCOPE_WAIT_TASK: an id
-        int64_t time_left_ms; ///< ASCOPE_WAIT_TIMER: negative once it is due
+        int64_t time_left_ms; ///< ASCOPE_WAIT_TIMER: negative once it is due, or ASCOPE_NO_TIME
         int descriptor;       ///< ASCOPE_WAIT_READABLE and ASCOPE_WAIT_WRITABLE
     };
 };

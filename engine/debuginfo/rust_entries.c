@@ -1,0 +1,340 @@
+#include "debuginfo/rust_entries.h"
+
+#include "base/text.h"
+#include "debuginfo/names.h"
+#include "debuginfo/rust_names.h"
+#include "debuginfo/units.h"
+
+enum { DEEPEST_PATH = 64, MOST_REFERRALS = 3 };
+
+bool rust_is_in_file(const struct module *module)
+{
+    size_t size;
+    const char *bytes = elf_rawfile(module->elf, &size);
+    return bytes && memmem(bytes, size, "RUST_BACKTRACE", strlen("RUST_BACKTRACE"));
+}
+
+/// The entries around one, from the inside out.
+struct surroundings {
+    Dwarf_Die *items[DEEPEST_PATH];
+    size_t count;
+};
+
+static struct surroundings surroundings_of(const struct type *type)
+{
+    struct surroundings around = {.count = 0};
+    Dwarf_Die die = entry_to_die(type->entry);
+    for (Dwarf_Die *at = &die;
+         around.count < DEEPEST_PATH && (at = die_container(type->module, at));)
+        around.items[around.count++] = at;
+    return around;
+}
+
+const char *rust_type_path(const struct type *type)
+{
+    if (!type->name)
+        return "";
+    if (type->path)
+        return type->path;
+    struct arena *arena = &type->module->program->arena;
+    struct surroundings around = surroundings_of(type);
+    const char *path = arena_format(arena, "%.*s", (int)strcspn(type->name, "<"), type->name);
+    for (size_t i = 0; path && i < around.count; i++) {
+        const char *name = dwarf_diename(around.items[i]);
+        path = name ? arena_format(arena, "%.*s::%s", (int)strcspn(name, "<"), name, path) : path;
+    }
+    return ((struct type *)type)->path = path ? path : "";
+}
+
+bool rust_is_same_type(const struct type *a, const struct type *b)
+{
+    return a == b || (a->size == b->size && text_equals(a->name, b->name) &&
+                      text_equals(rust_type_path(a), rust_type_path(b)));
+}
+
+bool rust_type_is_coroutine(const struct type *type)
+{
+    return text_starts_with(type->name, "{async_") && type_variants(type)->count;
+}
+
+/// An inlined call refers to its function, and a method to its declaration.
+static const struct type *child_type(struct module *module, struct entry entry, int tag,
+                                     const char *name, bool takes_last)
+{
+    Dwarf_Die die = entry_to_die(entry);
+    Dwarf_Attribute link;
+    struct entry found = {0};
+    for (int i = 0; die.addr && !found.place && i < MOST_REFERRALS; i++) {
+        EACH_CHILD (child, &die) {
+            if (dwarf_tag(&child) != tag || (name && !text_equals(dwarf_diename(&child), name)))
+                continue;
+            found = entry_from_die(&child);
+            if (!takes_last)
+                break;
+        }
+        if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
+              dwarf_attr(&die, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &die))
+            break;
+    }
+    return found.place ? type_of_entry(module, found) : NULL;
+}
+
+/// An inlined call lists only some of the parameters, and none of the generic arguments.
+static struct entry abstract_origin(struct entry entry)
+{
+    Dwarf_Die die = entry_to_die(entry);
+    return die.addr && die_reference(&die, DW_AT_abstract_origin, &die) ? entry_from_die(&die)
+                                                                        : entry;
+}
+
+const struct type *rust_generic_argument(struct module *module, struct entry entry,
+                                         const char *name)
+{
+    return child_type(module, abstract_origin(entry), DW_TAG_template_type_parameter, name, !name);
+}
+
+const struct type *rust_first_parameter(struct module *module, struct entry entry)
+{
+    return child_type(module, abstract_origin(entry), DW_TAG_formal_parameter, NULL, false);
+}
+
+/// The next unit whose entries may have some bytes in them, or NULL. Start with a NULL cursor.
+static struct unit *next_unit_with(struct module *module, Dwarf_CU **cursor, const void *bytes,
+                                   size_t size)
+{
+    Dwarf *dwarf = module_dwarf(module);
+    Dwarf_Die root, split;
+    Dwarf_Half version;
+    uint8_t kind;
+    while (dwarf && !dwarf_get_units(dwarf, *cursor, cursor, &version, &kind, &root, &split)) {
+        bool is_split = kind == DW_UT_skeleton && split.addr;
+        struct unit *unit = module_unit_of(module, is_split ? &split : &root);
+        // There, and since version 5, names and addresses are in tables of the unit's own.
+        if (unit && unit->is_rust &&
+            (is_split || version >= 5 || !bytes || !unit->end ||
+             memmem(root.addr, unit->end - (const uint8_t *)root.addr, bytes, size)))
+            return unit;
+    }
+    return NULL;
+}
+
+/// The entry of a name that is directly in another, or ASCOPE_NONE, which also stands for the unit.
+static uint32_t find_inside(struct unit *unit, uint32_t outer, int tag, const char *name)
+{
+    for (uint32_t i = outer + 1; i < unit->containers.count; i++) {
+        struct container *container = &unit->containers.items[i];
+        if (container->parent + 1 < outer + 1)
+            break;
+        if (container->parent == outer && dwarf_tag(&container->die) == tag &&
+            text_equals(dwarf_diename(&container->die), name))
+            return i;
+    }
+    return ASCOPE_NONE;
+}
+
+/// `path` has the namespaces from the inside out.
+static Dwarf_Die *find_function(struct unit *unit, const char *const *path, size_t length,
+                                const char *name)
+{
+    unit_index(unit);
+    uint32_t at = ASCOPE_NONE;
+    while (length--)
+        if ((at = find_inside(unit, at, DW_TAG_namespace, path[length])) == ASCOPE_NONE)
+            return NULL;
+    at = find_inside(unit, at, DW_TAG_subprogram, name);
+    return at == ASCOPE_NONE ? NULL : &unit->containers.items[at].die;
+}
+
+/// The units that may speak of a coroutine, its own first.
+struct unit_cursor {
+    struct unit *own;
+    bool is_past_own;
+    const void *sign;
+    Dwarf_CU *last;
+};
+
+static struct unit_cursor units_about(const struct type *coroutine)
+{
+    Dwarf_Die die = entry_to_die(coroutine->entry);
+    struct surroundings around = surroundings_of(coroutine);
+    // They all refer to one string for the name of the function around it.
+    size_t named = 0;
+    while (named < around.count && text_starts_with(dwarf_diename(around.items[named]), "{"))
+        named++;
+    Dwarf_Attribute name;
+    bool has_sign = named < around.count && dwarf_attr(around.items[named], DW_AT_name, &name) &&
+                    name.form == DW_FORM_strp;
+    return (struct unit_cursor){module_unit_of(coroutine->module, &die),
+                                .sign = has_sign ? name.valp : NULL};
+}
+
+static struct unit *next_unit(struct unit_cursor *cursor)
+{
+    struct unit *unit = cursor->own;
+    while (unit && unit == cursor->own && cursor->is_past_own)
+        unit = next_unit_with(unit->module, &cursor->last, cursor->sign, sizeof(uint32_t));
+    cursor->is_past_own = true;
+    return unit;
+}
+
+const struct function *rust_resume_function(const struct type *coroutine)
+{
+    const char *suffix = strstr(coroutine->name, "_env#"), *path[DEEPEST_PATH];
+    const char *name = suffix ? arena_format(&coroutine->module->program->arena, "%.*s%s",
+                                             (int)(suffix - coroutine->name), coroutine->name,
+                                             suffix + strlen("_env"))
+                              : NULL;
+    struct surroundings around = surroundings_of(coroutine);
+    for (size_t i = 0; i < around.count; i++)
+        path[i] = dwarf_diename(around.items[i]);
+    struct unit_cursor cursor = units_about(coroutine);
+    for (struct unit *unit; name && (unit = next_unit(&cursor));) {
+        Dwarf_Die *die = find_function(unit, path, around.count, name);
+        if (die)
+            return unit_load_function(unit, die);
+    }
+    return NULL;
+}
+
+struct glue_search {
+    const char *name;
+    bool wants_own;
+    bool (*take)(void *context, const struct function *glue, const char *name);
+    void *context;
+};
+
+static bool offer_glue(const struct glue_search *search, struct unit *unit, Dwarf_Die *die)
+{
+    const char *name = dwarf_tag(die) == DW_TAG_subprogram ? dwarf_diename(die) : NULL;
+    const struct function *glue = text_starts_with(name, "drop_in_place<") &&
+                                          text_equals(name, search->name) == search->wants_own
+                                      ? unit_load_function(unit, die)
+                                      : NULL;
+    return glue && search->take(search->context, glue, search->name);
+}
+
+static bool find_glue_in(const struct glue_search *search, struct unit *unit)
+{
+    Dwarf_Die *own = find_function(unit, (const char *[]){"ptr", "core"}, 2, search->name);
+    if (!own || dwarf_hasattr(own, DW_AT_low_pc))
+        return own && offer_glue(search, unit, own);
+    // Each copy of its code refers to it.
+    uint32_t reference = dwarf_cuoffset(own);
+    for (const uint8_t *at = unit->root.addr;
+         unit->end && (at = memmem(at, unit->end - at, &reference, sizeof reference)); at++) {
+        struct container *user = vector_floor(&unit->containers, (uintptr_t)at);
+        if (user && offer_glue(search, unit, &user->die))
+            return true;
+    }
+    return false;
+}
+
+void rust_find_drop_glue(const struct type *coroutine,
+                         bool (*take)(void *context, const struct function *glue, const char *name),
+                         void *context)
+{
+    const char *name = arena_format(&coroutine->module->program->arena, "drop_in_place<%s%s>",
+                                    rust_type_path(coroutine), strchrnul(coroutine->name, '<'));
+    struct unit_cursor cursor = units_about(coroutine);
+    for (struct unit *unit; name && (unit = next_unit(&cursor));)
+        if (find_glue_in(&(struct glue_search){name, true, take, context}, unit) ||
+            find_glue_in(&(struct glue_search){name, false, take, context}, unit))
+            return;
+}
+
+static bool is_at(Dwarf_Die *variable, uint64_t address)
+{
+    Dwarf_Attribute attribute, indexed;
+    Dwarf_Op *op;
+    Dwarf_Addr found;
+    size_t count;
+    if (dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &attribute), &op, &count) ||
+        count != 1)
+        return false;
+    return op->atom == DW_OP_addr ? op->number == address
+                                  : !dwarf_getlocation_attr(&attribute, op, &indexed) &&
+                                        !dwarf_formaddr(&indexed, &found) && found == address;
+}
+
+const struct type *rust_vtable_type(struct module *module, uint64_t address, bool *is_shared)
+{
+    module_dwarf(module);
+    address -= module->dwarf_bias;
+    uint8_t sign[1 + sizeof address] = {DW_OP_addr};
+    memcpy(sign + 1, &address, sizeof address);
+    const struct type *found = NULL;
+    const char *found_name = NULL;
+    Dwarf_CU *cursor = NULL;
+    for (struct unit *unit;
+         !found && (unit = next_unit_with(module, &cursor, sign, sizeof sign));) {
+        unit_index(unit);
+        VECTOR_EACH (variable, &unit->variables) {
+            Dwarf_Die vtable, owner;
+            if (!is_at(variable, address) || !die_reference(variable, DW_AT_type, &vtable) ||
+                !die_reference(&vtable, DW_AT_containing_type, &owner))
+                continue;
+            *is_shared |= found && !text_equals(found_name, dwarf_diename(variable));
+            found = type_at_entry(module, entry_from_die(&owner));
+            found_name = dwarf_diename(variable);
+        }
+    }
+    return found;
+}
+
+/// Whether two names differ only in the generic arguments of coroutines.
+static bool are_instances_of_one(const char *a, const char *b)
+{
+    for (char last = 0; *a && *a == *b; a++, b++) {
+        if (last == '}' && *a == '<') {
+            a = name_skip_brackets(a, a) - 1;
+            b = name_skip_brackets(b, b) - 1;
+        }
+        last = *a;
+    }
+    return *a == *b;
+}
+
+static bool has_code_for(const struct function *function, const char *arguments)
+{
+    const char *name = scope_name(function, 0);
+    size_t length = strcspn(name, "<");
+    VECTOR_EACH (other, &function->unit->functions) {
+        const char *other_name = dwarf_diename(&other->die);
+        const char *symbol = other_name && !strncmp(other_name, name, length) &&
+                                     text_equals(other_name + length, arguments)
+                                 ? die_string(&other->die, DW_AT_linkage_name)
+                                 : NULL;
+        struct arena *arena = &function->module->program->arena;
+        if (symbol &&
+            text_equals(rust_name_from_symbol(arena, symbol), scope_qualified_name(function, 0)))
+            return true;
+    }
+    return false;
+}
+
+bool rust_has_lost_twin(const struct function *function, const struct type *instance)
+{
+    Dwarf_Die die = entry_to_die(instance->entry);
+    struct unit *unit = module_unit_of(instance->module, &die);
+    if (!unit || !text_contains(instance->name, "}<") || !scope_name(function, 0))
+        return false;
+    unit_index(unit);
+    const struct container *self = vector_floor(&unit->containers, (uintptr_t)die.addr);
+    VECTOR_EACH (other, &unit->containers) {
+        const char *name =
+            self && other->parent == self->parent ? dwarf_diename(&other->die) : NULL;
+        if (name && strcmp(name, instance->name) != 0 &&
+            are_instances_of_one(name, instance->name) &&
+            die_number(&other->die, DW_AT_byte_size, 0) == instance->size &&
+            !has_code_for(function, strchr(name, '<')))
+            return true;
+    }
+    return false;
+}
+
+const char *rust_crate_directory(struct module *module, uint64_t code)
+{
+    struct unit *unit = module_unit_at(module, code);
+    return unit && unit->is_rust ? unit_path(unit, die_string(&unit->root, DW_AT_name)) : NULL;
+}

@@ -98,7 +98,10 @@ void builder_add_branch_waits(struct builder *builder, const struct ascope_task 
         memset(builder->waiting_frames.items, 0, note_count * sizeof(uint32_t)), describe};
     details->waits_for_all = true;
     VECTOR_EACH (wait, &waits) {
-        wait->order = builder_frame_of(builder, &builder->walker->table.frames.items[wait->frame]) - task->frames.first;
+        wait->order = builder_frame_of(builder, &builder->walker->table.frames.items[wait->frame]) -
+                      task->frames.first;
+        if (wait->order >= task->frames.count)
+            return;
         details->waits_for_all &= wait->needs_all;
     }
     arena_check(builder->arena, waits.count == 1 || vector_sort_by_key(&waits));

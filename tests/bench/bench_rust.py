@@ -2,7 +2,18 @@
 
 import sys
 
-from measuring import FEW, MANY, MOST, VARIANTS, Goal, core_of, judge, measure, print_heading, running
+from measuring import (
+    FEW,
+    MANY,
+    MOST,
+    VARIANTS,
+    Goal,
+    core_of,
+    judge,
+    measure,
+    print_heading,
+    running,
+)
 from rust_builds import RELEASE
 
 MAX_RATIO_TO_GO = 1.0

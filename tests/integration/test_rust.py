@@ -4,6 +4,7 @@ import subprocess
 from collections import Counter
 
 import pytest
+
 from awaitscope_cli import dump, run, text, tree
 from marks import count_stacks, places
 from rust_builds import DEBUG, FAT_LTO, LIMITED_DEBUG_INFO, RELEASE, RUST_BUILDS

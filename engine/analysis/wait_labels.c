@@ -169,7 +169,7 @@ void wait_label(const struct wait_labeller *labeller, const struct ascope_wait *
         label_append(label, is_general ? "%s fd" : "%s fd %d", wait_kind_name(wait->kind),
                      wait->descriptor);
     } else if (is_general || wait->kind == ASCOPE_WAIT_UNKNOWN ||
-wait->kind == ASCOPE_WAIT_NOTHING ||
+               wait->kind == ASCOPE_WAIT_NOTHING ||
                (wait->kind == ASCOPE_WAIT_TIMER && wait->time_left_ms == ASCOPE_NO_TIME)) {
         label_append(label, "%s", wait_kind_name(wait->kind));
     } else if (wait->kind == ASCOPE_WAIT_TASK) {

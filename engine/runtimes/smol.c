@@ -78,11 +78,17 @@ static const char *describe(struct task_kind *kind, struct task_layout *layout)
 
 static enum header_state read_state(const struct task_kind *kind, const uint8_t *bytes)
 {
+    const struct smol_kind *own = kind->own;
     uint64_t state = load_word(bytes + kind->state_offset), references = state >> REFERENCE_SHIFT;
     if (state & (COMPLETED | CLOSED) || references > MOST_REFERENCES ||
         (!references && !(state & HANDLE)))
         return HEADER_DEAD;
-    return state & RUNNING ? HEADER_RUNNING : state & SCHEDULED ? HEADER_READY : HEADER_WAITING;
+    // The executor keeps a waker only to cancel the task with.
+    bool has_no_waker = own->executor_offset && references == 1;
+    return state & RUNNING     ? HEADER_RUNNING
+           : state & SCHEDULED ? HEADER_READY
+           : has_no_waker      ? HEADER_FORSAKEN
+                               : HEADER_WAITING;
 }
 
 static void note_active(struct scheduler_notes *notes, const struct smol_kind *own,

@@ -5,7 +5,13 @@
 
 #include "dialects/rustc/rustc.h"
 
-enum header_state { HEADER_DEAD, HEADER_WAITING, HEADER_READY, HEADER_RUNNING };
+enum header_state {
+    HEADER_DEAD,
+    HEADER_FORSAKEN, ///< waiting, with no more references than its scheduler's and its handle's
+    HEADER_WAITING,
+    HEADER_READY,
+    HEADER_RUNNING,
+};
 
 /// The tasks that have one vtable.
 struct task_kind {

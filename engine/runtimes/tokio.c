@@ -6,7 +6,7 @@
 #include "runtimes/task_headers.h"
 
 /// Constants leave no DWARF. These have been the same since tokio 1.0.
-enum { RUNNING = 1, COMPLETE = 2, NOTIFIED = 4, REFERENCE_SHIFT = 6 };
+enum { RUNNING = 1, COMPLETE = 2, NOTIFIED = 4, JOIN_INTEREST = 8, REFERENCE_SHIFT = 6 };
 
 enum {
     MOST_SHARDS = 1 << 16,
@@ -111,10 +111,11 @@ static enum header_state read_state(const struct task_kind *kind, const uint8_t 
         references > (own->is_blocking ? MOST_BLOCKING_REFERENCES : MOST_REFERENCES) ||
         !number_passes(own->has_future, load_word(bytes + own->stage_offset)))
         return HEADER_DEAD;
-    return state & RUNNING    ? HEADER_RUNNING
-           : state & NOTIFIED ? HEADER_READY
-           : own->is_blocking ? HEADER_DEAD
-                              : HEADER_WAITING;
+    return state & RUNNING                                ? HEADER_RUNNING
+           : state & NOTIFIED                             ? HEADER_READY
+           : own->is_blocking                             ? HEADER_DEAD
+           : references == 1U + !!(state & JOIN_INTEREST) ? HEADER_FORSAKEN
+                                                          : HEADER_WAITING;
 }
 
 static void note_tail(struct scheduler_notes *notes, const struct route *tail, uint64_t list)

@@ -17,4 +17,7 @@ void causes_of_stated_locks(struct builder *builder);
 void causes_of_cpp_wakers(struct builder *builder);
 void causes_of_cpp_exceptions(struct builder *builder);
 
+/// In Rust: holders by their guards, tasks with no waker, and threads in block_on().
+void causes_of_polled_tasks(struct builder *builder);
+
 #endif

@@ -18,7 +18,8 @@ static void describe_wait(struct builder *builder, struct ascope_wait *wait, uin
 
 static void add_task(struct builder *builder, size_t index)
 {
-    static const enum ascope_task_state states[] = {[HEADER_WAITING] = ASCOPE_TASK_WAITING,
+    static const enum ascope_task_state states[] = {[HEADER_FORSAKEN] = ASCOPE_TASK_WAITING,
+                                                    [HEADER_WAITING] = ASCOPE_TASK_WAITING,
                                                     [HEADER_READY] = ASCOPE_TASK_READY,
                                                     [HEADER_RUNNING] = ASCOPE_TASK_RUNNING};
     struct walker *walker = builder->walker;

@@ -93,7 +93,7 @@ static void drop_frames(struct walker *walker, struct polled_task *task)
 
 static bool is_at_rest(const struct polled_task *task)
 {
-    return task->state == HEADER_WAITING || task->state == HEADER_READY;
+    return task->state != HEADER_DEAD && task->state != HEADER_RUNNING;
 }
 
 static void take_walk(struct walker *walker, struct polled_task *task, const struct task_walk *walk)

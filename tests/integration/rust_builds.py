@@ -1,7 +1,7 @@
 """Builds the Rust subject offline, from Debian's crates."""
 
 import fcntl
-import functools
+import hashlib
 import os
 import shutil
 import subprocess
@@ -11,6 +11,8 @@ from pathlib import Path
 from toolchains import BUILT_SUBJECTS, CONDA_ENVIRONMENTS, SUBJECTS, require_file, require_program
 
 SOURCES = SUBJECTS / "rust"
+# Cargo writes its lock file beside the manifest, so that is linked from a folder of its own.
+PACKAGE = BUILT_SUBJECTS / "rust"
 DEBIAN_CRATES = Path("/usr/share/cargo/registry")
 
 
@@ -25,8 +27,21 @@ class RustBuild:
     def __str__(self) -> str:
         return self.name
 
-    def compile(self) -> Path:
-        return _compile(self)
+    def compile(self, name: str = "shop") -> Path:
+        """Builds one of the package's programs, unless it is cached."""
+        own = SOURCES.glob("src/*.rs" if name == "shop" else f"src/bin/{name}.rs")
+        key = hashlib.sha256(repr(self).encode())
+        for source in [SOURCES / "Cargo.toml", SOURCES / "src/stage.rs", *sorted(own)]:
+            key.update(source.read_bytes())
+        program = PACKAGE / f"{self}-{key.hexdigest()[:12]}" / name
+        program.parent.mkdir(parents=True, exist_ok=True)
+        with (PACKAGE / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not program.exists():
+                _run_cargo(self, program)
+            # awaitscope does not trust a source that is newer than its program.
+            os.utime(program)
+        return program
 
 
 DEBUG = RustBuild("debug", "dev")
@@ -37,32 +52,19 @@ LIMITED_DEBUG_INFO = RustBuild("limited_debug_info", "dev", ("-Cdebuginfo=1",))
 RUST_BUILDS = [DEBUG, RELEASE, FAT_LTO, V0_MANGLING]
 
 
-@functools.cache
-def _compile(build: RustBuild) -> Path:
+def _run_cargo(build: RustBuild, program: Path) -> None:
     require_file(next(DEBIAN_CRATES.glob("smol-*"), DEBIAN_CRATES / "smol"))
-    tools = CONDA_ENVIRONMENTS / "rust" / "bin"
-    path = f"{os.environ['PATH']}:{tools}"
+    path = f"{os.environ['PATH']}:{CONDA_ENVIRONMENTS / 'rust' / 'bin'}"
     cargo = shutil.which("cargo", path=path) or require_program("cargo")
-    # Cargo writes its lock file beside the manifest, so that is linked from a folder of its own.
-    package = BUILT_SUBJECTS / "rust"
-    package.mkdir(parents=True, exist_ok=True)
-    program = package / build.name / "shop"
-    with (package / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        sources = [SOURCES / "Cargo.toml", *SOURCES.glob("src/*")]
-        if program.exists() and all(s.stat().st_mtime < program.stat().st_mtime for s in sources):
-            return program
-        for name in ("Cargo.toml", "src"):
-            if not (package / name).is_symlink():
-                (package / name).symlink_to(SOURCES / name)
-        command = [cargo, "rustc", "--quiet", "--offline", "--profile", build.profile]
-        command += ["--config", 'source.crates-io.replace-with="debian"']
-        command += ["--config", f'source.debian.directory="{DEBIAN_CRATES}"']
-        environment = {**os.environ, "PATH": path, "CARGO_INCREMENTAL": "0"}
-        environment["CARGO_TARGET_DIR"] = str(package / "target")
-        subprocess.run([*command, "--", *build.flags], cwd=package, env=environment, check=True)
-        program.parent.mkdir(exist_ok=True)
-        built = package / "target" / ("debug" if build.profile == "dev" else build.profile) / "shop"
-        shutil.copy(built, program.with_suffix(".partial"))
-        program.with_suffix(".partial").rename(program)
-    return program
+    for name in ("Cargo.toml", "src"):
+        if not (PACKAGE / name).is_symlink():
+            (PACKAGE / name).symlink_to(SOURCES / name)
+    command = [cargo, "rustc", "--quiet", "--offline", "--bin", program.name]
+    command += ["--profile", build.profile, "--target-dir", "target"]
+    command += ["--config", 'source.crates-io.replace-with="debian"']
+    command += ["--config", f'source.debian.directory="{DEBIAN_CRATES}"']
+    environment = {**os.environ, "PATH": path, "CARGO_INCREMENTAL": "0"}
+    subprocess.run([*command, "--", *build.flags], cwd=PACKAGE, env=environment, check=True)
+    folder = "debug" if build.profile == "dev" else build.profile
+    shutil.copy(PACKAGE / "target" / folder / program.name, program.with_suffix(".partial"))
+    program.with_suffix(".partial").rename(program)

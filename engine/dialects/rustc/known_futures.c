@@ -46,6 +46,8 @@ static const struct known_future known[] = {
      .other = "pointers.next", .item = "value"},
     {"tokio::task::join_set::JoinSet", KNOWN_LIST, .member = "lists.notified.head",
      .other = "pointers.next", .item = "value"},
+    // Their channel is fed by the operating system.
+    {"tokio::signal::RxFuture", KNOWN_WRAPPER},
     {"tokio_util::*::ReusableBoxFuture", KNOWN_WRAPPER, .member = "boxed.pointer|boxed"},
 
     {"futures_util::stream::futures_unordered::FuturesUnordered", KNOWN_LIST, .member = "head_all",

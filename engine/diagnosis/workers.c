@@ -22,6 +22,9 @@ uint32_t worker_task_depth(const struct ascope_snapshot *snapshot, const struct 
 static bool is_common(const struct ascope_site *site)
 {
     static const char *const prefixes[] = {"std::", "core::", "alloc::", "<std::", "<core::", "<alloc::", "_", NULL};
+    // All of tokio's runtimes share most of their code, but only some have several workers.
+    if (text_starts_with(site->function, "tokio::"))
+        return !text_contains(site->function, "::worker::");
     return (site->library && !site->file) || text_matches_any(text_starts_with, site->function, prefixes);
 }
 

@@ -80,7 +80,7 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task,
     bool is_below = resumed && resumed != found->state->type;
     uint32_t site = is_below
                         ? builder_state_site(builder, found->state)
-                        : builder_call_site(builder, stack, activation->call, found->state->type);
+                        : builder_call_site(builder, stack, activation->call, found->state->type->is_plain ? NULL : found->state->type);
     uint32_t index = add_frame(builder, found->address, site, parent, marks,
                                (struct frame_origin){found->state->type, NULL,
                                                      is_below ? ASCOPE_NONE : activation->stack,

@@ -180,14 +180,28 @@ static void add_bare_root(struct walker *walker, struct polled_task *task)
         ASCOPE_MARK_INCOMPLETE);
 }
 
+/// A function that aligns its stack, as one with a timer in it does, cannot be unwound without rbp.
+/// /proc does not give that, and the calls that it has made need not have saved it.
+static void complete_stacks(struct walker *walker)
+{
+    const struct motion_operations *motion = walker->target->motion;
+    VECTOR_EACH (stack, &walker->stacks)
+        if (motion && stack->is_incomplete && stack->frames.count && !walker->activations.count &&
+            !registers_have(&vector_last(&stack->frames)->registers, RBP) &&
+            motion->complete_registers(walker->target, stack->thread))
+            native_stack_unwind(stack, &walker->program);
+}
+
 void polled_walk(struct walker *walker)
 {
     static const struct task_reader reader = {read_tasks, keep_unsteady, has_missed,
                                               note_relisting};
     struct polled *polled = &walker->polled;
     AUTO_VECTOR index_vector pending = {0};
-    if (polled->is_present)
-        polled_find_blocked_futures(walker);
+    if (!polled->is_present)
+        return;
+    complete_stacks(walker);
+    polled_find_blocked_futures(walker);
     if (!polled->tasks.count ||
         !walker_check(walker, vector_reserve(&pending, polled->tasks.count)))
         return;

@@ -56,7 +56,7 @@ struct glue_run {
     const struct frame_state *state;
     struct member_list members;
     const struct member *cleared;
-    bool *touched;
+    uint32_t *touches;
     bool has_read_state;
 };
 
@@ -78,7 +78,7 @@ static void note_touch(struct glue_run *run, struct value address, uint64_t code
     run->has_read_state |= offset == run->state->type->state_offset;
     for (size_t i = 0; i < run->members.count; i++)
         if (offset - run->members.items[i].offset < run->members.items[i].type->size)
-            run->touched[i] |= is_in_own_glue(run->glue, code);
+            run->touches[i] += is_in_own_glue(run->glue, code);
 }
 
 /// The machine forgets the frame at a call, but no destructor changes these before it tests them.
@@ -131,7 +131,7 @@ static void follow_ways(struct glue_run *run, struct flow *flow)
 }
 
 bool drop_glue_touches(const struct frame_state *state, struct member_list members,
-                       const struct member *cleared, bool *touched)
+                       const struct member *cleared, uint32_t *touches)
 {
     struct rust_type *type = (struct rust_type *)state->type;
     if (!type->has_sought_glue)
@@ -143,8 +143,8 @@ bool drop_glue_touches(const struct frame_state *state, struct member_list membe
     struct flow *flow = function ? flow_create(function->module, function->ranges.items, 1,
                                                &initial, NO_INSTRUCTION)
                                  : NULL;
-    struct glue_run run = {&type->glue, state, members, cleared, touched};
-    memset(touched, 0, members.count * sizeof *touched);
+    struct glue_run run = {&type->glue, state, members, cleared, touches};
+    memset(touches, 0, members.count * sizeof *touches);
     if (flow)
         follow_ways(&run, flow);
     flow_destroy(flow);

@@ -36,8 +36,8 @@ static bool needs_drop(const struct type *type, int depth)
 
 /// For each member of a state.
 struct ownership {
-    bool is_dropped;           ///< if all flags are set
-    const struct member *flag; ///< the one without which it is not, or NULL
+    uint32_t touches; ///< by the destructor, if all flags are set
+    const struct member *flag; ///< the one without which there are fewer, or NULL
     bool is_unexplained;       ///< a flag that is tested, for no member that can be made out
 };
 
@@ -46,19 +46,19 @@ static const struct ownership *read_ownership(const struct frame_state *state,
                                               struct member_list members)
 {
     struct arena *arena = &state->type->module->program->arena;
-    AUTO_FREE bool *touched = calloc(members.count + 1, sizeof *touched);
+    AUTO_FREE uint32_t *touches = calloc(members.count + 1, sizeof *touches);
     struct ownership *all = arena_allocate(arena, (members.count + 1) * sizeof *all);
-    if (!arena_check(arena, touched && all) || !drop_glue_touches(state, members, NULL, touched))
+    if (!arena_check(arena, touches && all) || !drop_glue_touches(state, members, NULL, touches))
         return NULL;
     for (size_t i = 0; i < members.count; i++)
-        all[i].is_dropped = touched[i];
+        all[i].touches = touches[i];
     for (size_t flag = 0; flag < members.count; flag++) {
-        if (!member_is_drop_flag(&members.items[flag]) || !all[flag].is_dropped)
+        if (!member_is_drop_flag(&members.items[flag]) || !all[flag].touches)
             continue;
-        drop_glue_touches(state, members, &members.items[flag], touched);
+        drop_glue_touches(state, members, &members.items[flag], touches);
         all[flag].is_unexplained = true;
         for (size_t i = 0; i < members.count; i++) {
-            if (all[i].is_dropped && !touched[i] && !member_is_drop_flag(&members.items[i])) {
+            if (touches[i] < all[i].touches && !member_is_drop_flag(&members.items[i])) {
                 all[i].flag = &members.items[flag];
                 all[flag].is_unexplained = false;
             }
@@ -96,7 +96,7 @@ struct value_place rustc_place_of(const struct frame_state *state, const struct 
     const struct ownership *all = ownership_of(state, members);
     const struct ownership *own = all ? &all[value->member - members.items] : NULL;
     // With nothing else to go by, a variable that is moved on any path has a flag.
-    if (own ? !own->is_dropped : value->is_captured) {
+    if (own ? !own->touches : value->is_captured) {
         place.doubt = own ? "<moved>" : "<perhaps moved>";
         return place;
     }

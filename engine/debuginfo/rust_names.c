@@ -83,7 +83,8 @@ static char *write_path(const char *at, const char *end, char *start, int depth)
             out = write_owner(at + 1, next - 1, start, depth);
         } else if (*at != '<' && *at != '{') {
             out = out == start ? out : mempcpy(out, "::", strlen("::"));
-            out = mempcpy(out, at, MIN(find_outside(at, next, "<"), find_outside(at, next, "{")) - at);
+            out = mempcpy(out, at,
+                          MIN(find_outside(at, next, "<"), find_outside(at, next, "{")) - at);
         }
     }
     return out;

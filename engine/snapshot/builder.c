@@ -78,9 +78,10 @@ static uint32_t add_found(struct builder *builder, struct ascope_task *task,
     const struct frame_type *resumed = stack->calls.items[activation->call].coroutine;
     // The stack may start further down than the last frame that is known.
     bool is_below = resumed && resumed != found->state->type;
-    uint32_t site = is_below
-                        ? builder_state_site(builder, found->state)
-                        : builder_call_site(builder, stack, activation->call, found->state->type->is_plain ? NULL : found->state->type);
+    uint32_t site =
+        is_below ? builder_state_site(builder, found->state)
+                 : builder_call_site(builder, stack, activation->call,
+                                     found->state->type->is_plain ? NULL : found->state->type);
     uint32_t index = add_frame(builder, found->address, site, parent, marks,
                                (struct frame_origin){found->state->type, NULL,
                                                      is_below ? ASCOPE_NONE : activation->stack,

@@ -3,8 +3,7 @@
 /// Threads come first, so that the others can find the guards of the locks that threads want.
 static void (*const inferences[])(struct builder *builder) = {
     causes_of_threads,    causes_of_cpp_locks,      causes_of_stated_locks,
-    causes_of_cpp_wakers, causes_of_cpp_exceptions,
-    causes_of_polled_tasks,
+    causes_of_cpp_wakers, causes_of_cpp_exceptions, causes_of_polled_tasks,
     causes_of_lock_calls, // last: only where nothing else has found a holder
 };
 

@@ -36,7 +36,7 @@ static bool needs_drop(const struct type *type, int depth)
 
 /// For each member of a state.
 struct ownership {
-    uint32_t touches; ///< by the destructor, if all flags are set
+    uint32_t touches;          ///< by the destructor, if all flags are set
     const struct member *flag; ///< the one without which there are fewer, or NULL
     bool is_unexplained;       ///< a flag that is tested, for no member that can be made out
 };

@@ -1,4 +1,4 @@
-"""`./dev demo` shows where the example server's connections are stuck."""
+"""`./dev demo` shows where and why the example servers are stuck."""
 
 import re
 import subprocess
@@ -10,8 +10,10 @@ from toolchains import REPOSITORY
 
 # The demo runs the default build, whatever AWAITSCOPE says.
 @pytest.mark.unsanitized
-def test_demo_groups_the_stuck_connections():
+def test_demo_groups_the_stuck_connections_and_finds_the_deadlock():
     output = subprocess.check_output([REPOSITORY / "dev", "demo"], text=True)
+    output, _, finding = output.partition("deadlock (proven): ")
+    assert finding.startswith("2 tasks wait for each other, and 19 wait behind them")
     groups = [
         (int(group.split()[0]), re.findall(r"^  shop::(\S+)", group, re.MULTILINE))
         for group in output.strip().split("\n\n")[1:]

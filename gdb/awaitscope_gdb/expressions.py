@@ -40,7 +40,7 @@ class _Scope:
         self.bound: list[str] = []
 
     def _bind(self, value: gdb.Value) -> str:
-        name = f"_async_{id(self):x}_{len(self.bound)}"
+        name = f"_async_{len(self.bound)}"
         self.bound.append(name)
         # A convenience variable holds a copy, so it takes a pointer to keep the object itself.
         gdb.set_convenience_variable(name, value.address)

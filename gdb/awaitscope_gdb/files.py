@@ -66,8 +66,11 @@ def _local_copy(name: str, build_id: str | None) -> str:
     return _downloads[build_id]
 
 
-def loaded() -> dict[int, tuple[str, str]]:
-    """gdb's file and its debug file for the program, at 0, and for an address in each library."""
+def loaded(are_local: bool) -> dict[int, tuple[str | None, str]]:
+    """gdb's file and its debug file for the program, at 0, and for an address in each library.
+
+    The kernel knows a local process's own files better than gdb, which goes by their paths.
+    """
     row = r"^(0x\w+) +0x\w+ +(?:\[\[\d+\]\] +|\d+ +)?(?:Yes|No)(?: \(\*\))? +(.*)$"
     libraries = re.findall(row, inferior.output_of("info sharedlibrary"), re.MULTILINE)
     addresses = {name: int(start, 16) for start, name in libraries}
@@ -79,7 +82,6 @@ def loaded() -> dict[int, tuple[str, str]]:
         if is_program or objfile.username in addresses:
             # `symbol-file` may have named a file that has no code.
             code = (is_program and target_file("exec")) or name
-            path = _local_copy(code, objfile.build_id)
-            debug_path = separate.get(name, name)
-            files[addresses.get(objfile.username, 0)] = path, debug_path
+            path = None if are_local else _local_copy(code, objfile.build_id)
+            files[addresses.get(objfile.username, 0)] = path, separate.get(name, name)
     return files

@@ -70,10 +70,9 @@ class Target:
             threads = [_Thread(i, tuple(values)) for i, values in self.registers.items()]
             debuggee.threads = (_Thread * len(threads))(*threads)
             debuggee.thread_count = len(threads)
-        # The kernel knows a local process's files better than gdb, which goes by their paths.
         loaded = [
-            _File(address, None if kind == "native" else os.fsencode(path), os.fsencode(debug_path))
-            for address, (path, debug_path) in files.loaded().items()
+            _File(address, path and os.fsencode(path), os.fsencode(debug_path))
+            for address, (path, debug_path) in files.loaded(kind == "native").items()
         ]
         debuggee.files = (_File * len(loaded))(*loaded)
         debuggee.file_count = len(loaded)

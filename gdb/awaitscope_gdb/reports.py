@@ -9,9 +9,7 @@ from ctypes import c_bool, c_char_p, c_int, c_size_t, c_void_p
 
 import gdb
 
-from . import choice
 from .library import EngineError, function
-from .target import Target
 
 # Ctrl-C and the pager get their turn after each.
 _CHUNK = 1 << 16
@@ -70,6 +68,10 @@ class Report:
             if words[:1] == ["--help"]:
                 is_whole = run(*arguments)
             else:
+                # These would double what the extension adds to gdb's start.
+                from . import choice
+                from .target import Target
+
                 target = Target()
                 scene.target, scene.inputs = target.pointer, _strings(target.inputs)
                 scene.thread, scene.task = choice.hint()

@@ -97,6 +97,21 @@ static bool list_blocks(struct memory_image *image)
     return true;
 }
 
+/// A thread may also run on a stack in the heap or among globals, with data below it. The main
+/// stack lies above all modules, and the others above a guard page, which a core may leave out.
+static bool is_only_a_stack(const struct walker *walker, const struct mapping *mapping)
+{
+    if (mapping == walker->target->mappings.items)
+        return false;
+    const struct mapping *below = mapping - 1;
+    uint64_t gap = mapping->range.start - below->range.end;
+    bool is_highest = gap;
+    VECTOR_EACH (module, &walker->program.modules)
+        is_highest &= (*module)->range.start < mapping->range.start ||
+                      (*module)->range.start == walker->target->vdso_address;
+    return is_highest || gap == PAGE_BYTES || (!gap && !below->writable && !below->path);
+}
+
 static bool list_used(struct memory_image *image)
 {
     const struct walker *walker = image->walker;
@@ -107,12 +122,9 @@ static bool list_used(struct memory_image *image)
     VECTOR_EACH (stack, &walker->stacks) {
         uint64_t top = native_stack_range(stack, walker->target).start;
         const struct mapping *mapping = top ? target_mapping_at(walker->target, top) : NULL;
-        // A thread that runs on a stack in the heap or among globals has data below it.
-        bool is_own = mapping && !memory_image_block(image, top) &&
-                      !program_module_at(&walker->program, top) &&
-                      (stack->thread->id == walker->target->pid || !stack->is_incomplete);
-        fits &= !is_own || vector_push(&unused, {mapping->range.start,
-                                                 (top - RED_ZONE) & -(uint64_t)WORD_SIZE});
+        fits &=
+            !mapping || !is_only_a_stack(walker, mapping) ||
+            vector_push(&unused, {mapping->range.start, (top - RED_ZONE) & -(uint64_t)WORD_SIZE});
     }
     fits = fits && vector_sort_by_key(&unused);
     size_t next = 0;

@@ -158,3 +158,7 @@ def test_a_profile_states_a_lock(start, dialect_build, tmp_path, name, rule, wai
     (finding,) = why(subject.pid, "--profile", profile)
     assert (finding["kind"], finding["certainty"]) == ("deadlock", "proven")
     assert innermost_marks(DEADLOCKS, finding) == waits
+
+
+def test_dead_frames_in_a_pool_hold_nothing(start, dialect_build):
+    assert why(start(dialect_build.compile("lifetimes.cpp"), "pooled").pid) == []

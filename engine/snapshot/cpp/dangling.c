@@ -220,12 +220,25 @@ static void examine_container(struct waker_search *search, const struct image_bl
     }
 }
 
+/// A dead frame in a pool still points at the one that awaited it.
+static bool is_in_dead_frame(const struct waker_search *search, uint64_t place)
+{
+    struct catalog *catalog = &search->builder->walker->catalog;
+    for (uint64_t at = place; place - at < OBJECT_BYTES; at -= WORD_SIZE) {
+        const struct signature *signature =
+            catalog_match(catalog, 0, memory_image_word(&search->image, at));
+        if (signature && place + WORD_SIZE - at < signature->type->extent)
+            return true;
+    }
+    return false;
+}
+
 static void examine_pointer(struct waker_search *search, uint64_t place)
 {
     const struct image_block *block = memory_image_block(&search->image, place);
     const struct found_frame *host = builder_frame_around(search->builder, place);
     struct listing listing = {place, place};
-    if (block && block->container)
+    if ((block && block->container) || (!host && is_in_dead_frame(search, place)))
         return;
     if (host && frame_is_waiting_leaf(search->builder, host) &&
         is_in_awaiter(host->state, place - host->address)) {

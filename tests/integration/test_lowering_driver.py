@@ -177,6 +177,7 @@ def test_plain_c_gives_the_very_same_object(configuration, tmp_path):
         (["--cc=no-such-compiler", "main.c"], "cannot run no-such-compiler"),
         ([f"--cc={DRIVER}", "plain.c"], "is awaitscope-cc itself"),
         (["absent.c"], "absent.c"),
+        ([*FLAGS, "-fshort-enums", "-c", "main.c"], "cannot be used with -fshort-enums"),
         (["main.c", "-o"], "missing argument"),
         ([*FLAGS, "-c", "main.c", "-o", "main.c"], "same as output"),
         ([*FLAGS, "-c", "main.c", "library.c", "-o", "x.o"], "multiple files"),

@@ -31,7 +31,7 @@ static const struct {
     {"-@(B*|target|-target=*|-sysroot*|-gcc-toolchain=*|m64)", ROLE_TOOLCHAIN},
     {"-@(g*|-coverage|ftest-coverage|fstack-usage|fdump-*|save-temps*|ftime-*|fopt-info*|v)",
      ROLE_SIDE_OUTPUT},
-    {"-@(f?(no-)@(short-enums|short-wchar|signed-char|unsigned-char|ms-extensions|pack-struct*)|"
+    {"-@(f?(no-)@(short-wchar|signed-char|unsigned-char|ms-extensions)|"
      "mms-bitfields|mlong-double-*|mavx|mavx2|mavx512f)",
      ROLE_LAYOUT},
 };

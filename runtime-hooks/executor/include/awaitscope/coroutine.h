@@ -29,6 +29,12 @@ struct ascope_run {
     struct ascope_job *job;
 };
 
+#ifndef __cplusplus
+__extension__ _Static_assert(
+    sizeof(enum ascope_step) == 4 && __alignof__(struct ascope_run) == 8,
+    "the executor's types cannot be used with -fshort-enums or -fpack-struct");
+#endif
+
 /// Describes a type of frame. Its address is the type's key, for the hooks and in DWARF.
 struct ascope_coroutine {
     /// Goes on from the frame's state. It may be called when nothing has happened, and stores the

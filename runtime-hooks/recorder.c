@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 __attribute__((used, visibility("hidden"))) struct ascope_ring *ascope_recorder_rings;
 
@@ -16,7 +17,11 @@ __asm__(".pushsection .note.awaitscope, \"a\", %note\n"
         ".long ascope_recorder_rings - .\n"
         ".popsection");
 
-_Thread_local struct recorder_thread ascope_recorder_thread;
+static _Thread_local struct recorder_thread {
+    struct ascope_ring *ring;
+    uint64_t next_check; ///< the ticks at which the ring needs seeing to; 0 without one
+} recorder_thread;
+
 bool ascope_recorder_is_off;
 
 __attribute__((constructor)) static void read_recorder_switch(void)
@@ -24,6 +29,19 @@ __attribute__((constructor)) static void read_recorder_switch(void)
     const char *value = getenv("AWAITSCOPE_RECORDER");
     ascope_recorder_is_off = value && strcmp(value, "0") == 0;
 }
+
+static uint64_t monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+#ifdef __x86_64__
+#define READ_TICKS __builtin_ia32_rdtsc
+#else
+#define READ_TICKS monotonic_ns
+#endif
 
 /// The quickest of a few tries, since the thread may be preempted between the two clocks.
 static void read_both_clocks(uint64_t *ticks, uint64_t *ns)
@@ -61,9 +79,10 @@ static struct ascope_ring *take_ring(void)
     return ring;
 }
 
-bool ascope_recorder_check(void)
+/// Finds the thread a ring, or measures its clock again. False if it has none.
+__attribute__((noinline)) static bool check_ring(void)
 {
-    struct recorder_thread *self = &ascope_recorder_thread;
+    struct recorder_thread *self = &recorder_thread;
     thread_id();
     if (!self->ring && !(self->ring = take_ring()))
         return false;
@@ -79,9 +98,22 @@ bool ascope_recorder_check(void)
     return true;
 }
 
+__attribute__((noinline)) void ascope_recorder_write(uint64_t task, uint64_t detail, unsigned kind,
+                                                     unsigned state)
+{
+    uint64_t ticks = READ_TICKS();
+    if (__builtin_expect(ticks >= recorder_thread.next_check, 0) && !check_ring())
+        return;
+    struct ascope_ring *ring = recorder_thread.ring;
+    uint64_t number = ring->written;
+    ring->events[number % ASCOPE_RING_EVENTS] =
+        (struct ascope_ring_event){ticks, task, detail, ascope_tables_thread.id, kind, state};
+    publish(&ring->written, number + 1);
+}
+
 void ascope_recorder_leave(void)
 {
-    if (ascope_recorder_thread.ring)
-        __atomic_store_n(&ascope_recorder_thread.ring->is_taken, false, __ATOMIC_RELEASE);
-    ascope_recorder_thread = (struct recorder_thread){0};
+    if (recorder_thread.ring)
+        __atomic_store_n(&recorder_thread.ring->is_taken, false, __ATOMIC_RELEASE);
+    recorder_thread = (struct recorder_thread){0};
 }

@@ -40,10 +40,11 @@ struct ascope_task_record *ascope_hook_current_task(void)
     return runs_on(task, ascope_tables_thread.id) ? task : NULL;
 }
 
-static inline void record_wake(const struct ascope_task_record *task)
+__attribute__((always_inline)) static inline struct ascope_ring_event
+probe_wake(const struct ascope_task_record *task)
 {
     const struct ascope_task_record *waker = ascope_hook_current_task();
-    RECORD_EVENT(wake, ASCOPE_EVENT_WAKE, task, waker ? waker->id : 0);
+    return PROBE_EVENT(wake, ASCOPE_EVENT_WAKE, task, waker ? waker->id : 0);
 }
 
 static uint64_t next_id(void)
@@ -70,9 +71,27 @@ struct ascope_task_record *ascope_hook_spawn(const void *frame, const void *type
     task->name = 0;
     task->context = spawner ? ascope_labels_share(spawner->context) : 0;
     task->spare_wait_list = 0;
-    RECORD_EVENT(spawn, ASCOPE_EVENT_SPAWN, task, (uintptr_t)type);
+    record_event(PROBE_EVENT(spawn, ASCOPE_EVENT_SPAWN, task, (uintptr_t)type));
     enter_and_date(task, ASCOPE_RECORD_NEW);
     return task;
+}
+
+static inline void enter_queue(struct ascope_task_record *task, uint64_t queued)
+{
+    task->queued = queued;
+    enter(task, ASCOPE_RECORD_QUEUED);
+}
+
+/// With no wake before it, an enqueue is itself the event.
+__attribute__((noinline)) static void enter_queue_unwoken(struct ascope_task_record *task,
+                                                          uint64_t queued)
+{
+    struct ascope_ring_event event = state_of(task) == ASCOPE_RECORD_RUNNING
+                                         ? PROBE_EVENT(yield, ASCOPE_EVENT_YIELD, task, queued)
+                                         : probe_wake(task);
+    end_run(task);
+    enter_queue(task, queued);
+    record_event(event);
 }
 
 void ascope_hook_enqueue(struct ascope_task_record *task, struct ascope_queue_record *queue,
@@ -86,22 +105,20 @@ void ascope_hook_enqueue(struct ascope_task_record *task, struct ascope_queue_re
         order = __atomic_sub_fetch(&queue->front, 1, __ATOMIC_RELAXED);
     uint64_t queued = (queue ? queue->number << ASCOPE_QUEUE_NUMBER_SHIFT : 0) |
                       (order & ((UINT64_C(1) << ASCOPE_QUEUE_NUMBER_SHIFT) - 1));
-    if (state_of(task) == ASCOPE_RECORD_RUNNING)
-        RECORD_EVENT(yield, ASCOPE_EVENT_YIELD, task, queued);
-    else if (state_of(task) == ASCOPE_RECORD_PARKED &&
-             !__atomic_load_n(&task->is_woken, __ATOMIC_RELAXED))
-        record_wake(task);
-    end_run(task);
-    task->queued = queued;
-    enter(task, ASCOPE_RECORD_QUEUED);
+    if (state_of(task) == ASCOPE_RECORD_RUNNING ||
+        (state_of(task) == ASCOPE_RECORD_PARKED &&
+         !__atomic_load_n(&task->is_woken, __ATOMIC_RELAXED)))
+        enter_queue_unwoken(task, queued);
+    else
+        enter_queue(task, queued);
 }
 
 void ascope_hook_run(struct ascope_task_record *task)
 {
     if (!task)
         return;
-    RECORD_EVENT(run, ASCOPE_EVENT_RUN, task,
-                 task->frames[!!(task->status & ASCOPE_STATUS_SECOND_FRAME)].type);
+    record_event(PROBE_EVENT(run, ASCOPE_EVENT_RUN, task,
+                             task->frames[!!(task->status & ASCOPE_STATUS_SECOND_FRAME)].type));
     end_run(task);
     task->thread = thread_id();
     task->resumed = 0;
@@ -119,10 +136,11 @@ void ascope_hook_resume(struct ascope_task_record *task, const void *frame)
 
 static inline void park(struct ascope_task_record *task, uint64_t wait)
 {
-    RECORD_EVENT(park, ASCOPE_EVENT_PARK, task, wait);
+    struct ascope_ring_event event = PROBE_EVENT(park, ASCOPE_EVENT_PARK, task, wait);
     end_run(task);
     publish(&task->wait, wait);
     enter(task, ASCOPE_RECORD_PARKED);
+    record_event(event);
 }
 
 void ascope_hook_park(struct ascope_task_record *task, enum ascope_wait_kind kind, uint64_t value)
@@ -174,15 +192,16 @@ void ascope_hook_wake(struct ascope_task_record *task)
 {
     if (!task)
         return;
-    record_wake(task);
+    struct ascope_ring_event event = probe_wake(task);
     __atomic_store_n(&task->is_woken, true, __ATOMIC_RELAXED);
+    record_event(event);
 }
 
 void ascope_hook_finish(struct ascope_task_record *task)
 {
     if (!task)
         return;
-    RECORD_EVENT(finish, ASCOPE_EVENT_FINISH, task, 0);
+    record_event(PROBE_EVENT(finish, ASCOPE_EVENT_FINISH, task, 0));
     end_run(task);
     enter(task, ASCOPE_RECORD_FINISHED);
 }
@@ -192,7 +211,7 @@ void ascope_hook_release(struct ascope_task_record *task)
     if (!task)
         return;
     if (state_of(task) != ASCOPE_RECORD_FINISHED)
-        RECORD_EVENT(finish, ASCOPE_EVENT_FINISH, task, 0);
+        record_event(PROBE_EVENT(finish, ASCOPE_EVENT_FINISH, task, 0));
     end_run(task);
     uint64_t name = task->name, context = task->context, wait_list = task->spare_wait_list;
     ascope_tables_give(ASCOPE_TABLE_TASKS, task);

@@ -30,7 +30,9 @@ def hook_costs(*flags: str) -> dict[str, float]:
     subprocess.run(
         ["cc", "-O2", HERE / "hook_costs.c", *HOOKS_FLAGS, *flags, "-o", program], check=True
     )
-    lines = subprocess.check_output([program], text=True).splitlines()
+    # bench_trace.py counts the recorder.
+    environment = {"AWAITSCOPE_RECORDER": "0"}
+    lines = subprocess.check_output([program], text=True, env=environment).splitlines()
     return {name: float(figure) for name, figure in map(str.split, lines)}
 
 

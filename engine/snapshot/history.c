@@ -45,6 +45,19 @@ static void hand_out(struct builder *builder, const event_list *events)
     }
 }
 
+/// A thread in another pid namespace records its own id. One that has ended keeps that.
+static void translate_threads(const struct walker *walker, event_list *events)
+{
+    int inner = 0, outer = 0;
+    VECTOR_EACH (event, events) {
+        if (event->thread != inner) {
+            uint32_t index = walker_thread_index(walker, inner = event->thread);
+            outer = index == ASCOPE_NONE ? inner : walker->stacks.items[index].thread->id;
+        }
+        event->thread = outer;
+    }
+}
+
 void builder_add_histories(struct builder *builder)
 {
     enum { ATTEMPTS = 4 };
@@ -65,6 +78,7 @@ void builder_add_histories(struct builder *builder)
                                   builder->walker->target->label));
     if (!events.count)
         return;
+    translate_threads(builder->walker, &events);
     hand_out(builder, &events);
     if (builder->walker->options->causes && !builder->arena->failed)
         history_add_symptoms(builder, &events);

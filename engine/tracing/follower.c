@@ -108,7 +108,11 @@ static void count_slow_poll(struct tracer *tracer, const struct followed_task *t
     if (time > polls->longest_ns) {
         polls->longest_ns = time;
         polls->task = task->id;
-        polls->thread = task->thread;
+        // The recorder has the ids of the target's pid namespace.
+        const struct walker *walker = tracer->recapture.walker;
+        uint32_t thread = walker_thread_index(walker, task->thread);
+        polls->thread =
+            thread == ASCOPE_NONE ? task->thread : walker->stacks.items[thread].thread->id;
     }
 }
 

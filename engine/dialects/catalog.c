@@ -81,9 +81,9 @@ void catalog_deinit(struct catalog *catalog)
         word_map_deinit(&(*type)->states);
     }
     free(catalog->types.items);
-    struct word_map *maps[] = {&catalog->signatures,      &catalog->keyed_types,
-                               &catalog->keyed_modules,   &catalog->shapes,
-                               &catalog->types_by_layout, &catalog->ownerships};
+    struct word_map *maps[] = {
+        &catalog->signatures, &catalog->keyed_types,     &catalog->keyed_modules, &catalog->shapes,
+        &catalog->task_kinds, &catalog->types_by_layout, &catalog->ownerships};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         word_map_deinit(maps[i]);
 }

@@ -28,8 +28,10 @@ struct catalog {
     struct word_map shapes;          ///< by the DWARF type that they were made from
     struct word_map types_by_layout; ///< likewise
     struct word_map ownerships;      ///< of what Rust's frames have saved, by state
-    bool has_read_images;            ///< those of a JIT
-    pthread_mutex_t lock;            ///< for the program, in catalog_state()
+    struct word_map task_kinds;      ///< of Rust's runtimes, by vtable
+    bool knows_task_kinds, has_header_runtime;
+    bool has_read_images; ///< those of a JIT
+    pthread_mutex_t lock; ///< for the program, in catalog_state()
 };
 
 /// Deinitialize the catalog even if this fails.

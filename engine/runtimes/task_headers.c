@@ -11,7 +11,6 @@ static const struct header_runtime *const runtimes[] = {&tokio_runtime, &smol_ru
 struct finder {
     struct catalog *catalog;
     struct program *program;
-    struct word_map kinds; ///< by vtable
     struct PER_JOB finder_job {
         header_list found; ///< with the address of the pointer to the vtable
         bool has_failed;
@@ -60,8 +59,8 @@ static void add_vtables(struct finder *finder, struct range range, const struct 
             pattern.vtable = at + i * WORD_SIZE - poll_offset;
             pattern.poll = words[i];
             void *kind = arena_copy(arena, &pattern, sizeof pattern);
-            arena_check(arena,
-                        kind && word_map_set(&finder->kinds, pattern.vtable, (uintptr_t)kind));
+            arena_check(arena, kind && word_map_set(&finder->catalog->task_kinds, pattern.vtable,
+                                                    (uintptr_t)kind));
         }
     }
 }
@@ -104,7 +103,7 @@ static void take_pointers(void *context, size_t index, const struct sifted_read 
     const uint64_t *words = sifted->read->buffer;
     for (size_t i = 0; i < sifted->place_count; i++) {
         size_t place = sifted->places[i];
-        struct task_kind *kind = word_map_get_pointer(&finder->kinds, words[place]);
+        struct task_kind *kind = word_map_get_pointer(&finder->catalog->task_kinds, words[place]);
         if (kind)
             job->has_failed |=
                 !vector_push(&job->found, {sifted->read->address + place * WORD_SIZE, kind});
@@ -141,14 +140,15 @@ bool task_headers_find(struct catalog *catalog, const struct ascope_capture_opti
 {
     struct program *program = catalog->program;
     struct finder finder = {catalog, program};
-    bool has_runtime = false;
     VECTOR_EACH (module, &program->modules)
-        for (size_t i = 0; (*module)->has_rust && i < COUNT_OF(runtimes); i++)
-            has_runtime |= find_kinds(&finder, *module, runtimes[i]);
-    if (finder.kinds.count)
-        arena_check(&program->arena,
-                    memory_scan_run(&(struct memory_scan){program->target, options, &finder.kinds,
-                                                          0, take_pointers, &finder}));
+        for (size_t i = 0;
+             !catalog->knows_task_kinds && (*module)->has_rust && i < COUNT_OF(runtimes); i++)
+            catalog->has_header_runtime |= find_kinds(&finder, *module, runtimes[i]);
+    catalog->knows_task_kinds = true;
+    if (catalog->task_kinds.count)
+        arena_check(&program->arena, memory_scan_run(&(struct memory_scan){
+                                         program->target, options, &catalog->task_kinds, 0,
+                                         take_pointers, &finder}));
     for (struct finder_job *job = finder.jobs; job < finder.jobs + MAX_JOBS; job++) {
         arena_check(&program->arena,
                     !job->has_failed && vector_reserve(headers, headers->count + job->found.count));
@@ -161,8 +161,7 @@ bool task_headers_find(struct catalog *catalog, const struct ascope_capture_opti
         }
         free(job->found.items);
     }
-    word_map_deinit(&finder.kinds);
-    return has_runtime;
+    return catalog->has_header_runtime;
 }
 
 const struct header_runtime *task_headers_running_in(const struct function *function,

@@ -21,8 +21,9 @@ bool polled_init(struct walker *walker)
     polled->schedulers.program = &walker->program;
     polled->is_present = task_headers_find(&walker->catalog, walker->options, &headers);
     VECTOR_EACH (module, &walker->program.modules)
-        polled->is_present |=
-            walker->program.warnings.count == warning_count && can_block_on(*module);
+        polled->is_present =
+            polled->is_present ||
+            (walker->program.warnings.count == warning_count && can_block_on(*module));
     if (!walker_check(walker, vector_reserve(&polled->tasks, headers.count)))
         return false;
     VECTOR_EACH (header, &headers)

@@ -11,7 +11,7 @@ const volatile uint64_t namespace_device, namespace_inode; // the tracer's, for 
 uint64_t attachment; // counts them; 0 while the probes are to do nothing
 uint64_t hits, lost;
 
-/// The outermost run that a thread is in.
+/// The outermost resume that a thread is in, or the innermost poll.
 struct run {
     uint64_t task; ///< 0 for none
     uint64_t stack;
@@ -169,7 +169,7 @@ static __always_inline void follow_call(enum ascope_probe_role role, uint64_t ar
             return;
         stream(ASCOPE_EVENT_PARK, run->task, 0);
         run->task = 0;
-    } else if (!run->task || stack >= run->stack) {
+    } else if (!run->task || stack >= run->stack || role == ASCOPE_PROBE_POLL) {
         struct ascent ascent = {argument, key, 0, 0};
         if (role == ASCOPE_PROBE_RESUME) {
             try_as_root(&ascent, argument);

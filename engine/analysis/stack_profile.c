@@ -134,9 +134,10 @@ uint32_t stack_profile_add_branch(struct stack_profile *profile,
     struct label_text wait, standing = {0};
     const struct report report = {.snapshot = snapshot, .tree.labeller = *labeller};
     const uint16_t cut = ASCOPE_MARK_INCOMPLETE | ASCOPE_MARK_CYCLE | ASCOPE_MARK_WILD_POINTER;
-    label_append(&standing, "%s%s%s",
+    label_append(&standing, "%s%s%s%s",
                  marks & ASCOPE_MARK_NOT_AWAITED ? "not awaited" : report_state_name(state),
                  marks & ASCOPE_MARK_UNVERIFIED ? ", unverified" : "",
+                 marks & ASCOPE_MARK_AMBIGUOUS ? ", ambiguous" : "",
                  marks & cut && state != ASCOPE_TASK_RUNNING ? ", incomplete" : "");
     bool is_waiting = state == ASCOPE_TASK_WAITING || state == ASCOPE_TASK_SUSPENDED;
     return stack_profile_add(
@@ -150,7 +151,7 @@ uint32_t stack_profile_add_cohort(struct stack_profile *profile, const struct st
                                   const struct cohort *cohort, uint64_t weight)
 {
     const struct stack_node *group = &tree->nodes.items[cohort->node];
-    return stack_profile_add_branch(profile, &tree->labeller, cohort->task, group->frame,
+    return stack_profile_add_branch(profile, &tree->labeller, cohort->task, cohort->frame,
                                     group->marks, weight * cohort->count);
 }
 

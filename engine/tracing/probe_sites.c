@@ -90,6 +90,20 @@ void probe_plan_add_hooks(struct probe_plan *plan)
     plan->has_wakes = true;
 }
 
+/// The function that one of a single jump stands for, or else that itself.
+static struct range follow_forwarding(struct module *module, struct range code)
+{
+    struct machine machine;
+    machine_init(&machine);
+    struct flow *flow = flow_create(module, &code, 1, &machine, NO_INSTRUCTION);
+    uint64_t target = 0;
+    if (flow && flow->instructions.items[flow->entry].operation == OP_JUMP)
+        flow_callee(flow, flow->entry, &target);
+    flow_destroy(flow);
+    const struct symbol *function = target ? module_function_at(module, target) : NULL;
+    return function && function->range.start == target ? function->range : code;
+}
+
 /// The entry, each return, and each jump that leaves the function.
 static void add_function(struct site_list *sites, struct range code, uint64_t cookie)
 {
@@ -111,6 +125,13 @@ static void add_function(struct site_list *sites, struct range code, uint64_t co
     flow_destroy(flow);
 }
 
+/// Whether a poll function is of the blocking pool, whose tasks are meant to hold their threads.
+static bool may_block(struct module *module, uint64_t poll)
+{
+    const struct function *function = module_function_info(module, poll);
+    return function && text_contains(scope_name(function, 0), "blocking::task::BlockingTask");
+}
+
 /// Both of rustc's manglings spell a path so. These survive any optimization, being in vtables.
 static void add_tokio_sites(struct site_list *sites)
 {
@@ -119,8 +140,8 @@ static void add_tokio_sites(struct site_list *sites)
         if (!module_symbol(sites->module, i, &symbol) || !symbol.is_function)
             continue;
         if (text_contains(symbol.name, "5tokio7runtime4task3raw4poll") &&
-            !text_contains(symbol.name, ".cold")) {
-            add_function(sites, symbol.range,
+            !text_contains(symbol.name, ".cold") && !may_block(sites->module, symbol.range.start)) {
+            add_function(sites, follow_forwarding(sites->module, symbol.range),
                          symbol.range.start << ASCOPE_PROBE_ROLE_BITS | ASCOPE_PROBE_POLL);
         } else if (text_contains(symbol.name, "5tokio7runtime4task3raw8schedule")) {
             add_site(sites, symbol.range.start, ASCOPE_PROBE_SCHEDULE);

@@ -14,6 +14,7 @@ import pytest
 
 from async_c import ASYNC_SUBJECTS, GCC_O2, marked_lines
 from awaitscope_cli import AWAITSCOPE, BUILT, run, text
+from rust_builds import RELEASE
 from subject_process import PATIENCE_SECONDS, wait_until
 from toolchains import CLANG_BUILD, GCC_BUILD, require_program
 from tracing_tools import folded_stacks, functions, pprof, require_bpf
@@ -128,6 +129,31 @@ def test_snapshots_find_the_shares_of_cpp_coroutines(start, dialect_build, ends_
     report = report_of(subject, "--budget", 10)
     assert report["target"]["ended"] == ends_early
     assert_naps(subject, report, 0.05)
+
+
+@pytest.mark.parametrize("ends_early", [False, True])
+def test_snapshots_find_the_shares_of_tokio_tasks(start, ends_early):
+    subject = start(RELEASE.compile(), "naps", env={"ENDS_EARLY": "1"} if ends_early else {})
+    report = report_of(subject, "--budget", 10)
+    assert report["target"]["ended"] == ends_early
+    assert_naps(subject, report, 0.05)
+    assert report["wall"][0]["wait"] == "timer"
+
+
+def test_uprobes_follow_the_polls_and_wakes_of_tokio(start):
+    require_bpf()
+    subject = start(RELEASE.compile(), "orders")
+    report = report_of(subject, "--slow-polls", 100, "--budget", 10)
+    wakes = {(each["waker"], each["woken"]): each["count"] for each in report["wakes"]}
+    orders = len(spans(subject, report, "order"))
+    pair = ("shop::rhythms::produce", "shop::rhythms::consume")
+    assert wakes[pair] == pytest.approx(orders, abs=1)
+    latencies = {each["function"]: each["count"] for each in report["latencies"]}
+    assert latencies[pair[1]] == pytest.approx(orders, abs=1)
+    polls = report["slow_polls"]
+    blocks = len(spans(subject, report, "block"))
+    assert sum(each["count"] for each in polls) == pytest.approx(blocks, abs=1)
+    assert stack_of(polls[0])[-2:] == ["block_worker", "produce"]
 
 
 @pytest.mark.parametrize("lacking", [("bpf",), ("perfmon",), ("bpf", "perfmon")])

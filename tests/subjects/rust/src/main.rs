@@ -4,6 +4,7 @@
 mod churn;
 mod combinators;
 mod locals;
+mod rhythms;
 mod runtimes;
 mod session;
 mod smol_tasks;
@@ -26,6 +27,8 @@ fn main() {
             "runtimes" => runtimes::start(),
             "running" => runtimes::start_running(),
             "ended" => runtimes::start_ended(),
+            "naps" => rhythms::perform(true),
+            "orders" => rhythms::perform(false),
             "smol" => smol_tasks::start(),
             "churn" => {
                 churn::start();

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from async_c import ASYNC_SUBJECTS
 from awaitscope_cli import AWAITSCOPE, BUILT
 from described_programs import HOOKS, HOOKS_FLAGS
 from measuring import HERE, ROUNDS, Goal, judge
@@ -124,7 +125,8 @@ def server_goals(folder: Path) -> list[Goal]:
     """The machine drifts by more than 1%, so the tracer is stopped for every other window."""
     program = folder / "loaded_echo"
     subprocess.run(
-        [BUILT / "awaitscope-cc", "-O2", "-g", HERE / "loaded_echo.c", "-o", program], check=True
+        [BUILT / "awaitscope-cc", "-O2", "-g", ASYNC_SUBJECTS / "loaded_echo.c", "-o", program],
+        check=True,
     )
     with Subject(program, directory=folder) as server:
         throughput(server.wait_until_ready())

@@ -19,7 +19,7 @@ from subject_process import Subject, wait_until
 from toolchains import require_program
 from tracing_tools import require_bpf
 
-RECORDER_OFF = {"AWAITSCOPE_RECORDER": "0"}
+RECORDER_OFF, RECORDER_ON = {"AWAITSCOPE_RECORDER": "0"}, {"AWAITSCOPE_RECORDER": "1"}
 WINDOW_SECONDS, WINDOW_PAIRS = 0.1, 150
 
 
@@ -44,9 +44,9 @@ def idle_goals(folder: Path) -> list[Goal]:
     sources = (f"-I{HOOKS}/include", "-w", "-D_GNU_SOURCE", folder / "hooks.c")
     unprobed = compile_c(folder, "unprobed", "hook_costs.c", *sources, f"-I{folder}")
     probed = compile_c(folder, "probed", "hook_costs.c", *sources)
-    variants = [(unprobed, RECORDER_OFF), (probed, RECORDER_OFF), (probed, {})]
+    variants = [(unprobed, RECORDER_OFF), (probed, RECORDER_OFF), (probed, RECORDER_ON)]
     rounds = [[hook_cost(*variant) for variant in variants] for _ in range(ROUNDS)]
-    bare, with_probes, recording = map(min, zip(*rounds, strict=True))
+    bare, with_probes, recording = (min(each[i] for each in rounds) for i in range(3))
     return [
         Goal("ns that an unattached probe adds", with_probes - bare, 0.5),
         Goal("ns that the recorder adds to an event", recording - with_probes, 15),

@@ -52,6 +52,9 @@ bool process_list_resident(struct process *process, int pagemap, const struct ma
 ASCOPE_MUST_CHECK struct ascope_error *process_list_threads(const struct process *process,
                                                             thread_ids *ids);
 
+/// The CPU time that a thread has used, in nanoseconds; 0 if it is gone.
+uint64_t process_run_time(const struct process *process, int id);
+
 /// The motion operations; target.h says what each does.
 struct ascope_error *process_sample_threads(struct ascope_target *target);
 int process_inner_id(const struct ascope_target *target, int id);

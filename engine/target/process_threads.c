@@ -192,7 +192,7 @@ bool process_has_rested(struct ascope_target *target)
     return process->cpu_time && clock_read(process->cpu_clock) == process->cpu_time;
 }
 
-static uint64_t read_run_time(const struct process *process, int id)
+uint64_t process_run_time(const struct process *process, int id)
 {
     char text[128];
     process_read_file(process, text, sizeof text, "task/%d/schedstat", id);
@@ -207,7 +207,7 @@ void process_watch_threads(struct ascope_target *target)
         if (is_at_work(process, thread->id))
             arena_check(&target->arena,
                         vector_push(&process->watched,
-                                    {thread->id, read_run_time(process, thread->id), 0}));
+                                    {thread->id, process_run_time(process, thread->id), 0}));
 }
 
 bool process_have_threads_advanced(struct ascope_target *target, unsigned times)
@@ -219,7 +219,7 @@ bool process_have_threads_advanced(struct ascope_target *target, unsigned times)
     VECTOR_EACH (thread, &process->watched) {
         if (thread->advances >= enough)
             continue;
-        uint64_t run_time = read_run_time(process, thread->id);
+        uint64_t run_time = process_run_time(process, thread->id);
         thread->advances += is_at_work(process, thread->id) ? run_time != thread->run_time : enough;
         thread->run_time = run_time;
         all &= thread->advances >= enough;

@@ -1,5 +1,6 @@
 /// From snapshots to the wall profile and the CPU profile.
 #include "base/error.h"
+#include "target/process.h"
 #include "tracing/tracer.h"
 
 void tracer_warn(struct tracer *tracer, const struct ascope_error *warning)
@@ -79,26 +80,26 @@ static bool is_at_work(const struct ascope_thread *thread)
     return !thread->is_blocked && thread->top != ASCOPE_NONE;
 }
 
-/// The CPU time since the last sample that found any thread at work goes to those that this finds.
+/// A thread that is found at work gets all the CPU time that it has used since it last was. One
+/// that only waits for a processor thus gets none.
 static void add_cpu_sample(struct tracer *tracer)
 {
     const struct ascope_snapshot *snapshot = tracer->recapture.snapshot;
-    clockid_t clock;
-    uint64_t used = clock_getcpuclockid(snapshot->pid, &clock) ? 0 : clock_read(clock);
-    size_t count = 0;
-    for (size_t i = 0; i < snapshot->thread_count; i++)
-        count += is_at_work(&snapshot->threads[i]);
-    if (!tracer->target_cpu)
-        tracer->target_cpu = used;
-    if (!count || used <= tracer->target_cpu)
-        return;
     struct stack_profile *cpu = &tracer->trace->cpu;
-    for (size_t i = 0; i < snapshot->thread_count; i++)
-        if (is_at_work(&snapshot->threads[i]))
-            stack_profile_add(cpu,
-                              stack_profile_stack(cpu, snapshot, snapshot->threads[i].top, true),
-                              (struct profile_activity){0}, (used - tracer->target_cpu) / count);
-    tracer->target_cpu = used;
+    bool is_first = !tracer->thread_cpu.count;
+    for (const struct ascope_thread *thread = snapshot->threads;
+         thread < snapshot->threads + snapshot->thread_count; thread++) {
+        if (!is_first && !is_at_work(thread))
+            continue;
+        uint64_t used =
+            1 + process_run_time((struct process *)tracer->recapture.target, thread->id);
+        uint64_t counted = word_map_get(&tracer->thread_cpu, thread->id);
+        if (used <= counted ||
+            !tracer_check(tracer, word_map_set(&tracer->thread_cpu, thread->id, used)) || is_first)
+            continue;
+        stack_profile_add(cpu, stack_profile_stack(cpu, snapshot, thread->top, true),
+                          (struct profile_activity){0}, used - counted);
+    }
 }
 
 void tracer_add_sample(struct tracer *tracer, uint64_t now)

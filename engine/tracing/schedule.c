@@ -241,6 +241,7 @@ struct ascope_error *ascope_trace_run(struct ascope_target *target,
     recapture_deinit(&tracer.recapture);
     free(tracer.last_census.items);
     word_map_deinit(&tracer.warnings);
+    word_map_deinit(&tracer.thread_cpu);
     if (err)
         ascope_trace_destroy(trace);
     *result = err ? NULL : trace;

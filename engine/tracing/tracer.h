@@ -56,8 +56,8 @@ struct tracer {
 
     // samples.c
     census last_census;
-    uint64_t last_sample; ///< when that was taken; 0 while the probes keep the wall profile
-    uint64_t target_cpu;  ///< up to which the CPU profile reaches
+    uint64_t last_sample;       ///< when that was taken; 0 while the probes keep the wall profile
+    struct word_map thread_cpu; ///< by id, how much of its CPU time has been counted, plus one
     struct word_map warnings;
 
     struct recorder recorder;

@@ -297,3 +297,16 @@ def test_a_member_that_is_missing_is_named_and_costs_only_its_wait(start, tmp_pa
     assert places(tasks["sleeps"][0]["branches"][0]["frames"]) == expected
     assert tasks["sleeps"][0]["waits"] == []
     assert tasks["locks"][0]["waits"][0]["kind"] == "mutex"
+
+
+@pytest.mark.unsanitized
+def test_gdb_shows_stacks_and_locals(start):
+    require_program("gdb")
+    subject = start(RELEASE.compile(), "locals")
+    moves = tasks_by_root(dump(subject.pid, "--all"))["moves"][1]
+    commands = ["async dump", f"async task {moves['id']}", "async up", "async locals"]
+    options = [word for command in commands for word in ("-ex", command)]
+    output = text("gdb", "-nx", "-batch", "-p", subject.pid, *options)
+    assert "4 tasks in 3 groups" in output
+    assert "given = <moved>\n" in output
+    assert 'maybe = "maybe"\n' in output

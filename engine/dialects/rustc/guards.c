@@ -14,27 +14,27 @@ enum { DEEPEST_MEMBER = 12, MOST_GUARDS = 64, MOST_MESSAGES = 1 << 16 };
 /// the first whose path is there counts.
 static const struct known_guard {
     const char *pattern;
-    enum ascope_wait_kind kind;
     const char *resource;
+    enum ascope_wait_kind kind;
     enum guard_role role;
     const char *count;
 } known[] = {
-    {"tokio::sync::mutex::*MutexGuard", ASCOPE_WAIT_MUTEX, "&lock.s"},
-    {"tokio::sync::mutex::*MutexGuard", ASCOPE_WAIT_MUTEX, "s"},
-    {"tokio::sync::rwlock::*ReadGuard", ASCOPE_WAIT_READ_LOCK, "&lock.s"},
-    {"tokio::sync::rwlock::*ReadGuard", ASCOPE_WAIT_READ_LOCK, "s"},
-    {"tokio::sync::rwlock::*WriteGuard", ASCOPE_WAIT_WRITE_LOCK, "&lock.s"},
-    {"tokio::sync::rwlock::*WriteGuard", ASCOPE_WAIT_WRITE_LOCK, "s"},
-    {"tokio::sync::semaphore::*Permit", ASCOPE_WAIT_SEMAPHORE, "&sem.ll_sem"},
-    {"tokio::sync::batch_semaphore::Acquire", ASCOPE_WAIT_SEMAPHORE, "semaphore", GUARD_GRANTED,
+    {"tokio::sync::mutex::*MutexGuard", "&lock.s", ASCOPE_WAIT_MUTEX},
+    {"tokio::sync::mutex::*MutexGuard", "s", ASCOPE_WAIT_MUTEX},
+    {"tokio::sync::rwlock::*ReadGuard", "&lock.s", ASCOPE_WAIT_READ_LOCK},
+    {"tokio::sync::rwlock::*ReadGuard", "s", ASCOPE_WAIT_READ_LOCK},
+    {"tokio::sync::rwlock::*WriteGuard", "&lock.s", ASCOPE_WAIT_WRITE_LOCK},
+    {"tokio::sync::rwlock::*WriteGuard", "s", ASCOPE_WAIT_WRITE_LOCK},
+    {"tokio::sync::semaphore::*Permit", "&sem.ll_sem", ASCOPE_WAIT_SEMAPHORE},
+    {"tokio::sync::batch_semaphore::Acquire", "semaphore", ASCOPE_WAIT_SEMAPHORE, GUARD_GRANTED,
      "node.state"},
-    {"tokio::sync::mpsc::chan::Tx", ASCOPE_WAIT_SEND, CHANNEL, GUARD_COUNTED, "inner.tx_count"},
-    {"tokio::sync::mpsc::chan::Rx", ASCOPE_WAIT_RECEIVE, CHANNEL, GUARD_RECEIVER},
-    {"tokio::sync::oneshot::Sender", ASCOPE_WAIT_SEND, "inner", GUARD_REPLY},
-    {"futures_channel::oneshot::Sender", ASCOPE_WAIT_SEND, "inner", GUARD_REPLY},
-    {"std::sync::*::MutexGuard", ASCOPE_WAIT_MUTEX, "&lock.inner.futex"},
-    {"async_lock::mutex::MutexGuard*", ASCOPE_WAIT_MUTEX, "__0.lock_ops.inner"},
-    {"async_lock::semaphore::SemaphoreGuard*", ASCOPE_WAIT_SEMAPHORE, "__0.event.inner"},
+    {"tokio::sync::mpsc::chan::Tx", CHANNEL, ASCOPE_WAIT_SEND, GUARD_COUNTED, "inner.tx_count"},
+    {"tokio::sync::mpsc::chan::Rx", CHANNEL, ASCOPE_WAIT_RECEIVE, GUARD_RECEIVER},
+    {"tokio::sync::oneshot::Sender", "inner", ASCOPE_WAIT_SEND, GUARD_REPLY},
+    {"futures_channel::oneshot::Sender", "inner", ASCOPE_WAIT_SEND, GUARD_REPLY},
+    {"std::sync::*::MutexGuard", "&lock.inner.futex", ASCOPE_WAIT_MUTEX},
+    {"async_lock::mutex::MutexGuard*", "__0.lock_ops.inner", ASCOPE_WAIT_MUTEX},
+    {"async_lock::semaphore::SemaphoreGuard*", "__0.event.inner", ASCOPE_WAIT_SEMAPHORE},
 };
 
 static bool read_guard(const struct known_guard *row, struct guard *guard)

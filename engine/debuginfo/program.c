@@ -8,19 +8,8 @@
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
-
-/// A system's libraries have their debug files under their build ids. The standard search would go
-/// on to load the debuginfod client and ask a server about each, which takes longer than a dump.
-static int find_debug_file(Dwfl_Module *dwfl, void **user, const char *name, Dwarf_Addr base,
-                           const char *path, const char *link, GElf_Word checksum, char **found)
-{
-    const struct module *module = *user;
-    return (module->is_system ? dwfl_build_id_find_debuginfo : dwfl_standard_find_debuginfo)(
-        dwfl, user, name, base, path, link, checksum, found);
-}
-
-static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
 
 struct build_id {
     char hex[2 * 32 + 1]; ///< empty where there is none
@@ -35,6 +24,37 @@ static struct build_id build_id_of(Elf *elf)
         snprintf(id.hex + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
     return id;
 }
+
+/// A debugger may have been told where the debug info is. -1 unless that is of the same build.
+static int open_debuggers_file(const struct module *module, char **found)
+{
+    const struct ascope_target *target = module->program->target;
+    const char *path = target->operations->debug_path
+                           ? target->operations->debug_path(target, module->range.start)
+                           : NULL;
+    AUTO_CLOSE int file = path ? open_regular_file(path) : -1;
+    Elf *elf = file < 0 ? NULL : elf_begin(file, ELF_C_READ_MMAP, NULL);
+    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    bool fits = dwarf && !strcmp(build_id_of(elf).hex, build_id_of(module->elf).hex);
+    dwarf_end(dwarf);
+    elf_end(elf);
+    return fits && (*found = strdup(path)) ? fcntl(file, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+/// A system's libraries have their debug files under their build ids. The standard search would go
+/// on to load the debuginfod client and ask a server about each, which takes longer than a dump.
+static int find_debug_file(Dwfl_Module *dwfl, void **user, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word checksum, char **found)
+{
+    const struct module *module = *user;
+    int file = module->is_system ? -1 : open_debuggers_file(module, found);
+    if (file >= 0)
+        return file;
+    return (module->is_system ? dwfl_build_id_find_debuginfo : dwfl_standard_find_debuginfo)(
+        dwfl, user, name, base, path, link, checksum, found);
+}
+
+static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
 
 /// A core holds the first page of each ELF file, which has the build id. False for other files.
 static bool read_loaded_id(struct ascope_target *target, const struct mapping *mapping,

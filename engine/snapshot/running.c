@@ -110,6 +110,22 @@ static struct found_frame *search_native_frame(struct walker *walker,
     return candidates.are_several ? NULL : candidates.only;
 }
 
+/// GCC knows which registers a small callee leaves alone, and may keep the frame in no other.
+static struct found_frame *search_spared_registers(const struct walker *walker,
+                                                   const struct native_stack *stack, uint32_t index,
+                                                   const struct frame_whereabouts *where,
+                                                   const struct frame_type *type)
+{
+    enum { DEEPEST_CALLEE = 2 };
+    const struct registers *innermost = &stack->frames.items->registers;
+    struct candidates candidates = {0};
+    bool may_be_spared = index <= DEEPEST_CALLEE && !(where->registers & CALLEE_SAVED);
+    for (unsigned number = 0; may_be_spared && number < RIP; number++)
+        if (where->registers >> number & 1 && registers_have(innermost, number))
+            consider(&candidates, frame_of_type(walker, type, innermost->values[number]));
+    return candidates.are_several ? NULL : candidates.only;
+}
+
 /// Code of a coroutine outside its resume function is creating a frame, or resuming one that the
 /// optimizer could see. Any other frame of the type that the stack happens to point at is not that.
 static bool may_run_inlined(const struct walker *walker, const struct found_frame *frame,
@@ -186,7 +202,8 @@ static struct sighting identify(struct walker *walker, const struct native_stack
                 sighting.frame = NULL;
             return sighting;
         }
-        if (where.has_suspended)
+        if (where.has_suspended ||
+            (sighting.frame = search_spared_registers(walker, stack, call->frame, &where, type)))
             return sighting;
         struct candidates all = {0};
         if (is_resumed)

@@ -179,3 +179,8 @@ def test_branches_of_one_task_have_numbers_of_their_own(gdb, dialect_build):
     last = int(re.findall(r"^#(\d+)", printed, re.MULTILINE)[-1])
     joint = re.findall(r"Another branch of (#\d+)", printed)[-1]
     assert gdb(f"async frame {last}", "async up").startswith(joint)
+
+
+def test_a_frame_that_gcc_keeps_in_a_register_which_the_callee_spares(gdb):
+    gdb.stop_at("*greet if $rdi == 2", GCC_BUILD.compile("stepped_shapes.cpp"), "consumer")
+    assert re.search(r"#1 +counter .*running", gdb("async bt"))

@@ -268,3 +268,20 @@ def test_the_shared_engine_exports_only_its_api():
     names = subprocess.check_output(command, text=True).split()
     assert "ascope_capture" in names
     assert [name for name in names if not name.startswith("ascope_")] == []
+
+
+@pytest.mark.parametrize("way", ["started", "core"])
+@pytest.mark.parametrize("command", ["symbol-file {}", "set debug-file-directory {}"])
+def test_debug_info_that_only_gdb_was_told_of(gdb, tmp_path, way, command):
+    whole = GCC_BUILD.compile("debugged.cpp")
+    notes = subprocess.check_output(["readelf", "-n", whole], text=True)
+    build_id = re.search(r"Build ID: (\w+)", notes)[1]
+    debug_file = tmp_path / "debug" / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+    debug_file.parent.mkdir(parents=True)
+    subprocess.run(["objcopy", "--only-keep-debug", whole, debug_file], check=True)
+    subprocess.run(["objcopy", "--strip-all", whole, tmp_path / "stripped"], check=True)
+    told = command.format(debug_file if "symbol" in command else tmp_path / "debug")
+    gdb(told, "file stripped", told, "tbreak all_parked", "run </dev/null")
+    if way == "core":
+        gdb("gcore stopped.core", "kill", "core-file stopped.core")
+    assert_stacks(gdb.json("async dump"), {PARKED: 10})

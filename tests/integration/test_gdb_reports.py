@@ -210,7 +210,7 @@ def test_help_and_completion(gdb):
     commands = [line.split()[1] for line in gdb("complete async ").splitlines()]
     listed = re.findall(r"^  (\w+)  ", run("--help").stdout, re.MULTILINE)
     own = ["task", "bt", "frame", "up", "down", "locals", "print", "next", "finish", "break"]
-    assert sorted(commands) == sorted({*listed, *own} - {"gdb"})
+    assert sorted(commands) == sorted({*listed, *own} - {"gdb", "trace"})
     for command in commands:
         assert f"Usage: async {command}" in gdb(f"help async {command}")
     assert "--without=TEXT" in gdb("help async tree")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 
 import pytest
 
@@ -16,6 +17,8 @@ CAPTURES = {
     "kernel_core": Subject.kernel_core,
 }
 
+OTHER_BUILDS = re.compile(r"O0|O3|clang14|newest|libcxx|sanitized|\bdebug\b|fat_lto|v0_mangling")
+
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
@@ -26,10 +29,12 @@ def pytest_runtest_makereport():
 
 
 def pytest_collection_modifyitems(items):
-    """Marks what is run again under the sanitizers: one GCC and one Clang build of each test."""
+    """Marks what is run again under the sanitizers: each test, on its plainest optimized builds."""
     for item in items:
-        build = item.callspec.params.get("build") if hasattr(item, "callspec") else None
-        if build in (None, GCC_BUILD, CLANG_BUILD) and not item.get_closest_marker("unsanitized"):
+        call = getattr(item, "callspec", None)
+        # gcore's cores have the same reader as the kernel's, and take the longest to make.
+        is_repeat = call and (OTHER_BUILDS.search(call.id) or call.params.get("capture") == "gcore")
+        if not is_repeat and not item.get_closest_marker("unsanitized"):
             item.add_marker("representative")
 
 

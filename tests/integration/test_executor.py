@@ -56,7 +56,7 @@ def waiting_tasks(subject):
         ),
         "all operations": (["all_operations"], [never, timer], "all"),
         "all calls": (["idle < all_calls", f"{bottom} < all_calls"], [never, never], "any"),
-        "forgetful": (["forgetful"], [], "any"),
+        "forgetful": (["forgetful"], [("no waker", None)], "any"),
         **{name: (["sleeper"], [timer], "any") for name in joins},
     }
 

@@ -19,7 +19,7 @@ struct Job {
 
 class Scheduler
 {
-  public:
+public:
     ascope_task_record *running = nullptr;
 
     void enqueue(Job job)
@@ -48,7 +48,7 @@ class Scheduler
         }
     }
 
-  private:
+private:
     std::deque<Job> ready;
     ascope_queue_record *queue_record = ascope_hook_queue_create("ready");
 };
@@ -71,7 +71,10 @@ struct [[nodiscard]] Task {
             }
         };
 
-        Task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+        Task get_return_object()
+        {
+            return {std::coroutine_handle<promise_type>::from_promise(*this)};
+        }
         std::suspend_always initial_suspend() { return {}; }
         Return final_suspend() noexcept { return {}; }
         void return_void() {}
@@ -99,7 +102,7 @@ static void spawn(Task task, const std::string &name, const ascope_place *site)
 /// Awaiting it takes it.
 class Mutex
 {
-  public:
+public:
     bool await_ready()
     {
         if (is_locked)
@@ -124,7 +127,7 @@ class Mutex
         }
     }
 
-  private:
+private:
     void give_to(const ascope_task_record *task)
     {
         is_locked = true;

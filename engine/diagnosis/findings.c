@@ -73,8 +73,7 @@ void findings_count_parties(struct findings *findings, size_t *tasks, size_t *th
 {
     arena_check(findings->arena, vector_sort_by_key(&findings->cause.involvements));
     *tasks = *threads = 0;
-    EACH_PARTY(party, &findings->cause)
-    {
+    EACH_PARTY (party, &findings->cause) {
         *tasks += party->node < findings->snapshot->task_count && !party->is_witness;
         *threads += thread_of_node(findings, party->node) != NULL;
     }
@@ -127,8 +126,7 @@ static bool is_established(struct findings *findings)
         return true;
     size_t first = findings->inquiry->suspects.count;
     uint32_t least = UINT32_MAX;
-    EACH_PARTY(party, cause)
-    {
+    EACH_PARTY (party, cause) {
         uint64_t identity = identify(findings, party);
         uint32_t sightings = count_sightings(findings, party, identity);
         least = MIN(least, sightings);
@@ -224,8 +222,7 @@ static void add_parties(struct findings *findings, struct ascope_finding *findin
     struct ascope_party parties[MOST_PARTIES];
     uint64_t hashes[MOST_PARTIES];
     size_t count = 0;
-    EACH_PARTY(party, &findings->cause)
-    {
+    EACH_PARTY (party, &findings->cause) {
         if (party->node == ASCOPE_NONE || party->is_witness)
             continue;
         uint64_t hash = visit_stacks(findings, party, NULL);
@@ -251,8 +248,7 @@ void findings_end(struct findings *findings)
         return;
     uint64_t signature = 0;
     size_t total = 0;
-    EACH_PARTY(party, cause)
-    {
+    EACH_PARTY (party, cause) {
         signature += party->is_witness ? 0 : visit_stacks(findings, party, NULL);
         total += !party->is_witness;
     }
@@ -274,8 +270,7 @@ void findings_end(struct findings *findings)
     draft->size += total;
     VECTOR_EACH (node, &cause->nodes)
         arena_check(findings->arena, vector_push(&draft->nodes, *node));
-    EACH_PARTY(party, cause)
-    {
+    EACH_PARTY (party, cause) {
         if (party->is_witness)
             continue;
         visit_stacks(findings, party, draft);
@@ -297,8 +292,7 @@ static void count_tasks_behind(struct findings *findings)
     VECTOR_EACH (draft, &findings->drafts) {
         while (draft->nodes.count) {
             uint32_t node = draft->nodes.items[--draft->nodes.count];
-            EACH_EDGE(edge, graph, needed_by, node)
-            {
+            EACH_EDGE (edge, graph, needed_by, node) {
                 if (is_counted[edge->from] || !graph->nodes.items[edge->from].is_stuck ||
                     edge->kind == EDGE_ASIDE)
                     continue;

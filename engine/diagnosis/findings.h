@@ -8,9 +8,9 @@
 
 /// One fact about a task or a thread in a cause.
 struct involvement {
-    uint64_t node;  ///< of the wait graph; ASCOPE_NONE for a coroutine that is gone
-    uint32_t leaf;  ///< if not ASCOPE_NONE, the only branch that matters
-    uint32_t site;  ///< of a coroutine that is gone
+    uint64_t node; ///< of the wait graph; ASCOPE_NONE for a coroutine that is gone
+    uint32_t leaf; ///< if not ASCOPE_NONE, the only branch that matters
+    uint32_t site; ///< of a coroutine that is gone
     bool has_relation;
     bool is_witness; ///< it must hold still for the cause to stand, but is no part of it
     struct ascope_relation relation;
@@ -39,8 +39,10 @@ struct findings {
     VECTOR(uint64_t) path_hashes;
 };
 
-/// Starts `findings->cause` afresh. A proof that rests on absence needs one instant, or two captures.
-struct cause *findings_begin(struct findings *findings, enum ascope_finding_kind kind, bool is_proven);
+/// Starts `findings->cause` afresh. A proof that rests on absence needs one instant, or two
+/// captures.
+struct cause *findings_begin(struct findings *findings, enum ascope_finding_kind kind,
+                             bool is_proven);
 
 /// A thread that runs a task is involved as that task.
 void findings_involve(struct findings *findings, struct involvement involvement);

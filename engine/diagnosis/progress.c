@@ -14,7 +14,8 @@ static bool index_edges(struct wait_graph *graph, struct adjacency *adjacency, b
     for (size_t node = 2; node < graph->nodes.count + 2; node++)
         adjacency->starts[node] += adjacency->starts[node - 1];
     VECTOR_EACH (edge, &graph->edges)
-        adjacency->edges[adjacency->starts[(is_by_source ? edge->from : edge->to) + 1]++] = edge - graph->edges.items;
+        adjacency->edges[adjacency->starts[(is_by_source ? edge->from : edge->to) + 1]++] =
+            edge - graph->edges.items;
     return true;
 }
 

@@ -100,8 +100,7 @@ static void report_cycle(struct cycle_search *search, const uint32_t *nodes, siz
     for (const uint32_t *node = nodes; node < nodes + count; node++) {
         cause->is_proven &= graph->nodes.items[*node].is_surely_stuck;
         arena_check(findings->arena, vector_push(&cause->nodes, *node));
-        EACH_EDGE(edge, graph, needs, *node)
-        {
+        EACH_EDGE (edge, graph, needs, *node) {
             bool is_inside = search->marks[edge->to].order == UINT32_MAX &&
                              search->marks[edge->to].lowest == *nodes;
             blocks_worker |= is_inside && edge->kind == EDGE_PLAIN && !is_agent(graph, *node) &&
@@ -143,8 +142,8 @@ static void close_component(struct cycle_search *search, uint32_t root)
     while (search->open.items[first] != root);
     // A task that joins itself is a cycle of one node.
     bool is_cycle = search->open.count - first > 1;
-    EACH_EDGE(edge, search->graph, needs, root)
-    is_cycle |= edge->to == root;
+    EACH_EDGE (edge, search->graph, needs, root)
+        is_cycle |= edge->to == root;
     if (is_cycle)
         report_cycle(search, search->open.items + first, search->open.count - first);
     search->open.count = first;
@@ -194,8 +193,7 @@ static void involve_waiters_of(struct findings *findings, uint32_t node)
 {
     const struct wait_graph *graph = &findings->graph;
     arena_check(findings->arena, vector_push(&findings->cause.nodes, node));
-    EACH_EDGE(edge, graph, needed_by, node)
-    {
+    EACH_EDGE (edge, graph, needed_by, node) {
         if (!graph->nodes.items[edge->from].is_stuck)
             continue;
         if (edge->kind == EDGE_WAIT)

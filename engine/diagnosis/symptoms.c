@@ -13,13 +13,16 @@ void find_symptoms(struct findings *findings)
         cause->distinction = htab_hash_string(symptom->summary);
         cause->evidence = symptom->evidence;
         cause->to_settle = "ask again later, to see whether it is still so";
-        uint32_t task = symptom->frame == ASCOPE_NONE ? ASCOPE_NONE : task_of_frame(snapshot, symptom->frame);
+        uint32_t task =
+            symptom->frame == ASCOPE_NONE ? ASCOPE_NONE : task_of_frame(snapshot, symptom->frame);
         if (task != ASCOPE_NONE)
             findings_involve(findings, (struct involvement){task, symptom->frame});
         if (task == ASCOPE_NONE || symptom->site != ASCOPE_NONE)
-            findings_involve(findings, (struct involvement){ASCOPE_NONE, ASCOPE_NONE, symptom->site});
+            findings_involve(findings,
+                             (struct involvement){ASCOPE_NONE, ASCOPE_NONE, symptom->site});
         if (findings->graph.symptom_nodes[i] != ASCOPE_NONE)
-            arena_check(findings->arena, vector_push(&cause->nodes, findings->graph.symptom_nodes[i]));
+            arena_check(findings->arena,
+                        vector_push(&cause->nodes, findings->graph.symptom_nodes[i]));
         findings_end(findings);
     }
 }

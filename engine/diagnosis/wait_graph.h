@@ -22,7 +22,7 @@ struct wait_node {
     uint32_t needed; ///< how many more of those that it needs must be able to progress
     uint32_t item;
     uint8_t dead_end;
-    bool is_uncertain : 1;    ///< another than those that it needs might free it
+    bool is_uncertain : 1; ///< another than those that it needs might free it
     bool needs_all_holders : 1;
     bool is_stuck : 1;
     bool is_surely_stuck : 1; ///< even if each uncertain node is freed
@@ -53,7 +53,7 @@ struct wait_graph {
     struct arena arena; ///< records a failed allocation for all
     VECTOR(struct wait_node) nodes;
     VECTOR(struct wait_edge) edges;
-    struct adjacency needs;     ///< only if something is stuck
+    struct adjacency needs; ///< only if something is stuck
     struct adjacency needed_by;
     uint32_t *symptom_nodes; ///< for each symptom, or ASCOPE_NONE
     bool is_standstill;      ///< no task and no thread can do anything of its own accord

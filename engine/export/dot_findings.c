@@ -49,7 +49,8 @@ static void write_site(struct dot_writer *writer, uint32_t index)
 }
 
 /// The innermost frame of the program's own in each of the task's stacks.
-static void write_party(struct dot_writer *writer, const struct ascope_finding *finding, size_t index)
+static void write_party(struct dot_writer *writer, const struct ascope_finding *finding,
+                        size_t index)
 {
     const struct ascope_snapshot *snapshot = writer->report->snapshot;
     const struct ascope_party *party = &finding->parties[index];
@@ -60,15 +61,16 @@ static void write_party(struct dot_writer *writer, const struct ascope_finding *
     write_text(writer, label.text);
     uint32_t leaf = party->thread != ASCOPE_NONE ? snapshot->threads[party->thread].top
                                                  : snapshot->tasks[party->task].frames.first;
-    while (party->thread == ASCOPE_NONE && !frame_is_leaf(snapshot, snapshot->tasks[party->task].frames, leaf))
+    while (party->thread == ASCOPE_NONE &&
+           !frame_is_leaf(snapshot, snapshot->tasks[party->task].frames, leaf))
         leaf++;
     if (leaf != ASCOPE_NONE)
         write_site(writer, snapshot->frames[frame_outside_libraries(snapshot, leaf)].site);
     fputs("\"];\n", out);
 }
 
-static void write_relation(struct dot_writer *writer, const struct ascope_finding *finding, size_t party,
-                           const struct ascope_relation *relation)
+static void write_relation(struct dot_writer *writer, const struct ascope_finding *finding,
+                           size_t party, const struct ascope_relation *relation)
 {
     const struct ascope_snapshot *snapshot = writer->report->snapshot;
     FILE *out = writer->report->out;
@@ -76,7 +78,8 @@ static void write_relation(struct dot_writer *writer, const struct ascope_findin
     size_t own = writer->finding;
     if (resource == ASCOPE_NONE) {
         for (size_t i = 0; relation->wait.kind == ASCOPE_WAIT_TASK && i < finding->party_count; i++)
-            if (finding->parties[i].task != ASCOPE_NONE && snapshot->tasks[finding->parties[i].task].id == relation->wait.task)
+            if (finding->parties[i].task != ASCOPE_NONE &&
+                snapshot->tasks[finding->parties[i].task].id == relation->wait.task)
                 fprintf(out, "    f%zu_p%zu -> f%zu_p%zu [label=\"joins\"];\n", own, party, own, i);
         return;
     }
@@ -85,9 +88,11 @@ static void write_relation(struct dot_writer *writer, const struct ascope_findin
     fprintf(out, "    f%zu_r%" PRIu32 " [label=\"", own, resource);
     write_text(writer, label.text);
     if (relation->hold)
-        fprintf(out, "\"];\n    f%zu_r%" PRIu32 " -> f%zu_p%zu [label=\"held by\\n", own, resource, own, party);
+        fprintf(out, "\"];\n    f%zu_r%" PRIu32 " -> f%zu_p%zu [label=\"held by\\n", own, resource,
+                own, party);
     else
-        fprintf(out, "\"];\n    f%zu_p%zu -> f%zu_r%" PRIu32 " [label=\"wants", own, party, own, resource);
+        fprintf(out, "\"];\n    f%zu_p%zu -> f%zu_r%" PRIu32 " [label=\"wants", own, party, own,
+                resource);
     if (relation->hold && relation->hold->site != ASCOPE_NONE)
         write_site(writer, relation->hold->site);
     fputs("\"];\n", out);

@@ -8,13 +8,19 @@ static void write_party(struct json_writer *writer, const struct ascope_party *p
 {
     const struct ascope_snapshot *snapshot = writer->snapshot;
     fprintf(writer->out, "{\"count\": %" PRIu32 ", \"task\": ", party->count);
-    json_write_text(writer, party->task == ASCOPE_NONE ? NULL : report_task_id(&snapshot->tasks[party->task], (char[TASK_ID_SIZE]){0}));
+    json_write_text(writer,
+                    party->task == ASCOPE_NONE
+                        ? NULL
+                        : report_task_id(&snapshot->tasks[party->task], (char[TASK_ID_SIZE]){0}));
     fputs(", \"thread\": ", writer->out);
-    json_write_value(writer, party->thread == ASCOPE_NONE ? json_null() : json_integer(snapshot->threads[party->thread].id));
+    json_write_value(writer, party->thread == ASCOPE_NONE
+                                 ? json_null()
+                                 : json_integer(snapshot->threads[party->thread].id));
     for (int is_hold = 1; is_hold >= 0; is_hold--) {
         const char *separator = "";
         fputs(is_hold ? ", \"holds\": [" : "], \"wants\": [", writer->out);
-        for (const struct ascope_relation *relation = party->relations; relation < party->relations + party->relation_count; relation++) {
+        for (const struct ascope_relation *relation = party->relations;
+             relation < party->relations + party->relation_count; relation++) {
             if (!!relation->hold != is_hold)
                 continue;
             fputs(separator, writer->out);
@@ -32,11 +38,16 @@ static void write_stack(struct json_writer *writer, const struct ascope_finding_
 {
     fprintf(writer->out, "{\"count\": %" PRIu32 ", ", stack->count);
     if (stack->leaf == ASCOPE_NONE)
-        fprintf(writer->out, "\"frames\": [{%s}], \"incomplete\": true, \"awaited\": false, \"damage\": null, \"wait\": null",
+        fprintf(writer->out,
+                "\"frames\": [{%s}], \"incomplete\": true, \"awaited\": false, \"damage\": null, "
+                "\"wait\": null",
                 json_site_members(writer, stack->site));
     else
         json_write_stack(writer,
-                         (struct branches){stack->task == ASCOPE_NONE ? NULL : &writer->snapshot->tasks[stack->task], stack->count, stack->leaf},
+                         (struct branches){stack->task == ASCOPE_NONE
+                                               ? NULL
+                                               : &writer->snapshot->tasks[stack->task],
+                                           stack->count, stack->leaf},
                          stack->count == 1);
     const struct ascope_task *task =
         stack->task == ASCOPE_NONE ? NULL : &writer->snapshot->tasks[stack->task];
@@ -47,13 +58,16 @@ static void write_stack(struct json_writer *writer, const struct ascope_finding_
 
 static void write_finding(struct json_writer *writer, const struct ascope_finding *finding)
 {
-    fprintf(writer->out, "{\"kind\": \"%s\", \"certainty\": \"%s\", \"summary\": ", ascope_finding_kind_name(finding->kind), finding_certainty(finding));
+    fprintf(writer->out, "{\"kind\": \"%s\", \"certainty\": \"%s\", \"summary\": ",
+            ascope_finding_kind_name(finding->kind), finding_certainty(finding));
     json_write_text(writer, finding->summary);
     fputs(", \"evidence\": ", writer->out);
     json_write_text(writer, finding->evidence);
     fputs(", \"to_settle\": ", writer->out);
     json_write_text(writer, finding->to_settle);
-    fprintf(writer->out, ", \"instances\": %" PRIu64 ", \"tasks_behind\": %" PRIu64 ", \"parties\": [", finding->instances, finding->tasks_behind);
+    fprintf(writer->out,
+            ", \"instances\": %" PRIu64 ", \"tasks_behind\": %" PRIu64 ", \"parties\": [",
+            finding->instances, finding->tasks_behind);
     for (size_t i = 0; i < finding->party_count; i++) {
         fputs(i ? ",\n" : "\n", writer->out);
         write_party(writer, &finding->parties[i]);

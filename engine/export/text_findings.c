@@ -7,7 +7,8 @@
 enum { MOST_WAITS = 10 };
 
 /// The frame at which a party wants something.
-static uint32_t wanting_frame(const struct text_writer *writer, const struct ascope_party *party, const struct ascope_wait *wait)
+static uint32_t wanting_frame(const struct text_writer *writer, const struct ascope_party *party,
+                              const struct ascope_wait *wait)
 {
     const struct ascope_snapshot *snapshot = writer->snapshot;
     uint32_t leaf = wait->frame;
@@ -25,7 +26,8 @@ static uint32_t wanting_frame(const struct text_writer *writer, const struct asc
     return leaf == ASCOPE_NONE ? leaf : text_shown_frame(writer, leaf);
 }
 
-static void write_relation(struct text_writer *writer, const struct ascope_party *party, const struct ascope_relation *relation)
+static void write_relation(struct text_writer *writer, const struct ascope_party *party,
+                           const struct ascope_relation *relation)
 {
     struct label_text label = {.length = 0};
     relation_label(writer->report, relation, &label);
@@ -33,7 +35,9 @@ static void write_relation(struct text_writer *writer, const struct ascope_party
     const struct ascope_hold *hold = relation->hold;
     uint32_t frame = hold ? hold->frame : wanting_frame(writer, party, &relation->wait);
     frame = hold && frame != ASCOPE_NONE ? text_shown_frame(writer, frame) : frame;
-    uint32_t site = hold && hold->site != ASCOPE_NONE ? hold->site : frame == ASCOPE_NONE ? frame : writer->snapshot->frames[frame].site;
+    uint32_t site = hold && hold->site != ASCOPE_NONE ? hold->site
+                    : frame == ASCOPE_NONE            ? frame
+                                                      : writer->snapshot->frames[frame].site;
     if (site != ASCOPE_NONE) {
         fputs(hold ? "  in " : "  at ", writer->out);
         text_place(writer, site);
@@ -59,7 +63,8 @@ static void write_party(struct text_writer *writer, const struct ascope_party *p
 static void write_stack(struct text_writer *writer, const struct ascope_finding_stack *stack)
 {
     const struct ascope_snapshot *snapshot = writer->snapshot;
-    const struct ascope_task *task = stack->task == ASCOPE_NONE ? NULL : &snapshot->tasks[stack->task];
+    const struct ascope_task *task =
+        stack->task == ASCOPE_NONE ? NULL : &snapshot->tasks[stack->task];
     fputc('\n', writer->out);
     text_style(writer, STYLE_HEADING);
     if (stack->leaf == ASCOPE_NONE) {
@@ -74,12 +79,16 @@ static void write_stack(struct text_writer *writer, const struct ascope_finding_
         text_task_heading(writer, task);
     else
         text_count(writer, stack->count, task ? "task" : "thread", task ? "tasks" : "threads");
-    enum ascope_task_state state = task ? branch_state(snapshot, task, stack->leaf) : ASCOPE_TASK_SUSPENDED;
-    text_stack(writer,
-               (struct tags){{task, stack->count, stack->leaf},
-                             state == ASCOPE_TASK_SUSPENDED || state == ASCOPE_TASK_WAITING ? NULL : report_state_name(state),
-                             task && task->details && stack->count == 1 ? task->details->age_ms : -1},
-               stack->count == 1);
+    enum ascope_task_state state =
+        task ? branch_state(snapshot, task, stack->leaf) : ASCOPE_TASK_SUSPENDED;
+    text_stack(
+        writer,
+        (struct tags){{task, stack->count, stack->leaf},
+                      state == ASCOPE_TASK_SUSPENDED || state == ASCOPE_TASK_WAITING
+                          ? NULL
+                          : report_state_name(state),
+                      task && task->details && stack->count == 1 ? task->details->age_ms : -1},
+        stack->count == 1);
     if (task && task->details && stack->count == 1)
         text_history(writer, task->details, EVENTS_IN_A_FINDING);
 }
@@ -98,7 +107,8 @@ static void write_note(const struct text_writer *writer, const char *name, const
 static void write_finding(struct text_writer *writer, const struct ascope_finding *finding)
 {
     text_style(writer, STYLE_ALERT);
-    fprintf(writer->out, "%s (%s): ", ascope_finding_kind_name(finding->kind), finding_certainty(finding));
+    fprintf(writer->out, "%s (%s): ", ascope_finding_kind_name(finding->kind),
+            finding_certainty(finding));
     ascope_write_escaped(writer->out, finding->summary);
     text_style(writer, STYLE_PLAIN);
     fputc('\n', writer->out);
@@ -128,9 +138,12 @@ static void write_waits(struct text_writer *writer)
         fputs("  ", writer->out);
         text_frame(writer, text_shown_frame(writer, node->frame), 0, true);
         enum ascope_task_state state = branch_state(writer->snapshot, cohort->task, node->frame);
-        text_tags(writer, (struct tags){{cohort->task, cohort->count, node->frame, node->marks},
-                                        state == ASCOPE_TASK_SUSPENDED || state == ASCOPE_TASK_WAITING ? NULL : report_state_name(state),
-                                        cohort->longest_age_ms});
+        text_tags(writer,
+                  (struct tags){{cohort->task, cohort->count, node->frame, node->marks},
+                                state == ASCOPE_TASK_SUSPENDED || state == ASCOPE_TASK_WAITING
+                                    ? NULL
+                                    : report_state_name(state),
+                                cohort->longest_age_ms});
         fputc('\n', writer->out);
     }
     if (others) {

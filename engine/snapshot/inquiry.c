@@ -17,28 +17,36 @@ enum {
     TOLERATED_CHANGES = 2, // others write to a waiter when they queue up behind it
 };
 
-static uint64_t hash_frames(struct ascope_target *target, const struct stored_snapshot *stored, uint32_t index)
+static uint64_t hash_frames(struct ascope_target *target, const struct stored_snapshot *stored,
+                            uint32_t index)
 {
     struct ascope_frame_tree tree = stored->snapshot.tasks[index].frames;
     uint64_t hash = 0, words[MOST_WATCHED_BYTES / WORD_SIZE];
-    for (uint32_t i = tree.first + tree.count - MIN(tree.count, MOST_WATCHED_FRAMES); i < tree.first + tree.count; i++) {
+    for (uint32_t i = tree.first + tree.count - MIN(tree.count, MOST_WATCHED_FRAMES);
+         i < tree.first + tree.count; i++) {
         const struct frame_state *state = stored->origins[i].state;
         uint64_t address = stored->snapshot.frames[i].address;
-        size_t size = state ? target_readable(target, address, MIN(state->type->extent, sizeof words)).end - address : 0;
-        for (size_t j = size && target_read(target, address, words, size) ? size / WORD_SIZE : 0; j--;)
+        size_t size =
+            state ? target_readable(target, address, MIN(state->type->extent, sizeof words)).end -
+                        address
+                  : 0;
+        for (size_t j = size && target_read(target, address, words, size) ? size / WORD_SIZE : 0;
+             j--;)
             hash = mix_hash(hash, words[j]);
     }
     return hash;
 }
 
 /// Lets the gap between two captures pass, and notes the suspects that lie still throughout.
-static bool watch_suspects(struct ascope_target *target, const struct stored_snapshot *stored, struct inquiry *inquiry)
+static bool watch_suspects(struct ascope_target *target, const struct stored_snapshot *stored,
+                           struct inquiry *inquiry)
 {
     struct {
         uint64_t hash;
         unsigned changes;
     } watches[MOST_WATCHED_TASKS] = {0};
-    for (uint64_t end = clock_now() + GAP, round = 0; round <= TOLERATED_CHANGES + 1 || clock_now() < end; round++) {
+    for (uint64_t end = clock_now() + GAP, round = 0;
+         round <= TOLERATED_CHANGES + 1 || clock_now() < end; round++) {
         for (size_t i = 0; i < MIN(inquiry->suspects.count, COUNT_OF(watches)); i++) {
             uint32_t task = inquiry->suspects.items[i].task;
             if (task == ASCOPE_NONE || stored->snapshot.tasks[task].state == ASCOPE_TASK_RUNNING)
@@ -69,7 +77,8 @@ static bool is_open(const struct inquiry *inquiry, uint32_t captures)
     return false;
 }
 
-struct ascope_error *capture_with_findings(struct ascope_target *target, const struct ascope_capture_options *options,
+struct ascope_error *capture_with_findings(struct ascope_target *target,
+                                           const struct ascope_capture_options *options,
                                            struct ascope_snapshot **snapshot)
 {
     struct ascope_capture_options own = *options;

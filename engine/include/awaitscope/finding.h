@@ -29,9 +29,9 @@ struct ascope_finding_stack {
 /// One cause. Causes that have the same stacks are one finding, whose parties are the first's.
 struct ascope_finding {
     enum ascope_finding_kind kind;
-    bool is_proven;       ///< no schedule frees its tasks
-    const char *summary;  ///< these three may quote the target
-    const char *evidence; ///< may be NULL
+    bool is_proven;        ///< no schedule frees its tasks
+    const char *summary;   ///< these three may quote the target
+    const char *evidence;  ///< may be NULL
     const char *to_settle; ///< what would settle a suspicion, or NULL
     uint64_t instances;
     uint64_t tasks_behind; ///< stuck only because of it

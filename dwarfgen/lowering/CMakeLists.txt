@@ -77,5 +77,5 @@ file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/async_c/*.c
      ${PROJECT_SOURCE_DIR}/tests/subjects/async_c/*.c ${PROJECT_SOURCE_DIR}/tests/bench/lowering/*.c)
 add_library(awaitscope_async_sources OBJECT EXCLUDE_FROM_ALL ${sources})
 target_include_directories(awaitscope_async_sources SYSTEM PRIVATE include)
-target_compile_options(awaitscope_async_sources PRIVATE -w)
+target_compile_options(awaitscope_async_sources PRIVATE -w -UNDEBUG)
 target_link_libraries(awaitscope_async_sources PRIVATE awaitscope::executor)

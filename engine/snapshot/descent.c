@@ -255,8 +255,9 @@ static inline void enter_frame(struct descent *descent, struct frame_type *type,
         type->state_size ? load(descent, address + type->state_offset, type->state_size) : 0,
         false);
     bool is_first = path.from == ASCOPE_NONE;
-    if (!state || (state->kind == ASCOPE_SITE_DONE && !is_first) ||
-        (path.is_upward && frame_at(descent, path.from)->link) ||
+    bool is_over = state && state->kind == ASCOPE_SITE_DONE && !is_first;
+    walk->has_ended_child |= is_over && !path.is_branch && !path.is_owned;
+    if (!state || is_over || (path.is_upward && frame_at(descent, path.from)->link) ||
         (descent->is_past_awaited && !type->is_plain && is_entered(descent, address, type)) ||
         !is_first_meeting(descent, address, path, type))
         return;
@@ -459,7 +460,8 @@ static void start_walk(struct descent *descent, uint32_t index, uint32_t hops)
     struct task_walk *walk = &descent->walks[index];
     walk->root = walk->resumed_frame = ASCOPE_NONE;
     walk->hops = hops;
-    walk->has_missed = walk->has_cycle = walk->has_bad_state = walk->is_ambiguous = false;
+    walk->has_missed = walk->has_ended_child = walk->has_cycle = walk->has_bad_state =
+        walk->is_ambiguous = false;
     walk->signature = 0;
     walk->waits = (struct ascope_span){0};
     defer(descent, &descent->next_level, walk->type ? &walk->type->itself : &by_first_word,

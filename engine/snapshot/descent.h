@@ -14,8 +14,9 @@ struct task_walk {
     struct ascope_span waits; ///< of the walker's
     uint64_t signature;       ///< of its frames and waits; 0 if there were none
     uint32_t hops;
-    bool has_bad_state; ///< a frame has a number that is none of its type's states
-    bool is_ambiguous;  ///< as a type on the way is
+    bool has_bad_state;   ///< a frame has a number that is none of its type's states
+    bool has_ended_child; ///< and awaits no other, as when it has run since it was read
+    bool is_ambiguous;    ///< as a type on the way is
     bool has_cycle;
     /// Some memory was not there when the target's was listed. If the target runs, it may be now.
     bool has_missed;

@@ -100,7 +100,7 @@ static bool is_at_rest(const struct polled_task *task)
 static void take_walk(struct walker *walker, struct polled_task *task, const struct task_walk *walk)
 {
     // A walk that finds nothing has found the task running, unless it never leads anywhere.
-    uint64_t signature = walk->has_bad_state ? 0 : walk->signature | 1;
+    uint64_t signature = walk->has_bad_state || walk->has_ended_child ? 0 : walk->signature | 1;
     bool is_same = signature && signature == task->signature;
     task->has_moved |= task->signature && !is_same;
     task->is_steady = is_same && (walk->signature || !task->has_moved) &&

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import hand_lowered
-from async_c import GCC_O2
+from async_c import ASYNC_SUBJECTS, GCC_O2
 from awaitscope_cli import AWAITSCOPE, why
 from measuring import HERE, MOST, ROUNDS, Goal, elapsed_seconds, judge, print_row, running
 from toolchains import CLANG_BUILD, GCC_BUILD
@@ -31,7 +31,7 @@ def compare(label: str, program: Path, kinds: list[str]) -> Goal:
 if __name__ == "__main__":
     print_row("", "tasks", "dump ms", "why ms")
     with tempfile.TemporaryDirectory() as folder:
-        deadlocked = GCC_O2.lower(HERE / "deadlocked_tasks.c", Path(folder))
+        deadlocked = GCC_O2.lower(ASYNC_SUBJECTS / "deadlocked_tasks.c", Path(folder))
         goals = [
             compare("tables, idle", hand_lowered.build("parked_tasks.c"), []),
             compare("tables, behind a deadlock", deadlocked, ["deadlock"]),

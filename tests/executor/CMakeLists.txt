@@ -1,6 +1,7 @@
 # Other tests build these. Listing them tells clang-tidy and editors how.
 file(GLOB programs CONFIGURE_DEPENDS ../subjects/hand_lowered/*.c ../../examples/hand_lowered/*.c)
-add_library(executor_programs OBJECT EXCLUDE_FROM_ALL ${programs} ../bench/executor_costs.c)
+add_library(executor_programs OBJECT EXCLUDE_FROM_ALL ${programs} ../bench/executor_costs.c
+            ../bench/hook_costs.c)
 target_link_libraries(executor_programs PRIVATE awaitscope::executor)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)

@@ -1,5 +1,5 @@
 /// `deadlocked_tasks COUNT`: two tasks in a deadlock, and the rest queued behind them.
-#include "../subjects/hand_lowered/stage.h"
+#include "../hand_lowered/stage.h"
 
 #include <awaitscope/async.h>
 #include <stdlib.h>

@@ -54,8 +54,10 @@ static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index
                : ASCOPE_NONE;
 }
 
-static uint64_t branch_signature(const struct stack_tree *tree, const struct ascope_task *task,
-                                 uint32_t leaf, uint16_t marks)
+/// Flattened, since small structs that pass through memory would stall it for each task.
+__attribute__((flatten)) static uint64_t branch_signature(const struct stack_tree *tree,
+                                                          const struct ascope_task *task,
+                                                          uint32_t leaf, uint16_t marks)
 {
     const struct ascope_task_details *details = task->details;
     return details ? mix_hash(

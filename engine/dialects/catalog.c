@@ -178,20 +178,13 @@ struct frame_state *catalog_bare_state(struct catalog *catalog, struct frame_typ
     return state;
 }
 
-struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *type, uint32_t number,
-                                  bool is_finished)
+__attribute__((noinline)) static struct frame_state *
+find_state(struct catalog *catalog, struct frame_type *type, uint32_t number, bool is_finished)
 {
     struct arena *arena = &catalog->program->arena;
-    struct frame_state **quick = type->first_states && number < FIRST_STATES
-                                     ? &type->first_states[number][is_finished]
-                                     : NULL;
-    struct frame_state *state = quick ? __atomic_load_n(quick, __ATOMIC_ACQUIRE) : NULL;
-    if (state)
-        return state;
-
     uint64_t key = (uint64_t)number << 1 | is_finished;
     pthread_mutex_lock(&catalog->lock);
-    state = word_map_get_pointer(&type->states, key);
+    struct frame_state *state = word_map_get_pointer(&type->states, key);
     if (!state && (state = arena_allocate(arena, sizeof *state))) {
         *state = (struct frame_state){.type = type,
                                       .number = number,
@@ -201,8 +194,18 @@ struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *ty
         type->dialect->describe_state(state);
         arena_check(arena, word_map_set(&type->states, key, (uintptr_t)state));
     }
-    if (quick)
-        __atomic_store_n(quick, state, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&catalog->lock);
+    return state;
+}
+
+struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *type, uint32_t number,
+                                  bool is_finished)
+{
+    struct frame_state **quick = type->first_states && number < FIRST_STATES
+                                     ? &type->first_states[number][is_finished]
+                                     : NULL;
+    struct frame_state *state = quick ? __atomic_load_n(quick, __ATOMIC_ACQUIRE) : NULL;
+    if (!state && (state = find_state(catalog, type, number, is_finished)) && quick)
+        __atomic_store_n(quick, state, __ATOMIC_RELEASE);
     return state;
 }

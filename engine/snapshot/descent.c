@@ -150,8 +150,8 @@ static inline void defer(struct descent *descent, visit_list *visits, const stru
 }
 
 /// Returns the path that goes on from the new frame.
-static inline struct path link_frame(struct descent *descent, struct frame_state *state,
-                                     uint64_t address, struct path path)
+__attribute__((always_inline)) static inline struct path
+link_frame(struct descent *descent, struct frame_state *state, uint64_t address, struct path path)
 {
     // What an opaque frame awaits, and what awaits it, cannot be known.
     uint32_t index = add_frame(descent->walker, address, state,

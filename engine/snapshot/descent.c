@@ -255,7 +255,9 @@ static inline void enter_frame(struct descent *descent, struct frame_type *type,
         type->state_size ? load(descent, address + type->state_offset, type->state_size) : 0,
         false);
     bool is_first = path.from == ASCOPE_NONE;
-    bool is_over = state && state->kind == ASCOPE_SITE_DONE && !is_first;
+    // A running frame stores its last state before it returns.
+    bool is_over = state && state->kind == ASCOPE_SITE_DONE && !is_first &&
+                   (address != walk->resumed || walk->resumed_frame != ASCOPE_NONE);
     walk->has_ended_child |= is_over && !path.is_branch && !path.is_owned;
     if (!state || is_over || (path.is_upward && frame_at(descent, path.from)->link) ||
         (descent->is_past_awaited && !type->is_plain && is_entered(descent, address, type)) ||

@@ -16,6 +16,7 @@ struct blocking {
     struct native_stack *stack;
     uint32_t inner, outer;
     const struct type *future;
+    uint64_t alignment; ///< the future's
     struct frame_type *type;
     struct word_map weights; ///< of the places where the future may be
 };
@@ -44,7 +45,7 @@ static void add_place(struct blocking *blocking, size_t frame, unsigned base, in
     uint64_t address = registers->values[base] + offset;
     struct range range = native_frame_range(blocking->stack, frame);
     if (range_contains(range, address) && blocking->future->size <= range.end - address &&
-        weight > word_map_get(&blocking->weights, address))
+        address % blocking->alignment == 0 && weight > word_map_get(&blocking->weights, address))
         walker_check(blocking->walker, word_map_set(&blocking->weights, address, weight));
 }
 
@@ -102,6 +103,7 @@ static void add_every_word(struct blocking *blocking, size_t last_frame)
 static void list_places(struct blocking *blocking)
 {
     const call_list *calls = &blocking->stack->calls;
+    blocking->alignment = type_alignment(blocking->future);
     // The optimizer may leave the future where the caller of block_on() made it.
     size_t last_frame =
         MIN(calls->items[blocking->outer].frame + 1, blocking->stack->frames.count - 1);

@@ -84,6 +84,10 @@ def test_each_task_gets_its_own_frames_wherever_they_lie(start, links):
     assert numbers == [task["id"] for task in tasks] == [str(n) for n in range(1, 10_001)]
 
 
+def test_a_running_frame_that_has_stored_its_last_state_keeps_its_callers(start, links):
+    assert counts(dump(start(links, "returning").pid)) == {"leaf:None < tale::middle:220": 1}
+
+
 def test_a_key_that_two_types_share_names_both_and_no_line(start, links):
     assert counts(dump(start(links, "twins").pid)) == {"twin or other_twin:None": 1}
 

@@ -72,6 +72,14 @@ void spawn_cyclic(Middle::State link)
     spawn_parked(new Middle(link, second));
 }
 
+void spawn_returning()
+{
+    Leaf *leaf = new Leaf{.state = Leaf::IS_DONE};
+    ascope_task_record *task = spawn(new Middle(Middle::POINTS, leaf));
+    ascope_hook_run(task);
+    ascope_hook_resume(task, leaf);
+}
+
 const void *const WILD = reinterpret_cast<void *>(0x1234'5678'9000);
 
 } // namespace
@@ -102,6 +110,7 @@ int main(int argc, char **argv)
             SET_UP(first_word, ascope_hook_spawn(new Leaf, nullptr, nullptr)),
             SET_UP(twins, spawn_parked(new Leaf{.key = &twins_key})),
             SET_UP(unknown_state, spawn_parked(new Middle(Middle::State(14)))),
+            SET_UP(returning, spawn_returning()),
             SET_UP(scattered, spawn_scattered()),
             SET_UP(deep, spawn_deep(Middle::POINTS_AT_ANY)),
             SET_UP(deep_upward, spawn_deep(Middle::HAS_PARENT)),

@@ -16,7 +16,12 @@ static struct ascope_error *capture(const struct command_host *host, struct repo
                                     struct ascope_snapshot **snapshot)
 {
     const struct ascope_gdb_scene *scene = ((const struct gdb_host *)host)->scene;
-    struct ascope_error *err = ascope_capture(scene->target, options, snapshot);
+    struct ascope_profiles *profiles;
+    struct ascope_error *err = ascope_profiles_load(request->reading.profile_paths, &profiles);
+    options->profiles = profiles;
+    if (!err)
+        err = ascope_capture(scene->target, options, snapshot);
+    ascope_profiles_destroy(profiles);
     request->report.marked_task = scene->task;
     for (size_t i = 0; !err && i < (*snapshot)->thread_count; i++) {
         const struct ascope_thread *thread = &(*snapshot)->threads[i];
@@ -91,9 +96,7 @@ struct ascope_error *ascope_gdb_capture(struct ascope_target *target, const char
                                         struct ascope_profiles **profiles,
                                         struct ascope_snapshot **snapshot)
 {
-    struct ascope_error *err = ascope_profiles_create(profiles);
-    for (; !err && *paths; paths++)
-        err = ascope_profiles_add_file(*profiles, *paths);
+    struct ascope_error *err = ascope_profiles_load(paths, profiles);
     struct ascope_capture_options options = {.profiles = *profiles, .keep_program = true};
     return err ? err : ascope_capture(target, &options, snapshot);
 }

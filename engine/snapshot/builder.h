@@ -71,17 +71,6 @@ void walker_destroy(struct walker *walker);
 ASCOPE_MUST_CHECK struct ascope_error *snapshot_build(struct walker *walker,
                                                       struct stored_snapshot *stored);
 
-/// In capture.c: one capture, and the end of what the option keep_program keeps.
-ASCOPE_MUST_CHECK struct ascope_error *capture_once(struct ascope_target *target,
-                                                    const struct ascope_capture_options *options,
-                                                    struct stored_snapshot **snapshot);
-void snapshot_drop_program(struct stored_snapshot *stored);
-
-/// In inquiry.c: as many as it takes to establish the findings.
-ASCOPE_MUST_CHECK struct ascope_error *
-capture_with_findings(struct ascope_target *target, const struct ascope_capture_options *options,
-                      struct ascope_snapshot **snapshot);
-
 // These record a failed allocation in the snapshot's arena.
 
 /// Adds the task that has a root of the walker's, with its frames. NULL if out of memory.

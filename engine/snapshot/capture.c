@@ -1,5 +1,4 @@
 /// The stages of a capture, in order.
-#include "base/clock.h"
 #include "base/error.h"
 #include "dialects/opaque.h"
 #include "runtimes/scan.h"
@@ -194,52 +193,6 @@ void walker_destroy(struct walker *walker)
     catalog_deinit(&walker->catalog);
     program_deinit(&walker->program);
     free(walker);
-}
-
-void snapshot_drop_program(struct stored_snapshot *stored)
-{
-    walker_destroy(stored->walker);
-    stored->walker = NULL;
-    stored->origins = NULL;
-}
-
-struct ascope_error *capture_once(struct ascope_target *target,
-                                  const struct ascope_capture_options *options,
-                                  struct stored_snapshot **snapshot)
-{
-    uint64_t start = clock_now();
-    struct stored_snapshot *stored = calloc(1, sizeof *stored);
-    struct walker *walker = stored ? aligned_alloc(_Alignof(struct walker), sizeof *walker) : NULL;
-    if (!walker) {
-        free(stored);
-        return error_no_memory();
-    }
-    *walker = (struct walker){0};
-    stored->walker = walker;
-    struct ascope_error *err = walker_capture(walker, target, options, stored);
-    if (err) {
-        ascope_snapshot_destroy(&stored->snapshot);
-        return err;
-    }
-    stored->snapshot.read_ns = clock_now() - start;
-    walker->options = NULL;
-    if (!options->keep_program)
-        snapshot_drop_program(stored);
-    *snapshot = stored;
-    return NULL;
-}
-
-struct ascope_error *ascope_capture(struct ascope_target *target,
-                                    const struct ascope_capture_options *options,
-                                    struct ascope_snapshot **snapshot)
-{
-    if (options->causes)
-        return capture_with_findings(target, options, snapshot);
-    struct stored_snapshot *stored = NULL;
-    struct ascope_error *err = capture_once(target, options, &stored);
-    if (!err)
-        *snapshot = &stored->snapshot;
-    return err;
 }
 
 void ascope_snapshot_destroy(struct ascope_snapshot *snapshot)

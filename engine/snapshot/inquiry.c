@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "diagnosis/diagnosis.h"
-#include "snapshot/builder.h"
+#include "snapshot/recapture.h"
 
 #define GAP (125 * MILLISECOND)
 #define WATCH_STEP (2 * MILLISECOND)
@@ -77,36 +77,25 @@ static bool is_open(const struct inquiry *inquiry, uint32_t captures)
     return false;
 }
 
-struct ascope_error *capture_with_findings(struct ascope_target *target,
-                                           const struct ascope_capture_options *options,
-                                           struct ascope_snapshot **snapshot)
+struct ascope_error *recapture_inquire(struct recapture *recapture)
 {
-    struct ascope_capture_options own = *options;
-    own.keep_program = true;
-    struct inquiry inquiry = {.can_look_again = target->motion};
-    struct stored_snapshot *stored = NULL;
+    struct inquiry inquiry = {.can_look_again = recapture->target->motion};
     struct ascope_error *err = NULL;
-    uint64_t start = clock_now(), first_end = 0;
+    uint64_t first_end = 0;
     for (uint32_t captures = 1; !err; captures++) {
         inquiry.elapsed_ms = first_end ? (int64_t)((clock_now() - first_end) / MILLISECOND) : 0;
-        if ((err = capture_once(target, &own, &stored)))
+        if ((err = recapture_take(recapture)))
             break;
+        struct stored_snapshot *stored = (struct stored_snapshot *)recapture->snapshot;
         first_end = first_end ? first_end : clock_now();
         inquiry.suspects.count = 0;
         bool fits = diagnose(&stored->snapshot, &stored->arena, &inquiry);
         if (fits && !is_open(&inquiry, captures))
             break;
-        if (!fits || !watch_suspects(target, stored, &inquiry))
+        if (!fits || !watch_suspects(recapture->target, stored, &inquiry))
             err = error_no_memory();
-        ascope_snapshot_destroy(&stored->snapshot);
     }
     word_map_deinit(&inquiry.sightings);
     free(inquiry.suspects.items);
-    if (err)
-        return err;
-    if (!options->keep_program)
-        snapshot_drop_program(stored);
-    stored->snapshot.read_ns = clock_now() - start;
-    *snapshot = &stored->snapshot;
-    return NULL;
+    return err;
 }

@@ -1,5 +1,6 @@
 #include "snapshot/recapture.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 
 /// Each capture leaves a little in the program's arena, so it is loaded afresh now and then.
@@ -45,12 +46,15 @@ static void forget_sites(const struct catalog *catalog)
                     ASCOPE_NONE;
 }
 
-struct ascope_error *recapture_take(struct recapture *recapture)
+static bool has_same_files(const struct recapture *recapture)
+{
+    return recapture->is_pinned || hash_files(recapture->target) == recapture->files;
+}
+
+static struct ascope_error *take(struct recapture *recapture, bool is_kept)
 {
     struct ascope_target *target = recapture->target;
     struct walker *walker = recapture->walker;
-    bool is_kept = walker && (recapture->is_pinned || (++recapture->uses < MOST_USES &&
-                                                       hash_files(target) == recapture->files));
     if (is_kept) {
         walker_forget(walker);
         forget_sites(&walker->catalog);
@@ -75,4 +79,49 @@ struct ascope_error *recapture_take(struct recapture *recapture)
         recapture->loaded = target->arena;
     }
     return err;
+}
+
+struct ascope_error *recapture_take(struct recapture *recapture)
+{
+    bool is_kept = recapture->walker && (recapture->is_pinned || recapture->is_loaded) &&
+                   (++recapture->uses < MOST_USES || recapture->is_pinned);
+    struct ascope_error *err = take(recapture, is_kept);
+    // Only a capture lists the mappings, and so shows that a library has come or gone.
+    if (is_kept && !has_same_files(recapture)) {
+        ascope_error_destroy(err);
+        err = take(recapture, false);
+    }
+    recapture->is_loaded = !err;
+    return err;
+}
+
+struct ascope_error *recapture_hand_over(struct recapture *recapture,
+                                         struct ascope_snapshot **snapshot)
+{
+    uint64_t start = clock_now();
+    struct ascope_error *err =
+        recapture->options.causes ? recapture_inquire(recapture) : recapture_take(recapture);
+    if (err)
+        return err;
+    struct stored_snapshot *stored = (struct stored_snapshot *)recapture->snapshot;
+    recapture->snapshot = NULL;
+    stored->snapshot.read_ns = clock_now() - start;
+    if (recapture->options.keep_program) {
+        stored->walker = recapture->walker;
+        stored->walker->options = NULL;
+        recapture->walker = NULL;
+    } else {
+        stored->origins = NULL;
+    }
+    *snapshot = &stored->snapshot;
+    return NULL;
+}
+
+struct ascope_error *ascope_capture(struct ascope_target *target,
+                                    const struct ascope_capture_options *options,
+                                    struct ascope_snapshot **snapshot)
+{
+    CLEANUP(recapture_deinit) struct recapture recapture;
+    recapture_init(&recapture, target, *options);
+    return recapture_hand_over(&recapture, snapshot);
 }

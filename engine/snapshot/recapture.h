@@ -9,6 +9,7 @@ struct recapture {
     struct ascope_capture_options options;
     struct walker *walker;            ///< with the work of the last capture
     struct ascope_snapshot *snapshot; ///< the last one, or what there is of one that failed
+    bool is_loaded;                   ///< the last capture did not fail, so the program is whole
     bool is_pinned;                   ///< something points into the program, which must stay
     unsigned uses;                    ///< of the program
     uint64_t files;                   ///< a hash of those that were mapped when it was loaded
@@ -21,5 +22,13 @@ void recapture_deinit(struct recapture *recapture);
 
 /// Replaces the snapshot.
 ASCOPE_MUST_CHECK struct ascope_error *recapture_take(struct recapture *recapture);
+
+/// In inquiry.c: takes as many as it takes to establish the last one's findings.
+ASCOPE_MUST_CHECK struct ascope_error *recapture_inquire(struct recapture *recapture);
+
+/// Takes a snapshot in the way that the options ask for, and gives it to the caller. With the
+/// option keep_program, the program goes with it.
+ASCOPE_MUST_CHECK struct ascope_error *recapture_hand_over(struct recapture *recapture,
+                                                           struct ascope_snapshot **snapshot);
 
 #endif

@@ -8,6 +8,28 @@
 __attribute__((visibility("default"))) const char *argp_program_version =
     "awaitscope " AWAITSCOPE_VERSION;
 
+/// A command that gdb does not have. It takes the arguments from its name on.
+struct own_command {
+    const char *name;
+    const char *summary;
+    int (*run)(const struct command_host *host, int argc, char **argv);
+};
+
+static const struct own_command own_commands[] = {
+    {"trace", TRACE_SUMMARY, run_trace},
+    {"gdb", "Start gdb, with the async commands loaded", run_gdb},
+};
+
+enum { OWN_COUNT = sizeof own_commands / sizeof *own_commands };
+
+static const struct own_command *find_own_command(const char *name)
+{
+    for (size_t i = 0; i < OWN_COUNT; i++)
+        if (!strcmp(own_commands[i].name, name))
+            return &own_commands[i];
+    return NULL;
+}
+
 static const struct command *find_report_command(const char *name)
 {
     const struct command *command = report_commands;
@@ -23,7 +45,7 @@ static error_t parse_command(int key, char *word, struct argp_state *state)
         argp_state_help(state, stderr, ARGP_HELP_STD_HELP | ARGP_HELP_EXIT_ERR);
     if (key != ARGP_KEY_ARG)
         return ARGP_ERR_UNKNOWN;
-    if (!find_report_command(word) && strcmp(word, "gdb") != 0 && strcmp(word, "trace") != 0)
+    if (!find_report_command(word) && !find_own_command(word))
         argp_error(state, "there is no command \"%s\"", word);
     *(int *)state->input = state->next - 1;
     state->next = state->argc;
@@ -41,14 +63,14 @@ int main(int argc, char **argv)
     size_t count = 0;
     while (report_commands[count].name)
         count++;
-    struct argp_option listing[count + 5];
-    listing[0] = (struct argp_option){.doc = "Commands:", .group = 1};
+    struct argp_option listing[count + OWN_COUNT + 3], *row = listing;
+    *row++ = (struct argp_option){.doc = "Commands:", .group = 1};
     for (size_t i = 0; i < count; i++)
-        listing[i + 1] = list_command(report_commands[i].name, report_commands[i].summary);
-    listing[count + 1] = list_command("trace", TRACE_SUMMARY);
-    listing[count + 2] = list_command("gdb", "Start gdb, with the async commands loaded");
-    listing[count + 3] = (struct argp_option){.doc = "Options:", .group = -1};
-    listing[count + 4] = (struct argp_option){0};
+        *row++ = list_command(report_commands[i].name, report_commands[i].summary);
+    for (size_t i = 0; i < OWN_COUNT; i++)
+        *row++ = list_command(own_commands[i].name, own_commands[i].summary);
+    *row++ = (struct argp_option){.doc = "Options:", .group = -1};
+    *row = (struct argp_option){0};
     const struct argp parser = {
         .options = listing,
         .parser = parse_command,
@@ -61,9 +83,7 @@ int main(int argc, char **argv)
     argp_err_exit_status = EXIT_CANNOT;
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &first))
         return EXIT_CANNOT;
-    if (!strcmp(argv[first], "trace"))
-        return run_trace(&host, argc - first, argv + first);
-    const struct command *command = find_report_command(argv[first]);
-    return command ? command_run(command, &host, argc - first, argv + first)
-                   : run_gdb(&host, argc - first, argv + first);
+    const struct own_command *own = find_own_command(argv[first]);
+    return own ? own->run(&host, argc - first, argv + first)
+               : command_run(find_report_command(argv[first]), &host, argc - first, argv + first);
 }

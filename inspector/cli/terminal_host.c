@@ -5,21 +5,9 @@
 #include "report_options.h"
 #include "supervision.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static struct ascope_error *open_target(const struct report_request *request,
-                                        struct ascope_target **target)
-{
-    // A core whose name is a number is given as ./123.
-    const char *name = request->target;
-    if (!*name || name[strspn(name, "0123456789")])
-        return ascope_target_open_core(name, request->executable, target);
-    unsigned long pid = strtoul(name, NULL, 10);
-    return ascope_target_open_process(pid > INT_MAX ? INT_MAX : (int)pid, target);
-}
 
 static struct ascope_error *capture(const struct command_host *host, struct report_request *request,
                                     struct ascope_capture_options *options,
@@ -27,18 +15,16 @@ static struct ascope_error *capture(const struct command_host *host, struct repo
 {
     (void)host;
     struct progress progress;
-    progress_start(&progress, request->stop ? "copying memory" : "opening the target");
+    progress_start(&progress, request->reading.stop ? "copying memory" : "opening the target");
     options->progress = progress_update;
     options->progress_context = &progress;
 
-    struct ascope_target *target = NULL;
-    struct ascope_error *err = open_target(request, &target);
-    if (!err && request->stop)
-        err = ascope_target_freeze(target);
+    struct ascope_source *source = NULL;
+    struct ascope_error *err = ascope_source_open(request->target, &request->reading, &source);
     if (!err)
-        err = ascope_capture(target, options, snapshot);
+        err = ascope_source_capture(source, options, snapshot);
     progress_finish(&progress);
-    ascope_target_destroy(target);
+    ascope_source_destroy(source);
     return err;
 }
 

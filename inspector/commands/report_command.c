@@ -39,31 +39,21 @@ struct ascope_error *command_capture(const struct command_host *host,
                                      struct report_request *request,
                                      struct ascope_snapshot **snapshot)
 {
-    struct ascope_profiles *profiles = NULL;
-    struct ascope_error *err = ascope_profiles_create(&profiles);
-    for (size_t i = 0; !err && i < request->profile_count; i++)
-        err = ascope_profiles_add_file(profiles, request->profiles[i]);
-    struct ascope_capture_options options = {.profiles = profiles,
-                                             .locals = request->report.locals,
+    struct ascope_capture_options options = {.locals = request->report.locals,
                                              .locals_task = request->report.filter.task,
                                              .history = request->report.history,
                                              .threads = request->report.full,
                                              .causes = request->report.view == ASCOPE_VIEW_WHY};
-    if (!err)
-        err = host->capture(host, request, &options, snapshot);
-    ascope_profiles_destroy(profiles);
-    return err;
+    return host->capture(host, request, &options, snapshot);
 }
 
 static bool would_replace_input(const struct command_host *host,
                                 const struct report_request *request)
 {
     bool would = is_same_file(request->output, request->target) ||
-                 is_same_file(request->output, request->executable);
+                 reading_options_name(&request->reading, request->output);
     for (const char *const *input = host->inputs; input && *input; input++)
         would |= is_same_file(request->output, *input);
-    for (size_t i = 0; i < request->profile_count; i++)
-        would |= is_same_file(request->output, request->profiles[i]);
     return would;
 }
 

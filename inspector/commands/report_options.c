@@ -13,9 +13,6 @@ enum key {
     KEY_FULL,
     KEY_WITH,
     KEY_WITHOUT,
-    KEY_PROFILE,
-    KEY_STOP,
-    KEY_EXE,
     KEY_AFTER,
     KEY_FORMAT,
     KEY_HELP,
@@ -32,11 +29,6 @@ static const struct argp_option options[] = {
     {"locals", KEY_LOCALS, .doc = "Show local variables, task by task"},
     {"history", KEY_HISTORY, .doc = "Show each task's last events, from the flight recorder"},
     {"full", KEY_FULL, .doc = "Show library frames, whole names and paths, and all threads"},
-    {.doc = "How to read:"},
-    {"stop", KEY_STOP, .doc = "Pause the process to copy its memory at one instant"},
-    {"exe", KEY_EXE, "PATH", .doc = "A core's program, if it has moved"},
-    {"profile", KEY_PROFILE, "FILE",
-     .doc = "Add what a YAML profile knows of a library; may be repeated"},
     {"after", KEY_AFTER, "TIME",
      .doc = "With `why`: run the command that follows `--`; if it has not ended after TIME, such "
             "as 30s, explain it and end it"},
@@ -113,8 +105,11 @@ static error_t parse_target(struct parsing *parsing, const char *text)
 static void refuse_option(struct parsing *parsing, const char *word)
 {
     bool lacks_value = !strcmp(word, "-o");
-    for (const struct argp_option *option = options; option->doc; option++)
-        lacks_value |= option->arg && !strncmp(word, "--", 2) && !strcmp(word + 2, option->name);
+    const struct argp_option *lists[] = {options, reading_parser.options};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        for (const struct argp_option *option = lists[i]; option->doc; option++)
+            lacks_value |=
+                option->arg && !strncmp(word, "--", 2) && !strcmp(word + 2, option->name);
     refuse(parsing, word, lacks_value ? "needs a value" : "is not an option", NULL);
 }
 
@@ -148,16 +143,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case KEY_WITHOUT:
         request->without[report->filter.without_count++] = text;
         break;
-    case KEY_PROFILE:
-        request->profiles[request->profile_count++] = text;
-        break;
-    case KEY_STOP:
-        request->stop = true;
-        break;
-    case KEY_EXE:
-        if (!parsing->host->takes_target)
-            return refuse(parsing, "--exe", "has no use here", "name the program with `file`");
-        request->executable = text;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = parsing;
         break;
     case KEY_AFTER:
         return request->target ? refuse(parsing, "--after", "takes a command, and no target",
@@ -186,26 +173,45 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     return 0;
 }
 
+static error_t parse_reading_option(int key, char *text, struct argp_state *state)
+{
+    struct parsing *parsing = state->input;
+    struct ascope_source_options *reading = &parsing->request->reading;
+    error_t error = reading_options_set(reading, key, text);
+    if (error)
+        return error;
+    const char *word = state->argv[parsing->accepted];
+    parsing->accepted = state->next;
+    bool finds_files =
+        reading->executable || reading->sysroot || reading->debug_folders || reading->class_path;
+    return finds_files && !parsing->host->takes_target
+               ? refuse(parsing, word, "has no use here",
+                        "use `file`, `set sysroot` or `set debug-file-directory`")
+               : 0;
+}
+
 enum parse_result report_request_init(struct report_request *request, const struct command *command,
                                       const struct command_host *host, int argc, char **argv)
 {
     // No option can be repeated more often than there are arguments.
     size_t most = argc;
-    const char **lists = calloc(3 * most, sizeof *lists);
-    *request = (struct report_request){.format = "text", .profiles = lists};
+    const char **lists = calloc(2 * most, sizeof *lists);
+    *request = (struct report_request){.format = "text", .with = lists};
     if (!lists) {
         command_refuse(host, NULL, "%m");
         return PARSE_REFUSED;
     }
     request->report.view = command->view;
-    request->report.filter.with = request->with = lists + most;
-    request->report.filter.without = request->without = lists + 2 * most;
+    request->report.filter.with = lists;
+    request->report.filter.without = request->without = lists + most;
 
     struct parsing parsing = {request, host};
     snprintf(parsing.name, sizeof parsing.name, "%s %s", host->name, command->name);
     snprintf(parsing.remedy, sizeof parsing.remedy, "see `%s --help`", parsing.name);
-    const struct argp parser = {options, parse_option, host->takes_target ? "PID\nCORE" : NULL,
-                                command->summary};
+    const struct argp reading = {reading_parser.options, parse_reading_option};
+    const struct argp_child children[] = {{&reading}, {0}};
+    const struct argp parser = {options, parse_option, host->takes_target ? "TARGET" : NULL,
+                                command->summary, children};
     error_t error = argp_parse(&parser, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parsing);
     if (parsing.result != PARSE_DONE ||
         (!error && (request->target || request->command || !host->takes_target)))
@@ -219,5 +225,6 @@ enum parse_result report_request_init(struct report_request *request, const stru
 
 void report_request_deinit(struct report_request *request)
 {
-    free(request->profiles);
+    free(request->with);
+    reading_options_deinit(&request->reading);
 }

@@ -3,17 +3,15 @@
 #define INSPECTOR_COMMANDS_REPORT_OPTIONS_H
 
 #include "commands.h"
+#include "reading_options.h"
 
 struct report_request {
     const char *target;
-    const char *executable;
+    struct ascope_source_options reading;
     const char *output; ///< NULL for the host's own
     const char *format;
-    bool stop;
     double patience; ///< in seconds, or 0
     char **command;  ///< to be run in place of a target, up to a NULL; or NULL
-    const char **profiles;
-    size_t profile_count;
     const char **with;
     const char **without;
     struct ascope_report_options report;

@@ -5,14 +5,11 @@
 
 #include <sys/stat.h>
 
-enum { LARGEST_SOURCE = 16 << 20 };
-
 static const char *read_unless_newer(struct module *module, const char *path)
 {
-    AUTO_CLOSE int file = open_regular_file(path);
+    AUTO_CLOSE int file = ascope_open_source_file(path);
     struct stat status;
-    if (file < 0 || fstat(file, &status) || status.st_size > LARGEST_SOURCE ||
-        status.st_mtime > module->modified)
+    if (file < 0 || fstat(file, &status) || status.st_mtime > module->modified)
         return "";
     char *text = arena_allocate(&module->program->arena, status.st_size + 1);
     return text && read(file, text, status.st_size) == status.st_size ? text : "";

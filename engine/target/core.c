@@ -1,10 +1,13 @@
 /// Core files as targets.
 #include "base/error.h"
 #include "target/core_notes.h"
+#include "target/unpacking.h"
 
 #include <errno.h>
 #include <gelf.h>
 #include <sys/stat.h>
+
+#define LARGEST_PACKED_CORE (UINT64_C(1) << 40)
 
 struct core {
     struct ascope_target target;
@@ -99,6 +102,46 @@ static void end_elf(Elf **elf)
     elf_end(*elf);
 }
 
+/// Where the last segment ends. The headers come first, so what is no core is never unpacked, nor
+/// is anything that follows a core.
+static struct ascope_error *measure(const struct core *core, const Elf64_Ehdr *header,
+                                    uint64_t *end)
+{
+    // With this many segments, the true number is at the end of the file.
+    size_t count = header->e_phnum;
+    size_t size = MIN(header->e_phoff, PAGE_BYTES) + count * sizeof(Elf64_Phdr);
+    AUTO_FREE char *bytes = malloc(size + 1);
+    if (!bytes)
+        return error_no_memory();
+    struct ascope_error *err = file_peek(core->descriptor, core->target.label, bytes, &size);
+    *end = count == PN_XNUM ? LARGEST_PACKED_CORE : size;
+    Elf64_Phdr segment;
+    for (size_t at = header->e_phoff; at < size && size - at >= sizeof segment;
+         at += sizeof segment) {
+        memcpy(&segment, bytes + at, sizeof segment);
+        *end = MAX(*end, MIN(segment.p_offset, INT64_MAX) + MIN(segment.p_filesz, INT64_MAX));
+    }
+    return err;
+}
+
+static struct ascope_error *unpack(struct core *core)
+{
+    Elf64_Ehdr header;
+    size_t size = sizeof header;
+    if (pread(core->descriptor, &header, size, 0) < SELFMAG || !memcmp(&header, ELFMAG, SELFMAG))
+        return NULL;
+    struct ascope_error *err = file_peek(core->descriptor, core->target.label, &header, &size);
+    if (err || size < sizeof header || memcmp(&header, ELFMAG, SELFMAG) != 0)
+        return err;
+    uint64_t end = sizeof header;
+    if (header.e_type == ET_CORE && (err = measure(core, &header, &end)))
+        return err;
+    if (end > LARGEST_PACKED_CORE)
+        return error_format(ASCOPE_BAD_INPUT, "if you trust it, decompress it yourself",
+                            "%s would unpack to more than 1 TB", core->target.label);
+    return file_unpack(&core->descriptor, core->target.label, end);
+}
+
 static struct ascope_error *load(struct core *core, const char *path)
 {
     core->descriptor = open_regular_file(path);
@@ -108,13 +151,16 @@ static struct ascope_error *load(struct core *core, const char *path)
                                             : "give a process id or the path of a core file",
                             "cannot open %s: %m", path);
 
+    struct ascope_error *err = unpack(core);
+    if (err)
+        return err;
+
     elf_version(EV_CURRENT);
     CLEANUP(end_elf) Elf *elf = elf_begin(core->descriptor, ELF_C_READ, NULL);
     GElf_Ehdr header;
     if (!elf || !gelf_getehdr(elf, &header))
         return error_format(ASCOPE_BAD_INPUT,
-                            "give a process id, or a core from the kernel or from `gcore PID`; "
-                            "decompress one that is compressed",
+                            "give a process id, or a core from the kernel or from `gcore PID`",
                             "%s is not a core file", path);
     if (header.e_type != ET_CORE)
         return error_format(ASCOPE_BAD_INPUT,

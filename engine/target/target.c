@@ -1,9 +1,9 @@
 #include "target/target.h"
 
+#include "base/error.h"
+
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 const struct mapping *target_mapping_at(const struct ascope_target *target, uint64_t address)
 {
@@ -93,17 +93,22 @@ void target_parse_auxv(struct ascope_target *target, const void *auxv, size_t si
     }
 }
 
-int open_regular_file(const char *path)
+static struct ascope_error *check_directory(const char *option, const char *path)
 {
-    // Merely opening a device or a pipe can block, or have effects.
-    struct stat status;
-    if (stat(path, &status))
-        return -1;
-    if (!S_ISREG(status.st_mode)) {
-        errno = S_ISDIR(status.st_mode) ? EISDIR : ENOEXEC;
-        return -1;
-    }
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    AUTO_CLOSE int directory = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    return !path || directory >= 0 ? NULL
+                                   : error_format(ASCOPE_NOT_FOUND, "give the path of a directory",
+                                                  "cannot use %s %s: %m", option, path);
+}
+
+struct ascope_error *ascope_target_set_search(struct ascope_target *target,
+                                              const struct ascope_file_search *search)
+{
+    target->search = *search;
+    struct ascope_error *err = check_directory("--sysroot", search->sysroot);
+    for (const char *const *folder = search->debug_folders; !err && folder && *folder; folder++)
+        err = check_directory("--debug-dir", *folder);
+    return err;
 }
 
 struct ascope_error *ascope_target_freeze(struct ascope_target *target)

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/bytes.h"
+#include "target/named_files.h"
 #include "target/registers.h"
 
 #include <awaitscope/snapshot.h>
@@ -95,6 +96,7 @@ struct ascope_target {
     uint64_t pause_ns;
     struct ascope_crash crash;
     bool is_truncated;
+    struct ascope_file_search search;
     VECTOR(struct mapping) mappings; ///< sorted
     VECTOR(struct extent) extents;   ///< sorted
     VECTOR(struct thread) threads;
@@ -126,8 +128,5 @@ struct range target_readable(const struct ascope_target *target, uint64_t addres
 
 /// Takes the address that a program was started at, and the vDSO's, from its auxiliary vector.
 void target_parse_auxv(struct ascope_target *target, const void *auxv, size_t size);
-
-/// Opens a path that the target named, if it is a regular file. Otherwise -1, with errno set.
-int open_regular_file(const char *path);
 
 #endif

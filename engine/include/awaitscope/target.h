@@ -18,6 +18,26 @@ ASCOPE_MUST_CHECK struct ascope_error *ascope_target_open_process(int pid,
 ASCOPE_MUST_CHECK struct ascope_error *
 ascope_target_open_core(const char *path, const char *executable, struct ascope_target **target);
 
+/// Where a target's files and their debug info are sought, before the usual places.
+struct ascope_file_search {
+    /// Up to a NULL. Each may hold a `.build-id` tree, a tree of the target's paths, or just files.
+    const char *const *debug_folders;
+    const char *sysroot; ///< a copy of the target's file system, or NULL
+    /// Told of downloads from debuginfod, on any thread of a capture. May be NULL.
+    void (*progress)(void *context, const char *stage, double fraction);
+    void *progress_context;
+};
+
+/// The paths must outlive the target. Fails if one is no directory.
+ASCOPE_MUST_CHECK struct ascope_error *
+ascope_target_set_search(struct ascope_target *target, const struct ascope_file_search *search);
+
+/// Opens a source file by a path that a target or a snapshot gave, which may be meant to do harm.
+/// It never blocks. The file is regular, at most 16 MB, and named like source code once links are
+/// followed; unless we are root, any that all users may read will do too. Returns a descriptor, or
+/// -1 with errno set: to EFBIG for one too large, and to ENOEXEC for one of another kind.
+int ascope_open_source_file(const char *path);
+
 enum { ASCOPE_REGISTER_COUNT = 17 };
 
 struct ascope_debuggee_thread {

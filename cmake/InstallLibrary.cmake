@@ -69,7 +69,16 @@ function(awaitscope_install_library name)
   # With no .so link, -l takes the archive, and a program runs wherever the package is installed.
   install(TARGETS ${targets} EXPORT ${PACKAGE} LIBRARY NAMELINK_SKIP
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(DIRECTORY ${ARG_HEADERS}/ TYPE INCLUDE FILES_MATCHING PATTERN *.h)
+  list(TRANSFORM ARG_LIBRARIES PREPEND " ")
+  list(JOIN ARG_LIBRARIES "" PC_LIBRARIES)
+  list(JOIN PC_REQUIRES ", " PC_REQUIRES)
+  awaitscope_install_package(${PACKAGE} ${ARG_HEADERS} ${ARG_DESCRIPTION})
+endfunction()
+
+# Installs the headers of the export set PACKAGE, and its files for CMake and pkg-config. The caller
+# may set FIND_DEPENDENCIES, PC_REQUIRES, PC_LIBRARIES and PC_FLAGS for them.
+function(awaitscope_install_package PACKAGE headers DESCRIPTION)
+  install(DIRECTORY ${headers}/ TYPE INCLUDE FILES_MATCHING PATTERN *.h)
 
   set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/${PACKAGE})
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/package/${PACKAGE})
@@ -84,9 +93,6 @@ function(awaitscope_install_library name)
 
   file(RELATIVE_PATH PC_INCLUDE_FOLDER ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
        ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-  list(TRANSFORM ARG_LIBRARIES PREPEND " ")
-  list(JOIN ARG_LIBRARIES "" PC_LIBRARIES)
-  list(JOIN PC_REQUIRES ", " PC_REQUIRES)
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/package.pc.in ${generated}.pc @ONLY)
   install(FILES ${generated}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()

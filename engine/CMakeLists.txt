@@ -1,6 +1,8 @@
+include(${PROJECT_SOURCE_DIR}/cmake/InstallLibrary.cmake)
+
 find_package(Threads REQUIRED)
 pkg_check_modules(ENGINE_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf capstone libcyaml jansson
-                  zlib)
+                  yaml-0.1 zlib)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 
@@ -27,11 +29,16 @@ target_link_libraries(awaitscope_engine PRIVATE PkgConfig::ENGINE_LIBRARIES ${IB
 set_target_properties(awaitscope_engine PROPERTIES C_VISIBILITY_PRESET default)
 target_compile_options(awaitscope_engine PRIVATE -fno-semantic-interposition)
 
-# The same objects, for gdb. It has a libiberty of its own, which ours must not meet.
+# The same objects, for gdb and other programs. gdb has a libiberty of its own, which ours must not
+# meet.
 add_library(awaitscope_shared SHARED $<TARGET_OBJECTS:awaitscope_engine>)
-target_link_libraries(awaitscope_shared PUBLIC awaitscope_api PRIVATE awaitscope_engine)
+add_library(awaitscope::engine ALIAS awaitscope_shared)
+target_link_libraries(awaitscope_shared PUBLIC $<BUILD_INTERFACE:awaitscope_api>
+                      PRIVATE $<BUILD_INTERFACE:awaitscope_engine>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(awaitscope_shared PRIVATE LINKER:--version-script=${exports})
-set_target_properties(awaitscope_shared PROPERTIES OUTPUT_NAME awaitscope LINK_DEPENDS ${exports}
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gdb)
-install(TARGETS awaitscope_shared LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/awaitscope)
+set_target_properties(awaitscope_shared PROPERTIES OUTPUT_NAME awaitscope EXPORT_NAME engine
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gdb)
+install(TARGETS awaitscope_shared EXPORT awaitscope INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+awaitscope_install_package(awaitscope include "Reads the tasks of async programs")

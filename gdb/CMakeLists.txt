@@ -1,11 +1,11 @@
-# The extension is one folder, with the engine in it: this one in a build, and
-# LIBDIR/awaitscope once installed.
+# Once installed the extension is in LIBDIR/awaitscope, and the engine in LIBDIR. In a build both
+# are here.
 set(destination ${CMAKE_INSTALL_LIBDIR}/awaitscope)
 
 add_library(awaitscope_gdb MODULE command_bridge.c)
 target_link_libraries(awaitscope_gdb PRIVATE awaitscope_commands awaitscope_shared)
-set_target_properties(awaitscope_gdb PROPERTIES OUTPUT_NAME awaitscope-gdb INSTALL_RPATH $ORIGIN
-                      BUILD_RPATH_USE_ORIGIN ON)
+set_target_properties(awaitscope_gdb PROPERTIES OUTPUT_NAME awaitscope-gdb
+                      INSTALL_RPATH $ORIGIN/.. BUILD_RPATH_USE_ORIGIN ON)
 install(TARGETS awaitscope_gdb LIBRARY DESTINATION ${destination})
 
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py awaitscope_gdb/*.py)

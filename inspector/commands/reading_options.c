@@ -15,7 +15,7 @@ enum key {
 };
 
 static const struct argp_option option_list[] = {
-    {.doc = "How to read:"},
+    {.doc = "How to read:", .group = 10},
     {"stop", KEY_STOP, .doc = "Pause the process to copy its memory at one instant"},
     {"exe", KEY_EXE, "PATH", .doc = "A core's program, if it has moved"},
     {"sysroot", KEY_SYSROOT, "DIR", .doc = "Look under DIR for the files that a core names"},

@@ -34,9 +34,9 @@ static const struct argp_option options[] = {
             "as 30s, explain it and end it"},
     {.doc = "Output:"},
     {"format", KEY_FORMAT, "NAME",
-     .doc = "text (the default), json, folded, pprof, svg, or for `why` dot"},
+     .doc = "text (the default), json, folded, pprof, svg or dot (for why)"},
     {"output", 'o', "FILE", .doc = "Write to FILE"},
-    {"help", KEY_HELP, .doc = "Show this list"},
+    {"help", KEY_HELP, .doc = "Show this list", .group = -1},
     {0},
 };
 

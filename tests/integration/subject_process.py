@@ -84,6 +84,11 @@ class Subject:
         wait_until(lambda: all(thread_state(t) == "S" for t in sleepers), "the subject sleeps")
         return self
 
+    def read_line(self) -> str:
+        """For a program that is no subject, and has its own way to say that it is ready."""
+        assert self._process.stdout
+        return self._process.stdout.readline()
+
     def still_answers(self) -> bool:
         assert self._process.stdin
         if self._process.poll() is not None:

@@ -259,15 +259,15 @@ def test_an_installation_can_be_moved_and_loaded_twice(tmp_path):
     result = run("gdb", "-nx", "-batch", *arguments, program=moved / "bin" / "awaitscope")
     assert result.stderr == ""
     assert "Usage: async tree" in result.stdout
-    assert str(script.with_name("libawaitscope.so")) in result.stdout
+    assert str(script.parents[1] / "libawaitscope.so") in result.stdout
 
 
 @pytest.mark.unsanitized
 def test_the_shared_engine_exports_only_its_api():
     command = ["nm", "--dynamic", "--defined-only", "-j", EXTENSION / "libawaitscope.so"]
     names = subprocess.check_output(command, text=True).split()
-    assert "ascope_capture" in names
-    assert [name for name in names if not name.startswith("ascope_")] == []
+    assert "ascope_capture@@AWAITSCOPE_0.1" in names
+    assert [name for name in names if not name.startswith("ascope_")] == ["AWAITSCOPE_0.1"]
 
 
 @pytest.mark.parametrize("way", ["started", "core"])

@@ -6,8 +6,8 @@
 #include "base/vector.h"
 #include "target/registers.h"
 
-/// The general registers keep their DWARF numbers. A vector register is two of 64 bits each.
-enum { FIRST_LANE = 16, MACHINE_REGISTERS = FIRST_LANE + 2 * 16, NO_REGISTER = 0xff };
+/// The general registers keep their numbers. A vector register is two of 64 bits each.
+enum { FIRST_LANE = PROGRAM_COUNTER, MACHINE_REGISTERS = FIRST_LANE + 2 * 16 };
 
 enum operation {
     OP_OTHER, ///< spoils the registers in `clobbers`, and its first operand if `writes_memory`

@@ -8,6 +8,19 @@ static bool is_in(const Dwarf_Op *op, unsigned first, unsigned last)
     return op->atom >= first && op->atom <= last;
 }
 
+/// `first` is the operation of its kind for register 0.
+static bool read_register(const struct function *function, const Dwarf_Op *op, unsigned first,
+                          unsigned *number)
+{
+    unsigned found = is_in(op, first, first + 31)
+                         ? architecture_register(function->module->program->target->architecture,
+                                                 op->atom - first)
+                         : NO_REGISTER;
+    if (found < PROGRAM_COUNTER)
+        *number = found;
+    return found < PROGRAM_COUNTER;
+}
+
 static bool read_frame_base(const struct function *function, unsigned *base)
 {
     Dwarf_Die die = entry_to_die(function->scopes.items[0].entry);
@@ -17,8 +30,8 @@ static bool read_frame_base(const struct function *function, unsigned *base)
     if (!dwarf_attr(&die, DW_AT_frame_base, &attribute) ||
         dwarf_getlocation(&attribute, &op, &count) || count != 1)
         return false;
-    *base = op->atom == DW_OP_call_frame_cfa ? BASE_CALL_FRAME : op->atom - DW_OP_reg0;
-    return op->atom == DW_OP_call_frame_cfa || is_in(op, DW_OP_reg0, DW_OP_reg15);
+    *base = BASE_CALL_FRAME;
+    return op->atom == DW_OP_call_frame_cfa || read_register(function, op, DW_OP_reg0, base);
 }
 
 static bool read_base(const struct function *function, const Dwarf_Op *op,
@@ -28,10 +41,9 @@ static bool read_base(const struct function *function, const Dwarf_Op *op,
     piece->offset = (int64_t)op->number;
     if (op->atom == DW_OP_fbreg)
         return read_frame_base(function, &piece->base);
-    if (is_in(op, DW_OP_breg0, DW_OP_breg15)) {
-        piece->base = op->atom - DW_OP_breg0;
-    } else if (is_in(op, DW_OP_reg0, DW_OP_reg15)) {
-        piece->base = op->atom - DW_OP_reg0;
+    if (read_register(function, op, DW_OP_breg0, &piece->base))
+        return true;
+    if (read_register(function, op, DW_OP_reg0, &piece->base)) {
         piece->is_value = true;
     } else if (is_in(op, DW_OP_lit0, DW_OP_lit31)) {
         piece->offset = op->atom - DW_OP_lit0;

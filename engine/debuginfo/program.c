@@ -133,7 +133,8 @@ static struct ascope_error *load_file(struct program *program, const struct mapp
 
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
     GElf_Ehdr header;
-    bool is_ours = elf && gelf_getehdr(elf, &header) && header.e_machine == EM_X86_64 &&
+    bool is_ours = elf && gelf_getehdr(elf, &header) &&
+                   header.e_machine == target->architecture->elf_machine &&
                    header.e_ident[EI_CLASS] == ELFCLASS64;
     struct build_id found = build_id_of(is_ours ? elf : NULL);
     if (expected.hex[0] && strcmp(expected.hex, found.hex) != 0) {
@@ -206,13 +207,19 @@ struct ascope_error *program_init(struct program *program, struct ascope_target 
         if (err)
             program_warn(program, err);
     }
+    VECTOR_EACH (path, &target->mismatched_files)
+        program_warn(program,
+                     error_format(ASCOPE_BAD_INPUT,
+                                  "give --sysroot the folder with the program's own libraries",
+                                  "%s came from another build of %s", target->label, *path));
     load_vdso(program);
     dwfl_report_end(program->dwfl, NULL, NULL);
     if (program->arena.failed)
         return error_no_memory();
     if (!program->main)
-        return error_format(ASCOPE_UNSUPPORTED, "awaitscope reads x86-64 programs",
-                            "the program of %s is not an x86-64 ELF file", target->label);
+        return error_format(ASCOPE_UNSUPPORTED, "awaitscope reads x86-64 and aarch64 programs",
+                            "the program of %s is not an %s ELF file", target->label,
+                            target->architecture->name);
 
     VECTOR_EACH (module, &program->modules)
         module_load_symbols(*module);

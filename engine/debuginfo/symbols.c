@@ -150,6 +150,7 @@ static void index_imports(struct module *module)
     if (module->has_indexed_imports)
         return;
     module->has_indexed_imports = true;
+    const struct architecture *architecture = module->program->target->architecture;
     struct table dynamic = read_table(module->elf, SHT_DYNSYM);
     for (size_t i = 0; i < dynamic.count; i++)
         if (dynamic.symbols[i].st_shndx == SHN_UNDEF && dynamic.symbols[i].st_value)
@@ -164,9 +165,9 @@ static void index_imports(struct module *module)
         for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
             uint64_t type = GELF_R_TYPE(relocation.r_info);
             const char *name = name_in(dynamic, GELF_R_SYM(relocation.r_info));
-            if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+            if (type == architecture->jump_slot || type == architecture->global_data)
                 note_import(module, &module->imports, relocation.r_offset, name);
-            else if (type == R_X86_64_COPY)
+            else if (type == architecture->copy)
                 note_import(module, &module->stand_ins, relocation.r_offset, name);
         }
     }

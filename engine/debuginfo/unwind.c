@@ -19,11 +19,13 @@ static bool read_word(const struct evaluation *evaluation, uint64_t address, uin
                              sizeof *word);
 }
 
-static bool read_register(struct evaluation *evaluation, uint64_t number, uint64_t offset,
+static bool read_register(struct evaluation *evaluation, uint64_t dwarf_number, uint64_t offset,
                           uint64_t *result)
 {
+    unsigned number =
+        architecture_register(evaluation->program->target->architecture, dwarf_number);
     if (!registers_have(evaluation->registers, number)) {
-        evaluation->lacks_frame_pointer |= number == RBP;
+        evaluation->lacks_frame_pointer |= number == FRAME_POINTER;
         return false;
     }
     *result = evaluation->registers->values[number] + offset;
@@ -90,20 +92,87 @@ static Dwarf_Frame *find_rules(struct module *module, uint64_t code)
     return debug_frame && !dwarf_cfi_addrframe(debug_frame, code - bias, &rules) ? rules : NULL;
 }
 
-/// After a call through a wild pointer there is no code, and the return address is on top.
+/// Pointer authentication signs a return address in the bits above the address space, whose size
+/// only some cores give. Nothing is mapped there.
+static uint64_t strip_signature(const struct ascope_target *target, uint64_t address)
+{
+    if (!target->architecture->has_link_register || !target->mappings.count)
+        return address;
+    return low_bits(address,
+                    64 - __builtin_clzll((vector_last(&target->mappings)->range.end - 1) | 1));
+}
+
+/// After a call through a wild pointer there is no code, and the return address is where the call
+/// put it.
 static enum unwind_result step_from_nowhere(const struct evaluation *evaluation,
                                             const struct native_frame *frame,
                                             struct native_frame *caller)
 {
-    uint64_t top = frame->registers.values[RSP];
-    uint64_t return_address;
-    if (frame->code != frame->registers.values[RIP] ||
-        !read_word(evaluation, top, &return_address) ||
+    int depth = architecture_call_depth(evaluation->program->target->architecture);
+    uint64_t top = frame->registers.values[STACK_POINTER];
+    uint64_t return_address = frame->registers.values[LINK_REGISTER];
+    if (frame->code != frame->registers.values[PROGRAM_COUNTER] ||
+        !(depth ? read_word(evaluation, top, &return_address)
+                : registers_have(&frame->registers, LINK_REGISTER)) ||
         !program_module_at(evaluation->program, return_address))
         return UNWIND_FAILED;
     *caller = (struct native_frame){frame->registers, return_address - 1};
-    caller->registers.values[RIP] = return_address;
-    caller->registers.values[RSP] = top + WORD_SIZE;
+    caller->registers.values[PROGRAM_COUNTER] = return_address;
+    caller->registers.values[STACK_POINTER] = top + depth;
+    registers_forget(&caller->registers, LINK_REGISTER);
+    return UNWIND_STEPPED;
+}
+
+/// On aarch64 a signal handler returns to `mov x8, #139; svc #0`, which has no call frame
+/// information. The interrupted registers follow the siginfo_t and the head of the ucontext_t.
+static bool step_from_signal(const struct evaluation *evaluation, const struct native_frame *frame,
+                             struct native_frame *caller)
+{
+    enum { REGISTERS_OFFSET = 128 + 176 + 8 };
+    struct ascope_target *target = evaluation->program->target;
+    uint64_t code, words[MOST_KERNEL_REGISTERS];
+    if (target->architecture != &architecture_aarch64 ||
+        !program_read(evaluation->program, frame->registers.values[PROGRAM_COUNTER], &code,
+                      sizeof code) ||
+        code != UINT64_C(0xd4000001d2801168) ||
+        !target_read_stack(target, evaluation->thread,
+                           frame->registers.values[STACK_POINTER] + REGISTERS_OFFSET, words,
+                           sizeof words))
+        return false;
+    caller->registers = registers_from_kernel(target->architecture, words);
+    caller->code = caller->registers.values[PROGRAM_COUNTER];
+    return true;
+}
+
+/// Applies the rule for each register. That of `return_column` gives the program counter.
+static enum unwind_result restore_registers(struct evaluation *evaluation, Dwarf_Frame *rules,
+                                            int return_column, struct registers *registers)
+{
+    const struct architecture *architecture = evaluation->program->target->architecture;
+    for (int column = 0; column <= return_column; column++) {
+        unsigned number =
+            column == return_column ? PROGRAM_COUNTER : architecture_register(architecture, column);
+        Dwarf_Op room[3], *ops;
+        size_t count;
+        if (dwarf_frame_register(rules, column, room, &ops, &count))
+            return UNWIND_FAILED;
+        uint64_t value;
+        bool is_value = false;
+        if (count) {
+            if (evaluate(evaluation, ops, count, &value, &is_value) &&
+                (is_value || read_word(evaluation, value, &value)))
+                registers_set(registers, number, value);
+            else
+                registers_forget(registers, number);
+        } else if (column == return_column) {
+            // With no operations, a register is undefined if `ops` is set, and else unchanged.
+            if (ops || !architecture->has_link_register)
+                return UNWIND_FINISHED;
+            if (!read_register(evaluation, column, 0, &value))
+                return UNWIND_NEEDS_LINK_REGISTER;
+            registers_set(registers, PROGRAM_COUNTER, value);
+        }
+    }
     return UNWIND_STEPPED;
 }
 
@@ -111,6 +180,9 @@ enum unwind_result unwind_step(struct program *program, const struct thread *thr
                                const struct native_frame *frame, struct native_frame *caller)
 {
     struct evaluation evaluation = {program, thread, &frame->registers};
+    if (step_from_signal(&evaluation, frame, caller))
+        return UNWIND_STEPPED;
+    const struct architecture *architecture = program->target->architecture;
     struct module *module = program_module_at(program, frame->code);
     if (!module)
         return step_from_nowhere(&evaluation, frame, caller);
@@ -119,35 +191,33 @@ enum unwind_result unwind_step(struct program *program, const struct thread *thr
     size_t count;
     bool is_value = false, is_signal = false;
     uint64_t call_frame;
-    if (!rules || dwarf_frame_info(rules, NULL, NULL, &is_signal) != RIP ||
+    int return_column = rules ? dwarf_frame_info(rules, NULL, NULL, &is_signal) : -1;
+    if (architecture_register(architecture, return_column) !=
+            (architecture->has_link_register ? LINK_REGISTER : PROGRAM_COUNTER) ||
         dwarf_frame_cfa(rules, &ops, &count) || !count ||
         !evaluate(&evaluation, ops, count, &call_frame, &is_value))
         return evaluation.lacks_frame_pointer ? UNWIND_NEEDS_FRAME_POINTER : UNWIND_FAILED;
     evaluation.call_frame = call_frame;
 
     *caller = (struct native_frame){frame->registers};
-    caller->registers.known &= CALLEE_SAVED;
-    registers_set(&caller->registers, RSP, call_frame);
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        Dwarf_Op room[3];
-        if (dwarf_frame_register(rules, (int)number, room, &ops, &count))
-            return UNWIND_FAILED;
-        if (!count && number == RIP)
-            return UNWIND_FINISHED;
-        if (!count)
-            continue;
-        uint64_t value;
-        if (evaluate(&evaluation, ops, count, &value, &is_value) &&
-            (is_value || read_word(&evaluation, value, &value)))
-            registers_set(&caller->registers, number, value);
-        else
-            caller->registers.known &= ~(1U << number);
-    }
+    caller->registers.known &= architecture->callee_saved;
+    registers_set(&caller->registers, STACK_POINTER, call_frame);
+    enum unwind_result result =
+        restore_registers(&evaluation, rules, return_column, &caller->registers);
+    if (result != UNWIND_STEPPED)
+        return result;
 
-    // Only a signal handler's stack can lie elsewhere than below its caller's.
-    if (!registers_have(&caller->registers, RIP) || !registers_have(&caller->registers, RSP) ||
-        (!is_signal && caller->registers.values[RSP] <= frame->registers.values[RSP]))
+    // Only a signal handler's stack can lie elsewhere than below its caller's, and only a function
+    // that has called nothing can have no frame.
+    uint64_t least =
+        frame->registers.values[STACK_POINTER] + !registers_have(&frame->registers, LINK_REGISTER);
+    if (!registers_have(&caller->registers, PROGRAM_COUNTER) ||
+        !registers_have(&caller->registers, STACK_POINTER) ||
+        (!is_signal && caller->registers.values[STACK_POINTER] < least))
         return UNWIND_FAILED;
-    caller->code = caller->registers.values[RIP] - !is_signal;
-    return caller->registers.values[RIP] || is_signal ? UNWIND_STEPPED : UNWIND_FINISHED;
+    caller->registers.values[PROGRAM_COUNTER] =
+        strip_signature(program->target, caller->registers.values[PROGRAM_COUNTER]);
+    caller->code = caller->registers.values[PROGRAM_COUNTER] - !is_signal;
+    return caller->registers.values[PROGRAM_COUNTER] || is_signal ? UNWIND_STEPPED
+                                                                  : UNWIND_FINISHED;
 }

@@ -5,7 +5,7 @@
 #include "debuginfo/program.h"
 
 struct native_frame {
-    struct registers registers; ///< RIP and RSP are always known
+    struct registers registers; ///< the program counter and stack pointer are always known
     /// An address in the instruction being run: for all but an interrupted frame, in its call.
     uint64_t code;
 };
@@ -14,6 +14,7 @@ enum unwind_result {
     UNWIND_STEPPED,
     UNWIND_FINISHED, ///< the frame is the thread's outermost
     UNWIND_NEEDS_FRAME_POINTER,
+    UNWIND_NEEDS_LINK_REGISTER,
     UNWIND_FAILED,
 };
 

@@ -1,6 +1,7 @@
 /// Core files as targets.
 #include "base/error.h"
 #include "target/core_notes.h"
+#include "target/link_map.h"
 #include "target/unpacking.h"
 
 #include <errno.h>
@@ -80,7 +81,7 @@ static struct ascope_error *read_segments(struct core *core, Elf *elf)
     for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &segment); i++)
         if (segment.p_type == PT_NOTE && !core_read_notes(target, elf, &segment))
             return error_no_memory();
-    if (!target->threads.count || !target->mappings.count)
+    if (!target->threads.count || (!target->mappings.count && !target->entry_point))
         return error_format(ASCOPE_BAD_INPUT,
                             "take the core again, with room on the disk and `ulimit -c unlimited`",
                             "%s is truncated or damaged: its threads and mappings are missing",
@@ -94,7 +95,7 @@ static struct ascope_error *read_segments(struct core *core, Elf *elf)
             return error_no_memory();
     vector_sort(&target->mappings, keyed_compare);
     vector_sort(&target->extents, keyed_compare);
-    return NULL;
+    return file_mapping_count ? NULL : target_recover_file_mappings(target, core->executable);
 }
 
 static void end_elf(Elf **elf)
@@ -166,8 +167,10 @@ static struct ascope_error *load(struct core *core, const char *path)
         return error_format(ASCOPE_BAD_INPUT,
                             "run it and give its process id, or give a core from `gcore PID`",
                             "%s is a program or a library, not a core file", path);
-    if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
-        return error_format(ASCOPE_UNSUPPORTED, "awaitscope reads x86-64 programs",
+    core->target.architecture = architecture_find(header.e_machine);
+    if (!core->target.architecture || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        header.e_ident[EI_CLASS] != ELFCLASS64)
+        return error_format(ASCOPE_UNSUPPORTED, "awaitscope reads x86-64 and aarch64 programs",
                             "%s is a core from another architecture", path);
     return read_segments(core, elf);
 }

@@ -16,16 +16,19 @@ static bool is_fatal(int signal)
 
 static bool read_thread(struct ascope_target *target, struct note note)
 {
+    // All that comes before the registers is the same on every 64-bit architecture.
+    const size_t head = offsetof(struct elf_prstatus, pr_reg);
     struct elf_prstatus status;
-    if (note.size < sizeof status)
+    if (note.size < head + target->architecture->kernel_count * sizeof(uint64_t))
         return true;
-    memcpy(&status, note.bytes, sizeof status);
+    memcpy(&status, note.bytes, head);
     // The thread that took the signal comes first.
     if (!target->threads.count && is_fatal(status.pr_cursig))
         target->crash.signal = status.pr_cursig;
-    return vector_push(&target->threads, {.id = status.pr_pid,
-                                          .registers = registers_from_kernel(status.pr_reg),
-                                          .system_call = -1});
+    return vector_push(&target->threads,
+                       {.id = status.pr_pid,
+                        .registers = registers_from_kernel(target->architecture, note.bytes + head),
+                        .system_call = -1});
 }
 
 static void read_fault_address(struct ascope_target *target, struct note note)

@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "target/remote.h"
 
-_Static_assert((int)ASCOPE_REGISTER_COUNT == REGISTER_COUNT, "a debugger gives every register");
-
 struct debuggee {
     struct ascope_target target;
     struct ascope_target *source;
@@ -87,6 +85,7 @@ static bool adopt_source(struct ascope_target *target, const struct ascope_targe
     target->mappings = (typeof(target->mappings)){0};
     target->extents = (typeof(target->extents)){0};
     target->threads = (typeof(target->threads)){0};
+    target->mismatched_files = (typeof(target->mismatched_files)){0};
     bool fits = true;
     VECTOR_EACH (mapping, &source->mappings)
         fits = fits && vector_push(&target->mappings, *mapping);
@@ -104,8 +103,10 @@ static bool add_threads(struct ascope_target *target, const struct ascope_debugg
         struct thread thread = {.id = described->threads[i].id, .system_call = -1};
         if (source->motion)
             thread.inner_id = source->motion->inner_id(source, thread.id);
-        for (unsigned number = 0; number < REGISTER_COUNT; number++)
-            registers_set(&thread.registers, number, described->threads[i].registers[number]);
+        for (unsigned number = 0;
+             number < MIN(ASCOPE_REGISTER_COUNT, target->architecture->dwarf_count); number++)
+            registers_set(&thread.registers, architecture_register(target->architecture, number),
+                          described->threads[i].registers[number]);
         if (!vector_push(&target->threads, thread))
             return false;
     }

@@ -1,60 +1,31 @@
 #include "target/interrupt.h"
 
-#include "base/bytes.h"
 #include "base/clock.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 #define STOPPING_TIME (2 * SECOND)
 
-/// The kernel's own code for "restart the call, unless a signal handler runs".
-enum { RESTART_UNLESS_HANDLED = 514 };
-
-/// These fail with EINTR after any stop, having done nothing.
-static bool is_broken_by_stop(uint64_t system_call)
-{
-    static const uint64_t calls[] = {
-        SYS_epoll_wait,   SYS_epoll_pwait,     SYS_epoll_pwait2, SYS_io_uring_enter,
-        SYS_io_getevents, SYS_rt_sigtimedwait, SYS_semop,        SYS_semtimedop,
-        SYS_accept,       SYS_accept4,         SYS_connect,      SYS_read,
-        SYS_readv,        SYS_recvfrom,        SYS_recvmsg,      SYS_recvmmsg,
-        SYS_write,        SYS_writev,          SYS_sendto,       SYS_sendmsg,
-        SYS_sendmmsg,     SYS_sendfile,        SYS_splice,
-    };
-    for (size_t i = 0; i < COUNT_OF(calls); i++)
-        if (calls[i] == system_call)
-            return true;
-    return false;
-}
-
 static void take_stop(struct interrupted_thread *thread, int status)
 {
-    struct user_regs_struct registers;
-    thread->has_exited = ptrace(PTRACE_GETREGS, thread->id, NULL, &registers) != 0;
-    if (thread->has_exited)
-        return;
-    thread->is_stopped = true;
     thread->signal = status >> 8 == PTRACE_EVENT_STOP ? 0 : status & 0xff;
-    thread->registers = registers_from_kernel(&registers);
-    if (registers.rax == (uint64_t)-EINTR && is_broken_by_stop(registers.orig_rax)) {
-        registers.rax = -RESTART_UNLESS_HANDLED;
-        ptrace(PTRACE_SETREGS, thread->id, NULL, &registers);
-    }
+    thread->is_stopped =
+        system_call_after_stop(thread->id, thread->signal, &thread->call, &thread->registers);
+    thread->has_exited = !thread->is_stopped;
 }
 
 bool interruption_request(struct interruption *interruption, int thread_id)
 {
     // Unlike one that SIGSTOP stopped, a seized thread goes on when its tracer dies.
-    return vector_reserve(&interruption->threads, interruption->threads.count + 1) &&
-           !ptrace(PTRACE_SEIZE, thread_id, NULL, NULL) &&
-           !ptrace(PTRACE_INTERRUPT, thread_id, NULL, NULL) &&
-           vector_push(&interruption->threads, {.id = thread_id});
+    if (!vector_reserve(&interruption->threads, interruption->threads.count + 1) ||
+        ptrace(PTRACE_SEIZE, thread_id, NULL, NULL))
+        return false;
+    struct call_in_progress call = system_call_before_stop(thread_id);
+    return !ptrace(PTRACE_INTERRUPT, thread_id, NULL, NULL) &&
+           vector_push(&interruption->threads, {.id = thread_id, .call = call});
 }
 
 bool interruption_wait(struct interruption *interruption)

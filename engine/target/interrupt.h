@@ -3,13 +3,14 @@
 #define ENGINE_TARGET_INTERRUPT_H
 
 #include "base/vector.h"
-#include "target/registers.h"
+#include "target/system_calls.h"
 
 struct interrupted_thread {
     int id;
     bool is_stopped;
     bool has_exited;
     int signal; ///< one that it was about to take, and takes when it goes on
+    struct call_in_progress call;
     struct registers registers;
 };
 

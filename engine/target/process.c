@@ -275,6 +275,7 @@ struct ascope_error *ascope_target_open_process(int pid, struct ascope_target **
     *process = (struct process){
         .target = {.operations = &process_operations,
                    .motion = &process_motion,
+                   .architecture = HOST_ARCHITECTURE,
                    .pid = pid,
                    .is_live = true},
         .directory = -1,

@@ -7,7 +7,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/syscall.h>
 
 /// How long the threads that are at work get to be caught.
 #define SAMPLING_TIME (500 * MILLISECOND)
@@ -40,12 +39,14 @@ static enum activity read_activity(const struct process *process, struct thread 
     if (text[0] == 'r')
         return THREAD_AT_WORK;
 
-    static const enum register_number fields[] = {RDI, RSI, RDX, R10, R8, R9, RSP, RIP};
     char *cursor;
     thread->system_call = strtol(text, &cursor, 10);
     thread->registers = (struct registers){0};
-    for (size_t i = thread->system_call < 0 ? COUNT_OF(fields) - 2 : 0; i < COUNT_OF(fields); i++)
-        registers_set(&thread->registers, fields[i], strtoull(cursor, &cursor, 16));
+    for (size_t i = 0; thread->system_call >= 0 && i < SYSTEM_CALL_ARGUMENTS; i++)
+        registers_set(&thread->registers, HOST_ARCHITECTURE->system_call_arguments[i],
+                      strtoull(cursor, &cursor, 16));
+    registers_set(&thread->registers, STACK_POINTER, strtoull(cursor, &cursor, 16));
+    registers_set(&thread->registers, PROGRAM_COUNTER, strtoull(cursor, &cursor, 16));
     return THREAD_BLOCKED;
 }
 
@@ -62,7 +63,7 @@ static bool has_gone(const struct process *process, struct thread *thread)
 
 static void copy_stack(struct ascope_target *target, struct thread *thread)
 {
-    uint64_t top = thread->registers.values[RSP];
+    uint64_t top = thread->registers.values[STACK_POINTER];
     const struct mapping *stack = target_mapping_at(target, top);
     size_t size = stack ? MIN(stack->range.end - top, STACK_COPY_LIMIT) : 0;
     thread->stack = arena_allocate(&target->arena, size);
@@ -111,19 +112,12 @@ static bool catch_by_interrupting(struct process *process, struct thread *thread
 
 bool process_complete_registers(struct ascope_target *target, struct thread *thread)
 {
-    // Any other call could lose its timeout, or return early with half its work done.
-    static const long unharmed[] = {
-        SYS_pause, SYS_futex,         SYS_nanosleep,      SYS_clock_nanosleep, SYS_poll,
-        SYS_ppoll, SYS_select,        SYS_pselect6,       SYS_wait4,           SYS_waitid,
-        SYS_read,  SYS_rt_sigsuspend, SYS_restart_syscall};
     struct thread now = {.id = thread->id};
     if (read_activity((struct process *)target, &now) != THREAD_BLOCKED ||
-        now.registers.values[RIP] != thread->registers.values[RIP])
+        now.registers.values[PROGRAM_COUNTER] != thread->registers.values[PROGRAM_COUNTER])
         return false;
-    for (size_t i = 0; i < COUNT_OF(unharmed); i++)
-        if (now.system_call == unharmed[i])
-            return catch_by_interrupting((struct process *)target, thread);
-    return false;
+    return system_call_survives_stop(now.system_call) &&
+           catch_by_interrupting((struct process *)target, thread);
 }
 
 struct pursuit {

@@ -112,8 +112,8 @@ static uint64_t first_in_use(const struct ascope_debuggee *debuggee, const struc
         return range.start;
     uint64_t lowest = range.end;
     for (size_t i = 0; i < debuggee->thread_count; i++)
-        if (range_contains(range, debuggee->threads[i].registers[RSP]))
-            lowest = MIN(lowest, debuggee->threads[i].registers[RSP]);
+        if (range_contains(range, debuggee->threads[i].registers[STACK_POINTER]))
+            lowest = MIN(lowest, debuggee->threads[i].registers[STACK_POINTER]);
     return lowest == range.end ? range.start
                                : MAX(range.start, (lowest & -(uint64_t)PAGE_BYTES) - PAGE_BYTES);
 }
@@ -180,7 +180,10 @@ struct ascope_error *remote_open(const struct ascope_debuggee *debuggee,
     if (!remote)
         return error_no_memory();
     *remote = (struct remote){
-        .target = {.operations = &remote_operations, .pid = debuggee->pid, .is_live = true},
+        .target = {.operations = &remote_operations,
+                   .architecture = HOST_ARCHITECTURE,
+                   .pid = debuggee->pid,
+                   .is_live = true},
         .read = debuggee->read,
         .context = debuggee->context,
         .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -32,25 +32,26 @@ static bool is_resident(uint64_t entry)
 static bool add_page(struct ascope_target *target, uint64_t address, enum page_owner owner,
                      bool writable)
 {
+    uint64_t page_size = getpagesize();
     struct extent *last = target->extents.count ? vector_last(&target->extents) : NULL;
     if (last && last->range.end == address && last->source == owner && last->writable == writable) {
-        last->range.end += PAGE_BYTES;
+        last->range.end += page_size;
         return true;
     }
     return vector_push(
         &target->extents,
-        {.range = {address, address + PAGE_BYTES}, .source = owner, .writable = writable});
+        {.range = {address, address + page_size}, .source = owner, .writable = writable});
 }
 
 /// Looks at every page of the range.
 static bool list_by_entries(struct ascope_target *target, int pagemap, struct range range,
                             bool writable)
 {
-    uint64_t entries[STRETCH_PAGES];
+    uint64_t entries[STRETCH_PAGES], page_size = getpagesize();
     for (uint64_t start = range.start; start < range.end;) {
-        size_t wanted = MIN(STRETCH_PAGES, (range.end - start) / PAGE_BYTES);
+        size_t wanted = MIN(STRETCH_PAGES, (range.end - start) / page_size);
         ssize_t size = pread(pagemap, entries, wanted * sizeof *entries,
-                             (off_t)(start / PAGE_BYTES * sizeof *entries));
+                             (off_t)(start / page_size * sizeof *entries));
         if (size <= 0)
             return size == 0;
 
@@ -59,7 +60,7 @@ static bool list_by_entries(struct ascope_target *target, int pagemap, struct ra
         for (size_t i = 0; i < count; i++)
             if (is_resident(entries[i]) && !(entries[i] & ENTRY_EXCLUSIVE))
                 owner = PAGES_MAYBE_SHARED;
-        for (size_t i = 0; i < count; i++, start += PAGE_BYTES)
+        for (size_t i = 0; i < count; i++, start += page_size)
             if (is_resident(entries[i]) && !add_page(target, start, owner, writable))
                 return false;
     }

@@ -74,7 +74,7 @@ bool target_read(struct ascope_target *target, uint64_t address, void *buffer, s
 bool target_read_stack(struct ascope_target *target, const struct thread *thread, uint64_t address,
                        void *buffer, size_t size)
 {
-    uint64_t offset = address - thread->registers.values[RSP];
+    uint64_t offset = address - thread->registers.values[STACK_POINTER];
     if (offset >= thread->stack_size || size > thread->stack_size - offset)
         return target_read(target, address, buffer, size);
     memcpy(buffer, thread->stack + offset, size);
@@ -88,6 +88,8 @@ void target_parse_auxv(struct ascope_target *target, const void *auxv, size_t si
         memcpy(&entry, (const char *)auxv + at, sizeof entry);
         if (entry.a_type == AT_ENTRY)
             target->entry_point = entry.a_un.a_val;
+        else if (entry.a_type == AT_EXECFN)
+            target->program_name_address = entry.a_un.a_val;
         else if (entry.a_type == AT_SYSINFO_EHDR)
             target->vdso_address = entry.a_un.a_val;
     }
@@ -124,6 +126,7 @@ void ascope_target_destroy(struct ascope_target *target)
     free(target->mappings.items);
     free(target->extents.items);
     free(target->threads.items);
+    free(target->mismatched_files.items);
     arena_deinit(&target->arena);
     free(target);
 }

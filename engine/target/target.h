@@ -4,8 +4,8 @@
 
 #include "base/arena.h"
 #include "base/bytes.h"
+#include "target/architecture.h"
 #include "target/named_files.h"
-#include "target/registers.h"
 
 #include <awaitscope/snapshot.h>
 
@@ -86,11 +86,13 @@ struct motion_operations {
 struct ascope_target {
     const struct target_operations *operations;
     const struct motion_operations *motion; ///< NULL for a core or a frozen process
+    const struct architecture *architecture;
     struct arena arena;
     const char *label; ///< "process 42", or a core's path: for messages
     int pid;
     bool is_live;
     uint64_t entry_point;
+    uint64_t program_name_address;
     uint64_t vdso_address;
     const void *vdso_image; ///< NULL if it is to be read from the extents
     uint64_t pause_ns;
@@ -100,6 +102,8 @@ struct ascope_target {
     VECTOR(struct mapping) mappings; ///< sorted
     VECTOR(struct extent) extents;   ///< sorted
     VECTOR(struct thread) threads;
+    /// Libraries that have no mapping, since the file at their path is not the one that was loaded.
+    VECTOR(const char *) mismatched_files;
 };
 
 struct read_request {

@@ -22,6 +22,7 @@ struct merger {
     struct origin origin;        ///< of that task
     struct word_map cohorts;     ///< from a node and a signature to a cohort, plus one
     VECTOR(uint32_t) task_nodes; ///< for each frame of the task at hand
+    branch_list *branches;       ///< may be NULL
 };
 
 static uint32_t find_node(struct merger *merger, uint32_t parent, uint32_t index,
@@ -140,7 +141,7 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task, st
                      is_like(snapshot, task, merger->last_task);
     merger->origin = origin;
     merger->last_task = task;
-    uint32_t *nodes = merger->task_nodes.items;
+    uint32_t *nodes = merger->task_nodes.items, fork = ASCOPE_NONE;
     for (uint32_t i = 0; i < task->frames.count; i++) {
         enum ascope_task_state state = branch_state(snapshot, task, first + i);
         if (!has_nodes)
@@ -167,8 +168,13 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task, st
         if (is_leaf) {
             node->leaves++;
             node->has_siblings |= node->depth + 1 != task->frames.count;
-            if (!join_cohort(merger, index, task, first + i, signature))
+            if (!join_cohort(merger, index, task, first + i, signature) ||
+                (merger->branches &&
+                 !vector_push(merger->branches,
+                              {task - snapshot->tasks, first + i, node->first_cohort, fork})))
                 return false;
+            if (i + 1 < task->frames.count)
+                fork = nodes[snapshot->frames[first + i + 1].parent - first];
         }
     }
     if (task->state == ASCOPE_TASK_FINISHED) {
@@ -252,10 +258,10 @@ struct ascope_error *stack_tree_init(struct stack_tree *tree,
 }
 
 bool stack_tree_init_families(struct stack_tree *tree, const struct ascope_snapshot *snapshot,
-                              const lineage *tasks)
+                              const lineage *tasks, branch_list *branches)
 {
     *tree = (struct stack_tree){0};
-    CLEANUP(merger_deinit) struct merger merger = {tree, snapshot};
+    CLEANUP(merger_deinit) struct merger merger = {tree, snapshot, .branches = branches};
     wait_labeller_init(&tree->labeller, snapshot);
     uint32_t spawners[GENERATIONS + 1] = {ASCOPE_NONE};
     VECTOR_EACH (entry, tasks) {

@@ -61,10 +61,20 @@ ASCOPE_MUST_CHECK struct ascope_error *stack_tree_init(struct stack_tree *tree,
                                                        const struct ascope_snapshot *snapshot,
                                                        const task_list *tasks);
 
+/// Where one branch of a task went, so that any subset of the tasks can be counted again.
+struct merged_branch {
+    uint32_t task;
+    uint32_t leaf;
+    uint32_t cohort;
+    uint32_t fork; ///< the last node that it shares with the task's branch before, or ASCOPE_NONE
+};
+
+typedef VECTOR(struct merged_branch) branch_list;
+
 /// Likewise, but merges only tasks of one spawn site whose spawners are merged, and has no groups.
-/// False if out of memory.
+/// `branches` may be NULL. False if out of memory.
 bool stack_tree_init_families(struct stack_tree *tree, const struct ascope_snapshot *snapshot,
-                              const lineage *tasks);
+                              const lineage *tasks, branch_list *branches);
 
 void stack_tree_deinit(struct stack_tree *tree);
 

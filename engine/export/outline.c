@@ -58,6 +58,6 @@ bool report_outline(const struct report *report, outline *rows)
         return fits;
     }
     CLEANUP(stack_tree_deinit) struct stack_tree families = {0};
-    return fits && stack_tree_init_families(&families, snapshot, &tasks) &&
+    return fits && stack_tree_init_families(&families, snapshot, &tasks, NULL) &&
            outline_nodes(snapshot, &families, rows);
 }

@@ -16,7 +16,8 @@ enum {
 struct draft {
     struct ascope_finding finding;
     VECTOR(struct ascope_finding_stack) stacks;
-    struct word_map stack_by_hash; ///< to an index, plus one
+    struct word_map stack_by_hash;    ///< to an index, plus one
+    uint32_t last_tasks[MOST_STACKS]; ///< that each stack was counted for
     VECTOR(uint32_t) nodes;
     size_t size; ///< in parties, over all instances
 };
@@ -31,6 +32,7 @@ const char *ascope_finding_kind_name(enum ascope_finding_kind kind)
         [ASCOPE_FINDING_HIDDEN_EXCEPTION] = "hidden-exception",
         [ASCOPE_FINDING_DANGLING_RESUME] = "dangling-resume",
         [ASCOPE_FINDING_STARVATION] = "starvation",
+        [ASCOPE_FINDING_TASK_LEAK] = "task-leak",
     };
     return names[kind];
 }
@@ -149,12 +151,18 @@ static void add_stack(struct findings *findings, struct draft *draft, uint64_t h
                       struct ascope_finding_stack stack)
 {
     uint64_t known = word_map_get(&draft->stack_by_hash, hash);
-    if (known)
-        draft->stacks.items[known - 1].count++;
-    else if (draft->stacks.count < MOST_STACKS)
+    if (known) {
+        struct ascope_finding_stack *alike = &draft->stacks.items[known - 1];
+        alike->count++;
+        alike->has_siblings |=
+            stack.task != ASCOPE_NONE && stack.task == draft->last_tasks[known - 1];
+        draft->last_tasks[known - 1] = stack.task;
+    } else if (draft->stacks.count < MOST_STACKS) {
+        draft->last_tasks[draft->stacks.count] = stack.task;
         arena_check(findings->arena,
                     vector_push(&draft->stacks, stack) &&
                         word_map_set(&draft->stack_by_hash, hash, draft->stacks.count));
+    }
 }
 
 /// Returns a hash of a party's stacks, and adds them to `draft` unless that is NULL.
@@ -352,6 +360,7 @@ bool diagnose(struct ascope_snapshot *snapshot, struct arena *arena, struct inqu
 
     struct ascope_finding *all = arena_allocate(arena, findings.drafts.count * sizeof *all);
     snapshot->findings = all;
+    snapshot->has_causes = true;
     VECTOR_EACH (draft, &findings.drafts) {
         if (all)
             all[snapshot->finding_count++] = finish_draft(&findings, draft);

@@ -113,7 +113,7 @@ static void report_cycle(struct cycle_search *search, const uint32_t *nodes, siz
             const struct ascope_hold *hold = &snapshot->holds[edge->item];
             findings_involve(findings,
                              (struct involvement){edge->to, ASCOPE_NONE, .has_relation = true,
-                                                  .relation = {hold}});
+                                                  .relation.hold = hold});
             is_inferred |= hold->is_inferred;
             if (is_inside && is_abandoned(snapshot, hold, edge->to))
                 cause->kind = ASCOPE_FINDING_FUTURELOCK;

@@ -159,17 +159,24 @@ static void write_milliseconds(struct json_writer *writer, uint64_t nanoseconds)
 static void write_head(struct json_writer *writer)
 {
     const struct ascope_snapshot *snapshot = writer->snapshot;
-    fprintf(writer->out, "{\"schema\": 1,\n\"target\": {\"kind\": \"%s\", \"pid\": %d, \"name\": ",
-            snapshot->is_live ? "process" : "core", snapshot->pid);
+    fprintf(writer->out, "{\"schema\": 1,\n\"target\": {\"kind\": \"%s\", \"pid\": ",
+            snapshot->is_live        ? "process"
+            : snapshot->is_heap_dump ? "heap dump"
+                                     : "core");
+    json_write_value(writer, json_from_number(snapshot->pid, 0));
+    fputs(", \"name\": ", writer->out);
     json_write_text(writer, snapshot->program);
     fputs(", \"pause_ms\": ", writer->out);
-    if (snapshot->is_live)
+    if (snapshot->is_live && !snapshot->is_saved)
         write_milliseconds(writer, snapshot->pause_ns);
     else
         fputs("null", writer->out);
     fputs(", \"read_ms\": ", writer->out);
     write_milliseconds(writer, snapshot->read_ns);
     fprintf(writer->out, ", \"estimated_times\": %s", json_truth(snapshot->is_time_estimated));
+    fprintf(writer->out, ", \"saved\": %s, \"taken_at_ms\": ", json_truth(snapshot->is_saved));
+    json_write_value(writer,
+                     snapshot->taken_at_ms ? json_integer(snapshot->taken_at_ms) : json_null());
     const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
     fprintf(writer->out,
             "},\n\"totals\": {\"tasks\": %zu, \"frames\": %zu, \"finished\": %zu, \"unverified\": "

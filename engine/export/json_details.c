@@ -148,8 +148,12 @@ void json_write_queues_and_resources(struct json_writer *writer)
         fputc('}', writer->out);
     }
     fputs("],\n\"resources\": [", writer->out);
+    const char *opening = "\n{";
     for (size_t i = 0; i < snapshot->resource_count; i++) {
-        fputs(i ? ",\n{" : "\n{", writer->out);
+        if (snapshot->resources[i].is_for_causes && !snapshot->has_causes)
+            continue;
+        fputs(opening, writer->out);
+        opening = ",\n{";
         write_resource(writer, &snapshot->resources[i]);
         fputc('}', writer->out);
     }

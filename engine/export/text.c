@@ -131,7 +131,11 @@ static void write_summary(struct text_writer *writer, const group_list *groups)
     const struct ascope_snapshot *snapshot = writer->snapshot;
     const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
     ascope_write_escaped(writer->out, snapshot->program);
-    fprintf(writer->out, snapshot->is_live ? " (pid %d): " : " (core of pid %d): ", snapshot->pid);
+    if (snapshot->is_heap_dump)
+        fputs(" (heap dump): ", writer->out);
+    else
+        fprintf(writer->out,
+                snapshot->is_live ? " (pid %d): " : " (core of pid %d): ", snapshot->pid);
     text_count(writer, totals->tasks, "task", "tasks");
     fputs(" in ", writer->out);
     text_count(writer, group_count, "group", "groups");
@@ -156,6 +160,10 @@ static void write_summary(struct text_writer *writer, const group_list *groups)
     if (snapshot->is_time_estimated && snapshot->task_count)
         fputs("Ages and timers count from the last time that a task ran or was spawned.\n",
               writer->out);
+    const struct ascope_report_options *options = writer->report->options;
+    if (snapshot->lacks_context &&
+        (options->each_task || options->filter.with_count || options->filter.without_count))
+        fputs("The tasks' context values were not saved.\n", writer->out);
 }
 
 static void add_cohort(struct text_writer *writer, group_list *groups, struct word_map *by_look,

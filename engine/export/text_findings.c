@@ -77,6 +77,8 @@ static void write_stack(struct text_writer *writer, const struct ascope_finding_
     }
     if (task && stack->count == 1)
         text_task_heading(writer, task);
+    else if (stack->has_siblings)
+        text_count(writer, stack->count, "branch", "branches");
     else
         text_count(writer, stack->count, task ? "task" : "thread", task ? "tasks" : "threads");
     enum ascope_task_state state =

@@ -103,11 +103,11 @@ void text_write_queues(struct text_writer *writer)
     AUTO_VECTOR row_list rows = {0};
     VECTOR_EACH (task, &writer->report->tasks) {
         const struct ascope_task_details *details = (*task)->details;
+        uint64_t queue = MIN(details ? details->queue : ASCOPE_NONE, snapshot->queue_count);
         if ((*task)->state == ASCOPE_TASK_READY)
-            arena_check(&writer->arena,
-                        vector_push(&rows, {MIN(details->queue, snapshot->queue_count) << 32 |
-                                                details->queue_position,
-                                            *task}));
+            arena_check(
+                &writer->arena,
+                vector_push(&rows, {queue << 32 | (details ? details->queue_position : 0), *task}));
     }
     arena_check(&writer->arena, vector_sort_by_key(&rows));
     int width = id_width(writer);

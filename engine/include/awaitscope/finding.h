@@ -6,8 +6,8 @@
 
 /// What one party to a finding holds or wants.
 struct ascope_relation {
-    const struct ascope_hold *hold; ///< NULL if it wants
     struct ascope_wait wait;        ///< what it wants
+    const struct ascope_hold *hold; ///< NULL if it wants
 };
 
 /// A task, or a thread that runs none, and any others that are like it.
@@ -24,6 +24,7 @@ struct ascope_finding_stack {
     uint32_t site;
     uint32_t task; ///< one of those that have the stack, or ASCOPE_NONE
     uint32_t count;
+    bool has_siblings; ///< `count` is of branches, some of which are of one task
 };
 
 /// One cause. Causes that have the same stacks are one finding, whose parties are the first's.

@@ -1,4 +1,5 @@
-/// What a capture found: immutable flat arrays, linked by index, independent of the target.
+/// What a capture found: immutable flat arrays, linked by index, independent of the target. Each
+/// member here and in finding.h has a row in saved/schema.c.
 #ifndef AWAITSCOPE_SNAPSHOT_H
 #define AWAITSCOPE_SNAPSHOT_H
 
@@ -35,6 +36,9 @@ struct ascope_site {
     const char *wait;   ///< the reason that a profile gives for waiting here
     uint32_t line;      ///< 0 where unknown
     uint32_t state;     ///< the compiler's number for the suspension point
+    /// Of a coroutine's frame, with those that lie inside it; 0 where unknown. Where instances of
+    /// generic code share the site, that of one of them.
+    uint32_t frame_size;
     enum ascope_site_kind kind;
     bool library;
     bool inlined;
@@ -153,6 +157,7 @@ struct ascope_resource {
     /// Of a channel, an event or a semaphore: none but its holders can free a waiter, and so with
     /// no holder none can. A lock that has a holder is taken to be so in any case.
     bool has_all_holders;
+    bool is_for_causes; ///< only a capture with that option has it
     struct ascope_span holds;
 };
 
@@ -162,11 +167,12 @@ struct ascope_hold {
     enum ascope_wait_kind kind;
     uint32_t resource;
     uint32_t amount;
-    uint32_t site;     ///< where it was taken, or ASCOPE_NONE
-    uint32_t frame;    ///< the one that has the guard, or ASCOPE_NONE
-    bool is_inferred;  ///< from a guard in a frame, and not recorded
-    bool is_doubtful;  ///< that guard may be dead: there are more of them than can hold it
-    bool is_unclaimed; ///< it has been granted to a waiter that has not been polled since
+    uint32_t site;      ///< where it was taken, or ASCOPE_NONE
+    uint32_t frame;     ///< the one that has the guard, or ASCOPE_NONE
+    bool is_inferred;   ///< from a guard in a frame, and not recorded
+    bool is_doubtful;   ///< that guard may be dead: there are more of them than can hold it
+    bool is_unclaimed;  ///< it has been granted to a waiter that has not been polled since
+    bool is_for_causes; ///< only a capture with that option has it
 };
 
 struct ascope_queue {
@@ -196,6 +202,7 @@ enum ascope_finding_kind {
     ASCOPE_FINDING_HIDDEN_EXCEPTION,
     ASCOPE_FINDING_DANGLING_RESUME,
     ASCOPE_FINDING_STARVATION,
+    ASCOPE_FINDING_TASK_LEAK,
 };
 
 /// A fault that shows in a runtime's own structures, and not in who waits for whom. One of a lost
@@ -221,11 +228,18 @@ struct ascope_snapshot {
     const char *program;
     int pid;
     bool is_live;
+    bool is_heap_dump; ///< it has no pid, and its ids and addresses mean nothing in another
     uint64_t pause_ns; ///< for how long any thread was stopped
     uint64_t read_ns;
     /// A core has no clock, so its ages and timers count from the last event that was recorded.
     bool is_time_estimated;
     bool is_one_instant; ///< no thread ran while it was read
+    bool is_saved;       ///< it comes from a file, and the rest tells of the original capture
+    int64_t taken_at_ms; ///< since 1970, or 0 where unknown, as for a core
+    bool has_causes;     ///< it has been diagnosed, so a lack of findings means something
+    bool has_threads;    ///< their native stacks
+    bool lacks_locals;   ///< it was saved without them
+    bool lacks_context;  ///< likewise, though tasks had context values
     struct ascope_crash crash;
 
     const struct ascope_site *sites;

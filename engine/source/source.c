@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/error.h"
+#include "saved/files.h"
 #include "snapshot/recapture.h"
 #include "source/file_kinds.h"
 
@@ -7,6 +8,7 @@
 
 /// Ends with an empty one. Any other file is taken for a core.
 static const struct file_kind file_kinds[] = {
+    {ascope_is_saved_snapshot, saved_read_file},
     {0},
 };
 
@@ -145,6 +147,12 @@ struct ascope_error *ascope_source_capture(struct ascope_source *source,
                                             : capture_target(source, &own, snapshot);
     source->last_cost = clock_read(CLOCK_PROCESS_CPUTIME_ID) - used +
                         (source->kind ? 0 : source->recapture.target->pause_ns);
+    if (!err && !(*snapshot)->is_saved) {
+        (*snapshot)->has_causes = own.causes;
+        (*snapshot)->has_threads = own.causes || own.threads;
+        if (ascope_source_is_live(source))
+            (*snapshot)->taken_at_ms = (int64_t)(clock_read(CLOCK_REALTIME) / MILLISECOND);
+    }
     return err;
 }
 

@@ -1,4 +1,5 @@
 #include "gdb_command.h"
+#include "save_command.h"
 #include "terminal_host.h"
 #include "trace_command.h"
 
@@ -16,6 +17,7 @@ struct own_command {
 };
 
 static const struct own_command own_commands[] = {
+    {"save", SAVE_SUMMARY, run_save},
     {"trace", TRACE_SUMMARY, run_trace},
     {"gdb", "Start gdb, with the async commands loaded", run_gdb},
 };

@@ -238,6 +238,7 @@ void program_deinit(struct program *program)
         free(module->functions.items);
         free(module->variables.items);
         free(module->units.items);
+        word_map_deinit(&module->first_by_hash);
         word_map_deinit(&module->imports);
         word_map_deinit(&module->stand_ins);
     }

@@ -41,6 +41,8 @@ struct module {
     bool is_stripped; ///< it has only the symbols that it exports
     symbol_list functions;
     symbol_list variables;
+    size_t searches;               ///< by name
+    struct word_map first_by_hash; ///< from a name's hash to an index, plus one
     struct word_map imports;
     struct word_map stand_ins;
     bool has_indexed_imports;

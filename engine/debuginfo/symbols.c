@@ -5,6 +5,10 @@
 
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
+#include <libiberty/hashtab.h>
+
+/// Indexing a table by name takes about as long as so many searches of it.
+enum { SEARCHES_BEFORE_INDEX = 32 };
 
 struct table {
     const Elf64_Sym *symbols;
@@ -75,9 +79,25 @@ bool module_symbol(const struct module *module, size_t index, struct symbol *sym
     return true;
 }
 
-bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol)
+static void index_names(struct module *module)
 {
-    for (size_t i = 0; i < module->symbol_count; i++)
+    struct symbol symbol;
+    for (size_t i = module->symbol_count; i--;)
+        if (module_symbol(module, i, &symbol))
+            arena_check(&module->program->arena,
+                        word_map_set(&module->first_by_hash, htab_hash_string(symbol.name), i + 1));
+}
+
+bool module_find_symbol(const struct module *searched, const char *name, struct symbol *symbol)
+{
+    // Its index is only a cache.
+    struct module *module = (struct module *)searched;
+    if (++module->searches == SEARCHES_BEFORE_INDEX)
+        index_names(module);
+    size_t first = module->searches < SEARCHES_BEFORE_INDEX
+                       ? 1
+                       : word_map_get(&module->first_by_hash, htab_hash_string(name));
+    for (size_t i = first - 1; first && i < module->symbol_count; i++)
         if (module_symbol(module, i, symbol) && !strcmp(symbol->name, name))
             return true;
     return false;

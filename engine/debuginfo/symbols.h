@@ -14,7 +14,7 @@ bool module_symbol(const struct module *module, size_t index, struct symbol *sym
 bool module_has_symbol_with(const struct module *module, const char *text);
 
 /// Looks at every symbol. False if the module defines none of that name.
-bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol);
+bool module_find_symbol(const struct module *searched, const char *name, struct symbol *symbol);
 
 /// The function that contains an address, or NULL.
 const struct symbol *module_function_at(struct module *module, uint64_t address);

@@ -16,10 +16,11 @@ static const char *source_symbol(struct arena *arena, const char *stem, size_t l
     // Digits elsewhere can fit by chance, but then not before the start of a mangled name.
     for (const char *start = stem + 1; end && start < end && !text_starts_with(found, "_Z");
          start++) {
+        if (isdigit((unsigned char)*start) || !isdigit((unsigned char)start[-1]))
+            continue;
         char digits[24];
         size_t count = snprintf(digits, sizeof digits, "%zu", end - start + strlen(".Frame"));
-        if (!isdigit((unsigned char)*start) && (size_t)(start - stem) >= count &&
-            !memcmp(start - count, digits, count))
+        if ((size_t)(start - stem) >= count && !memcmp(start - count, digits, count))
             found = start;
     }
     if (found)

@@ -104,9 +104,11 @@ static bool add_threads(struct ascope_target *target, const struct ascope_debugg
         if (source->motion)
             thread.inner_id = source->motion->inner_id(source, thread.id);
         for (unsigned number = 0;
-             number < MIN(ASCOPE_REGISTER_COUNT, target->architecture->dwarf_count); number++)
-            registers_set(&thread.registers, architecture_register(target->architecture, number),
-                          described->threads[i].registers[number]);
+             number < MIN(ASCOPE_REGISTER_COUNT, target->architecture->dwarf_count); number++) {
+            unsigned role = architecture_register(target->architecture, number);
+            if (role < REGISTER_COUNT)
+                registers_set(&thread.registers, role, described->threads[i].registers[number]);
+        }
         if (!vector_push(&target->threads, thread))
             return false;
     }

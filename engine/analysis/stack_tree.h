@@ -2,9 +2,9 @@
 #ifndef ENGINE_ANALYSIS_STACK_TREE_H
 #define ENGINE_ANALYSIS_STACK_TREE_H
 
+#include "analysis/frame_trees.h"
 #include "analysis/lineage.h"
 #include "analysis/wait_labels.h"
-#include "snapshot/frame_trees.h"
 
 /// The branches of one group whose tasks agree in state, general wait label and spawn site.
 struct cohort {

@@ -1,7 +1,7 @@
 /// From the waits of frames to those of branches. A timeout's timer is its frame's, and frees every
 /// branch below that.
+#include "analysis/frame_trees.h"
 #include "snapshot/builder.h"
-#include "snapshot/frame_trees.h"
 
 /// Far more timeouts than lie on one path. It keeps many branches under many waits from
 /// multiplying.

@@ -1,8 +1,8 @@
 /// Who holds what in a Rust program, from the guards in its frames, and which tasks have no waker.
+#include "analysis/frame_trees.h"
 #include "base/text.h"
 #include "dialects/rustc/guards.h"
 #include "snapshot/causes.h"
-#include "snapshot/frame_trees.h"
 
 /// A hold on something that is waited for, until all of that resource's are known.
 struct claim {

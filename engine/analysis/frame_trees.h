@@ -1,6 +1,6 @@
 /// The order of a task's frames, for those that build a snapshot and those that read one.
-#ifndef ENGINE_SNAPSHOT_FRAME_TREES_H
-#define ENGINE_SNAPSHOT_FRAME_TREES_H
+#ifndef ENGINE_ANALYSIS_FRAME_TREES_H
+#define ENGINE_ANALYSIS_FRAME_TREES_H
 
 #include <awaitscope/snapshot.h>
 

@@ -40,6 +40,7 @@ add_subdirectory(packaging)
 add_subdirectory(examples/c_api)
 add_subdirectory(tests/unit)
 add_subdirectory(tests/fuzz)
+add_subdirectory(tests/bench)
 
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})

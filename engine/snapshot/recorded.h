@@ -6,6 +6,7 @@
 
 struct walker;
 struct builder;
+struct native_stack;
 
 /// What has been read of one task besides its record.
 struct recorded_task {
@@ -48,6 +49,9 @@ const char *recorded_read_name(struct walker *walker, uint64_t address);
 
 /// In recorded_running.c: joins the running tasks to their threads' stacks.
 void recorded_splice(struct walker *walker);
+/// Lists a stack's calls, and says of each which coroutine it resumes. The map keeps the answers.
+void recorded_name_calls(struct walker *walker, struct word_map *types_by_call,
+                         struct native_stack *stack);
 
 /// In recorded_details.c: adds the tasks to the snapshot, with their queues and resources.
 void recorded_build(struct builder *builder);

@@ -3,11 +3,6 @@
 #include "base/text.h"
 #include "snapshot/walker.h"
 
-struct splicer {
-    struct walker *walker;
-    struct word_map types_by_call; ///< to a frame type, or to 1 for none
-};
-
 /// A coroutine may have no resume function of its own, or one that only jumps to its code. That
 /// code then goes by the coroutine's name and line.
 static bool has_source_name(const struct call *call, const struct frame_type *type)
@@ -57,21 +52,20 @@ static struct frame_type *find_type(const struct walker *walker, const struct ca
     return found;
 }
 
-/// Says of each call which coroutine it resumes, if any.
-static void name_calls(struct splicer *splicer, struct native_stack *stack)
+void recorded_name_calls(struct walker *walker, struct word_map *types_by_call,
+                         struct native_stack *stack)
 {
-    struct walker *walker = splicer->walker;
     native_stack_list_calls(stack, &walker->program);
     VECTOR_EACH (call, &stack->calls) {
         uint64_t key = native_call_key(stack, call);
-        uint64_t known = word_map_get(&splicer->types_by_call, key);
+        uint64_t known = word_map_get(types_by_call, key); // 1 for none
         if (!known) {
             struct frame_type *type =
                 find_type(walker, call, stack->frames.items[call->frame].code);
             if (type)
                 catalog_describe(&walker->catalog, type);
             known = type ? (uintptr_t)type : 1;
-            walker_check(walker, word_map_set(&splicer->types_by_call, key, known));
+            walker_check(walker, word_map_set(types_by_call, key, known));
         }
         call->coroutine = known == 1 ? NULL : (const struct frame_type *)(uintptr_t)known;
     }
@@ -155,7 +149,7 @@ static void list_runs(struct walker *walker, run_list *runs)
 
 void recorded_splice(struct walker *walker)
 {
-    struct splicer splicer = {walker};
+    CLEANUP(word_map_deinit) struct word_map types_by_call = {0};
     AUTO_VECTOR run_list runs = {0};
     list_runs(walker, &runs);
     struct native_stack *stack = NULL;
@@ -166,7 +160,7 @@ void recorded_splice(struct walker *walker)
             uint32_t thread = walker_thread_index(walker, run->order >> 32);
             stack = thread == ASCOPE_NONE ? NULL : &walker->stacks.items[thread];
             if (stack)
-                name_calls(&splicer, stack);
+                recorded_name_calls(walker, &types_by_call, stack);
             end = stack ? stack->calls.count : 0;
             outer = SIZE_MAX;
         }
@@ -179,5 +173,4 @@ void recorded_splice(struct walker *walker)
         outer = walker->activations.count - 1;
         end = call;
     }
-    word_map_deinit(&splicer.types_by_call);
 }

@@ -9,6 +9,11 @@ static void (*const inferences[])(struct builder *builder) = {
 
 void builder_add_causes(struct builder *builder)
 {
+    size_t resource_count = builder->resources.count, hold_count = builder->holds.count;
     for (size_t i = 0; i < COUNT_OF(inferences) && !builder->arena->failed; i++)
         inferences[i](builder);
+    for (size_t i = resource_count; i < builder->resources.count; i++)
+        builder->resources.items[i].is_for_causes = true;
+    for (size_t i = hold_count; i < builder->holds.count; i++)
+        builder->holds.items[i].is_for_causes = true;
 }

@@ -54,6 +54,7 @@ uint32_t builder_state_site(struct builder *builder, struct frame_state *state)
             .wait =
                 is_waiting ? profiles_wait_reason(profiles, type->function, state->awaiter) : NULL,
             .state = type->state_size ? state->number : ASCOPE_NONE,
+            .frame_size = type->size,
             .kind = state->kind,
             .library = type->is_library,
         });
@@ -90,6 +91,7 @@ uint32_t builder_call_site(struct builder *builder, const struct native_stack *s
         .file = position.line ? position.file : NULL,
         .line = position.line,
         .state = ASCOPE_NONE,
+        .frame_size = running ? running->size : 0,
         .kind = running ? ASCOPE_SITE_RUNNING : ASCOPE_SITE_NATIVE,
         .inlined = call->scope,
     };

@@ -108,7 +108,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-static const struct ascope_probe_operations *find_probes(const struct ascope_error **problem)
+const struct ascope_probe_operations *find_probes(const struct ascope_error **problem)
 {
     static struct ascope_error error = {ASCOPE_NOT_FOUND, "the module probes.so is missing",
                                         "install libbpf, and all of awaitscope"};

@@ -2,7 +2,7 @@
 #ifndef ENGINE_EXPORT_PROFILE_FORMATS_H
 #define ENGINE_EXPORT_PROFILE_FORMATS_H
 
-#include "analysis/stack_profile.h"
+#include "export/stack_profile.h"
 
 bool folded_write_profile(const struct stack_profile *profile, FILE *out);
 bool pprof_write_profile(const struct stack_profile *profile, FILE *out);

@@ -2,7 +2,7 @@
 #ifndef ENGINE_TRACING_TRACE_H
 #define ENGINE_TRACING_TRACE_H
 
-#include "analysis/stack_profile.h"
+#include "export/stack_profile.h"
 
 #include <awaitscope/trace.h>
 

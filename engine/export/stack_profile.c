@@ -1,4 +1,4 @@
-#include "analysis/stack_profile.h"
+#include "export/stack_profile.h"
 
 #include "base/bytes.h"
 #include "debuginfo/names.h"

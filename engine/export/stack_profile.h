@@ -1,6 +1,6 @@
 /// Stacks with weights, gathered from any number of snapshots. A zeroed profile is empty.
-#ifndef ENGINE_ANALYSIS_STACK_PROFILE_H
-#define ENGINE_ANALYSIS_STACK_PROFILE_H
+#ifndef ENGINE_EXPORT_STACK_PROFILE_H
+#define ENGINE_EXPORT_STACK_PROFILE_H
 
 #include "analysis/stack_tree.h"
 #include "base/arena.h"

@@ -1,8 +1,7 @@
 #include "debuginfo/jit_images.h"
 
+#include "debuginfo/dwarf_sections.h"
 #include "debuginfo/symbols.h"
-
-#include <elfutils/libdw.h>
 
 enum { LARGEST_IMAGE = 256 << 20 };
 
@@ -31,7 +30,7 @@ static void load_image(struct program *program, const struct jit_entry *entry, c
                                 : NULL;
     if (module) {
         module_load_symbols(module);
-        module->image_dwarf = dwarf_begin_elf(module->elf, DWARF_C_READ, NULL);
+        module->image_dwarf = module_begin_dwarf(module, module->elf);
     }
 }
 

@@ -2,76 +2,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "debuginfo/module_files.h"
 #include "debuginfo/symbols.h"
 #include "debuginfo/units.h"
 
-#include <elfutils/libdwelf.h>
-#include <elfutils/libdwfl.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
-
-struct build_id {
-    char hex[2 * 32 + 1]; ///< empty where there is none
-};
-
-static struct build_id build_id_of(Elf *elf)
-{
-    struct build_id id = {0};
-    const void *bytes;
-    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
-    for (ssize_t i = 0; i < MIN(size, (ssize_t)sizeof id.hex / 2); i++)
-        snprintf(id.hex + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
-    return id;
-}
-
-/// A debugger may have been told where the debug info is. -1 unless that is of the same build.
-static int open_debuggers_file(const struct module *module, char **found)
-{
-    const struct ascope_target *target = module->program->target;
-    const char *path = target->operations->debug_path
-                           ? target->operations->debug_path(target, module->range.start)
-                           : NULL;
-    AUTO_CLOSE int file = path ? open_regular_file(path) : -1;
-    Elf *elf = file < 0 ? NULL : elf_begin(file, ELF_C_READ_MMAP, NULL);
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    bool fits = dwarf && !strcmp(build_id_of(elf).hex, build_id_of(module->elf).hex);
-    dwarf_end(dwarf);
-    elf_end(elf);
-    return fits && (*found = strdup(path)) ? fcntl(file, F_DUPFD_CLOEXEC, 0) : -1;
-}
-
-/// A system's libraries have their debug files under their build ids. The standard search would go
-/// on to load the debuginfod client and ask a server about each, which takes longer than a dump.
-static int find_debug_file(Dwfl_Module *dwfl, void **user, const char *name, Dwarf_Addr base,
-                           const char *path, const char *link, GElf_Word checksum, char **found)
-{
-    const struct module *module = *user;
-    int file = module->is_system ? -1 : open_debuggers_file(module, found);
-    if (file >= 0)
-        return file;
-    return (module->is_system ? dwfl_build_id_find_debuginfo : dwfl_standard_find_debuginfo)(
-        dwfl, user, name, base, path, link, checksum, found);
-}
-
-static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
-
-/// A core holds the first page of each ELF file, which has the build id. False for other files.
-static bool read_loaded_id(struct ascope_target *target, const struct mapping *mapping,
-                           struct build_id *id)
-{
-    _Alignas(Elf64_Ehdr) char page[PAGE_BYTES];
-    if (!target_read(target, mapping->range.start, page, sizeof page) ||
-        memcmp(page, ELFMAG, SELFMAG) != 0)
-        return false;
-    // The section headers are not on this page; without them libelf looks at the segments.
-    Elf64_Ehdr *header = (Elf64_Ehdr *)page;
-    header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
-    Elf *elf = elf_memory(page, sizeof page);
-    *id = build_id_of(elf);
-    elf_end(elf);
-    return true;
-}
 
 static bool read_segments(struct module *module, uint64_t start)
 {
@@ -98,70 +33,38 @@ static bool read_segments(struct module *module, uint64_t start)
 static struct module *add_module(struct program *program, const char *path, Elf *elf,
                                  uint64_t start)
 {
-    static const char *const system_directories[] = {"/lib/",       "/lib64/", "/usr/lib/",
-                                                     "/usr/lib64/", "[vdso]",  NULL};
     struct module *module = arena_allocate(&program->arena, sizeof *module);
-    if (!module || !arena_check(&program->arena, vector_push(&program->modules, module))) {
-        elf_end(elf);
+    if (!module || !arena_check(&program->arena, vector_push(&program->modules, module)))
         return NULL;
-    }
     *module = (struct module){.program = program, .path = path, .elf = elf};
     arena_check(&program->arena, read_segments(module, start));
     if (range_contains(module->range, program->target->entry_point))
         program->main = module;
     else
-        module->is_system = text_matches_any(text_starts_with, path, system_directories);
+        module->is_system = is_system_path(path);
     return module;
 }
 
 static struct ascope_error *load_file(struct program *program, const struct mapping *mapping,
                                       bool is_main)
 {
-    struct ascope_target *target = program->target;
-    struct build_id expected = {0};
-    bool is_known_elf = read_loaded_id(target, mapping, &expected);
-    const char *remedy = is_main && !target->is_live
-                             ? "pass the matching program with --exe"
-                             : "its coroutines are left out; put the matching file at that path";
-
-    AUTO_CLOSE int file = target->operations->open_file(target, mapping);
-    if (file < 0 && !is_main && !is_known_elf && !text_contains(mapping->path, ".so"))
-        return NULL;
-    if (file < 0)
-        return error_format(ASCOPE_NOT_FOUND, remedy, "cannot open %s, which %s uses: %m",
-                            mapping->path, target->label);
-
-    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    GElf_Ehdr header;
-    bool is_ours = elf && gelf_getehdr(elf, &header) &&
-                   header.e_machine == target->architecture->elf_machine &&
-                   header.e_ident[EI_CLASS] == ELFCLASS64;
-    struct build_id found = build_id_of(is_ours ? elf : NULL);
-    if (expected.hex[0] && strcmp(expected.hex, found.hex) != 0) {
-        elf_end(elf);
-        return error_format(ASCOPE_BAD_INPUT, remedy,
-                            "%s came from another build of %s (build id %s, not %s)", target->label,
-                            mapping->path, expected.hex, found.hex[0] ? found.hex : "none");
-    }
-    if (!is_ours) {
-        elf_end(elf);
-        return NULL;
-    }
-
-    struct module *module = add_module(program, mapping->path, elf, mapping->range.start);
+    CLEANUP(elf_file_deinit) struct elf_file file = {0};
+    struct ascope_error *err = program_find_file(program, mapping, is_main, &file);
+    if (!file.elf ||
+        elf64_getehdr(file.elf)->e_machine != program->target->architecture->elf_machine)
+        return err;
+    struct module *module = add_module(program, mapping->path, file.elf, mapping->range.start);
     if (!module)
         return error_no_memory();
+    module->file = file;
+    file = (struct elf_file){0};
+
     struct stat status;
-    module->modified = fstat(file, &status) ? 0 : status.st_mtime;
-    elf_cntl(elf, ELF_C_FDDONE);
-    module->dwfl =
-        dwfl_report_elf(program->dwfl, module->path, module->path, file, module->bias, true);
-    if (module->dwfl) {
-        file = -1;
-        void **user;
-        dwfl_module_info(module->dwfl, &user, NULL, NULL, NULL, NULL, NULL, NULL);
-        *user = module;
-    }
+    module->modified = fstat(module->file.descriptor, &status) ? 0 : status.st_mtime;
+    char path[PATH_MAX];
+    module->real_path =
+        arena_string(&program->arena, elf_file_path(&module->file, path, sizeof path));
+    elf_file_spare_descriptor(&module->file);
     return NULL;
 }
 
@@ -169,7 +72,10 @@ struct module *program_add_image(struct program *program, const char *name, char
                                  size_t size, uint64_t start)
 {
     Elf *elf = elf_memory(image, size);
-    return elf ? add_module(program, name, elf, start) : NULL;
+    struct module *module = elf ? add_module(program, name, elf, start) : NULL;
+    if (!module)
+        elf_end(elf);
+    return module;
 }
 
 static void load_vdso(struct program *program)
@@ -191,10 +97,8 @@ static void load_vdso(struct program *program)
 
 struct ascope_error *program_init(struct program *program, struct ascope_target *target)
 {
-    *program = (struct program){.target = target, .dwfl = dwfl_begin(&callbacks)};
-    if (!program->dwfl)
-        return error_no_memory();
-
+    *program = (struct program){.target = target};
+    elf_version(EV_CURRENT);
     const struct mapping *entry = target_mapping_at(target, target->entry_point);
     VECTOR_EACH (mapping, &target->mappings) {
         if (!mapping->path || mapping->file_offset || mapping->shared ||
@@ -213,7 +117,6 @@ struct ascope_error *program_init(struct program *program, struct ascope_target 
                                   "give --sysroot the folder with the program's own libraries",
                                   "%s came from another build of %s", target->label, *path));
     load_vdso(program);
-    dwfl_report_end(program->dwfl, NULL, NULL);
     if (program->arena.failed)
         return error_no_memory();
     if (!program->main)
@@ -233,7 +136,13 @@ void program_deinit(struct program *program)
         if (module->cfi)
             dwarf_cfi_end(module->cfi);
         dwarf_end(module->image_dwarf);
-        elf_end(module->elf);
+        dwarf_end(module->dwarf);
+        dwarf_end(module->shared_dwarf);
+        if (!module->file.elf)
+            elf_end(module->elf);
+        elf_file_deinit(&module->file);
+        elf_file_deinit(&module->debug_file);
+        elf_file_deinit(&module->shared_file);
         free(module->segments.items);
         free(module->functions.items);
         free(module->variables.items);
@@ -242,7 +151,6 @@ void program_deinit(struct program *program)
         word_map_deinit(&module->imports);
         word_map_deinit(&module->stand_ins);
     }
-    dwfl_end(program->dwfl);
     free(program->modules.items);
     free(program->warnings.items);
     program_free_units(program);
@@ -257,6 +165,7 @@ void program_warn(struct program *program, struct ascope_error *warning)
     bool is_new = true;
     VECTOR_EACH (earlier, &program->warnings)
         is_new &= !text_equals(earlier->cause, warning->cause);
+    arena_check(arena, warning != error_no_memory());
     if (is_new)
         arena_check(arena, vector_push(&program->warnings,
                                        {warning->code, arena_string(arena, warning->cause),

@@ -4,6 +4,7 @@
 #define ENGINE_DEBUGINFO_PROGRAM_H
 
 #include "base/word_map.h"
+#include "debuginfo/elf_files.h"
 #include "target/target.h"
 
 struct symbol {
@@ -29,9 +30,16 @@ struct module {
     bool is_system; ///< installed with the system, and not the main program
     bool has_rust;  ///< its symbols show that rustc compiled some of it
     struct Elf *elf;
-    struct Dwfl_Module *dwfl;
+    struct elf_file file;           ///< owns `elf`, unless the module is an image in memory
+    const char *real_path;          ///< of the file that was opened, or NULL
     struct Dwarf *image_dwarf;      ///< of a module that is no file, but a JIT's image in memory
     VECTOR(struct extent) segments; ///< `source` is the offset in the file
+
+    // debug_files.c
+    bool has_sought_debug_file;
+    struct elf_file debug_file;
+    const char *debug_path; ///< or NULL
+    struct elf_file shared_file;
 
     // symbols.c
     const void *symbol_table;
@@ -39,6 +47,7 @@ struct module {
     const char *symbol_names;
     size_t symbol_names_size;
     bool is_stripped; ///< it has only the symbols that it exports
+    bool has_packed_symbols; ///< from .gnu_debugdata, which has no variables
     symbol_list functions;
     symbol_list variables;
     size_t searches;               ///< by name
@@ -48,6 +57,10 @@ struct module {
     bool has_indexed_imports;
 
     // units.c
+    bool has_sought_dwarf;
+    struct Dwarf *dwarf, *shared_dwarf;
+    const char *dwarf_path; ///< `real_path` or `debug_path`
+    size_t missing_split_units;
     bool has_listed_units;
     uint64_t dwarf_bias;
     VECTOR(struct unit_range) units;
@@ -60,10 +73,10 @@ struct module {
 struct program {
     struct ascope_target *target;
     struct arena arena;
-    struct Dwfl *dwfl;
     VECTOR(struct module *) modules;
     struct module *main;
     VECTOR(struct ascope_error) warnings;
+    bool has_given_up_server;
     struct word_map units;     ///< by their libdw handles
     struct word_map functions; ///< by their DWARF entries
     struct word_map types;     ///< likewise

@@ -103,17 +103,14 @@ const struct type *rust_first_parameter(struct module *module, struct entry entr
 static struct unit *next_unit_with(struct module *module, Dwarf_CU **cursor, const void *bytes,
                                    size_t size)
 {
-    Dwarf *dwarf = module_dwarf(module);
-    Dwarf_Die root, split;
-    Dwarf_Half version;
-    uint8_t kind;
-    while (dwarf && !dwarf_get_units(dwarf, *cursor, cursor, &version, &kind, &root, &split)) {
-        bool is_split = kind == DW_UT_skeleton && split.addr;
-        struct unit *unit = module_unit_of(module, is_split ? &split : &root);
-        // There, and since version 5, names and addresses are in tables of the unit's own.
-        if (unit && unit->is_rust &&
-            (is_split || version >= 5 || !bytes || !unit->end ||
-             memmem(root.addr, unit->end - (const uint8_t *)root.addr, bytes, size)))
+    for (struct unit *listed; (listed = module_next_unit(module, cursor));) {
+        struct unit *unit = unit_in_full(listed);
+        const uint8_t *start = unit->root.addr;
+        Dwarf_Half version = 0;
+        dwarf_cu_info(unit->root.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+        // In a split unit, and since version 5, names and addresses are in tables of its own.
+        if (unit->is_rust && (unit != listed || version >= 5 || !bytes || !unit->end ||
+                              memmem(start, unit->end - start, bytes, size)))
             return unit;
     }
     return NULL;

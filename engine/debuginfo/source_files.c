@@ -5,9 +5,18 @@
 
 #include <sys/stat.h>
 
+static int open_source(const struct ascope_target *target, const char *path)
+{
+    const char *roots[] = {target->search.sysroot, target->root};
+    int file = -1;
+    for (size_t i = 0; file < 0 && i < COUNT_OF(roots); i++)
+        file = roots[i] ? open_source_under_root(roots[i], path) : -1;
+    return file < 0 ? ascope_open_source_file(path) : file;
+}
+
 static const char *read_unless_newer(struct module *module, const char *path)
 {
-    AUTO_CLOSE int file = ascope_open_source_file(path);
+    AUTO_CLOSE int file = open_source(module->program->target, path);
     struct stat status;
     if (file < 0 || fstat(file, &status) || status.st_mtime > module->modified)
         return "";

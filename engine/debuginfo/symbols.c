@@ -1,9 +1,10 @@
 #include "debuginfo/symbols.h"
 
 #include "base/text.h"
+#include "debuginfo/debug_files.h"
 #include "debuginfo/names.h"
+#include "target/unpacking.h"
 
-#include <elfutils/libdwfl.h>
 #include <inttypes.h>
 #include <libiberty/hashtab.h>
 
@@ -20,7 +21,7 @@ struct table {
 static struct table read_table(Elf *elf, Elf64_Word type)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
         if (!gelf_getshdr(section, &header) || header.sh_type != type)
             continue;
         const Elf_Data *symbols = elf_getdata(section, NULL);
@@ -40,18 +41,56 @@ static const char *name_in(struct table table, size_t index)
                : NULL;
 }
 
+static struct table join_tables(struct arena *arena, struct table first, struct table second)
+{
+    Elf64_Sym *symbols = arena_allocate(arena, (first.count + second.count) * sizeof *symbols);
+    char *names = arena_allocate(arena, first.names_size + second.names_size);
+    struct table joined = {symbols, 0, names, 0};
+    for (int i = 0; symbols && names && i < 2; i++) {
+        struct table part = i ? second : first;
+        if (!part.count)
+            continue;
+        memcpy(symbols + joined.count, part.symbols, part.count * sizeof *symbols);
+        for (size_t end = joined.count + part.count; joined.count < end; joined.count++)
+            symbols[joined.count].st_name += joined.names_size;
+        memcpy(names + joined.names_size, part.names, part.names_size);
+        joined.names_size += part.names_size;
+    }
+    return joined;
+}
+
+/// Fedora and its kin leave in a stripped file the functions that it does not export, compressed.
+static struct table add_packed_symbols(struct module *module, struct table exported)
+{
+    enum { LARGEST_RATIO = 100, LARGEST_TABLE = 256 << 20 };
+    const Elf_Data *packed = elf_rawdata(elf_section(module->elf, ".gnu_debugdata"), NULL);
+    if (!packed || !packed->d_buf)
+        return exported;
+    size_t size = MIN(packed->d_size * LARGEST_RATIO, LARGEST_TABLE);
+    AUTO_FREE char *image = malloc(size);
+    if (!arena_check(&module->program->arena, image))
+        return exported;
+    struct ascope_error *err =
+        bytes_unpack(packed->d_buf, packed->d_size, module->path, image, &size);
+    if (err)
+        program_warn(module->program, err);
+    Elf *elf = err ? NULL : elf_memory(image, size);
+    struct table own = read_table(elf64_getehdr(elf) ? elf : NULL, SHT_SYMTAB);
+    module->has_packed_symbols = own.count;
+    struct table table = own.count ? join_tables(&module->program->arena, exported, own) : exported;
+    elf_end(elf);
+    return table;
+}
+
 void module_load_symbols(struct module *module)
 {
-    // libdwfl only finds the file: its own look-ups search the whole table each time.
     struct table table = read_table(module->elf, SHT_SYMTAB);
-    Elf *debug_file = NULL;
-    if (!table.count && module->dwfl && dwfl_module_getsymtab(module->dwfl) > 1 &&
-        dwfl_module_getsym_info(module->dwfl, 1, &(GElf_Sym){0}, &(GElf_Addr){0}, NULL, &debug_file,
-                                NULL))
-        table = read_table(debug_file, SHT_SYMTAB);
+    if (!table.count)
+        table = read_table(module_debug_file(module)->elf, SHT_SYMTAB);
     module->is_stripped = !table.count;
     if (module->is_stripped)
-        table = read_table(module->elf, SHT_DYNSYM);
+        table = add_packed_symbols(module, read_table(module->elf, SHT_DYNSYM));
+    module->is_stripped &= !module->has_packed_symbols;
     module->symbol_table = table.symbols;
     module->symbol_count = table.count;
     module->symbol_names = table.names;

@@ -1,9 +1,10 @@
 #include "debuginfo/units.h"
 
 #include "base/text.h"
+#include "debuginfo/debug_files.h"
+#include "debuginfo/dwarf_sections.h"
 #include "debuginfo/names.h"
-
-#include <elfutils/libdwfl.h>
+#include "debuginfo/split_units.h"
 
 /// Far deeper than programs nest namespaces, classes and blocks.
 enum { DEEPEST_ENTRY = 200 };
@@ -81,26 +82,60 @@ void program_free_units(struct program *program)
 
 Dwarf *module_dwarf(struct module *module)
 {
-    return module->dwfl ? dwfl_module_getdwarf(module->dwfl, &module->dwarf_bias)
-                        : module->image_dwarf;
+    if (module->has_sought_dwarf || !module->file.elf)
+        return module->file.elf ? module->dwarf : module->image_dwarf;
+    module->has_sought_dwarf = true;
+    module->dwarf_bias = module->bias;
+    bool is_own = elf_has_dwarf(module->elf);
+    Elf *elf = is_own ? module->elf : module_debug_file(module)->elf;
+    module->dwarf_path = is_own ? module->real_path : module->debug_path;
+    if (!elf_has_dwarf(elf) || !module_find_shared_file(module, elf))
+        return NULL;
+    module->shared_dwarf = module_begin_dwarf(module, module->shared_file.elf);
+    module->dwarf = module_begin_dwarf(module, elf);
+    if (module->dwarf && module->shared_dwarf)
+        dwarf_setalt(module->dwarf, module->shared_dwarf);
+    return module->dwarf;
+}
+
+struct unit *module_next_unit(struct module *module, Dwarf_CU **cursor)
+{
+    Dwarf *dwarf = module_dwarf(module);
+    Dwarf_Die root;
+    uint8_t type;
+    while (dwarf && !dwarf_get_units(dwarf, *cursor, cursor, NULL, &type, &root, NULL)) {
+        struct unit *unit = module_unit_of(module, &root);
+        if (!unit)
+            continue;
+        unit->is_skeleton = type == DW_UT_skeleton;
+        return unit;
+    }
+    return NULL;
+}
+
+struct unit *unit_in_full(struct unit *unit)
+{
+    if (!unit->is_skeleton)
+        return unit;
+    if (unit->full)
+        return unit->full;
+    Dwarf_Die root;
+    struct unit *split = module_find_split_root(unit->module, &unit->root, &root)
+                             ? module_unit_of(unit->module, &root)
+                             : NULL;
+    unit->full = split ? split : unit;
+    unit->full->line_root = unit->root;
+    return unit->full;
 }
 
 /// Clang writes no .debug_aranges, without which libdw finds no unit by address.
 static void list_units(struct module *module)
 {
     module->has_listed_units = true;
-    Dwarf *dwarf = module_dwarf(module);
-    Dwarf_Die root, split;
-    uint8_t type;
-    for (Dwarf_CU *cu = NULL;
-         dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, &split);) {
-        struct unit *unit =
-            module_unit_of(module, type == DW_UT_skeleton && split.addr ? &split : &root);
-        if (!unit)
-            continue;
-        unit->line_root = root;
+    Dwarf_CU *cursor = NULL;
+    for (struct unit *unit; (unit = module_next_unit(module, &cursor));) {
         Dwarf_Addr base, start, end;
-        for (ptrdiff_t at = 0; (at = dwarf_ranges(&root, at, &base, &start, &end)) > 0;) {
+        for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit->root, at, &base, &start, &end)) > 0;) {
             struct range range = {start + module->dwarf_bias, end + module->dwarf_bias};
             // The linker moves the ranges of code that it discards to address 0.
             if (start && start < end)
@@ -122,7 +157,7 @@ struct unit *module_unit_at(struct module *module, uint64_t address)
     while (found > module->units.items && found[-1].range.start == found->range.start &&
            address < found[-1].range.end)
         found--;
-    return found->unit;
+    return unit_in_full(found->unit);
 }
 
 static void index_code(struct unit *unit, Dwarf_Die *function)

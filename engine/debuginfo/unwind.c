@@ -2,8 +2,7 @@
 /// rbx in any function that does not save it, which is where coroutines keep their frames.
 #include "debuginfo/unwind.h"
 
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
+#include "debuginfo/units.h"
 
 struct evaluation {
     struct program *program;
@@ -87,9 +86,8 @@ static Dwarf_Frame *find_rules(struct module *module, uint64_t code)
     Dwarf_Frame *rules;
     if (module->cfi && !dwarf_cfi_addrframe(module->cfi, code - module->bias, &rules))
         return rules;
-    Dwarf_Addr bias;
-    Dwarf_CFI *debug_frame = module->dwfl ? dwfl_module_dwarf_cfi(module->dwfl, &bias) : NULL;
-    return debug_frame && !dwarf_cfi_addrframe(debug_frame, code - bias, &rules) ? rules : NULL;
+    Dwarf_CFI *debug_frame = dwarf_getcfi(module_dwarf(module));
+    return debug_frame && !dwarf_cfi_addrframe(debug_frame, code - module->dwarf_bias, &rules) ? rules : NULL;
 }
 
 /// Pointer authentication signs a return address in the bits above the address space, whose size

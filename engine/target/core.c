@@ -1,5 +1,6 @@
 /// Core files as targets.
 #include "base/error.h"
+#include "base/text.h"
 #include "target/core_notes.h"
 #include "target/link_map.h"
 #include "target/unpacking.h"
@@ -13,7 +14,6 @@
 struct core {
     struct ascope_target target;
     int descriptor;
-    const char *executable;
 };
 
 static void read_core(struct ascope_target *target, const struct piece *pieces, size_t count)
@@ -29,10 +29,13 @@ static void read_core(struct ascope_target *target, const struct piece *pieces, 
 
 static int open_mapped_file(struct ascope_target *target, const struct mapping *mapping)
 {
-    const struct core *core = (struct core *)target;
     const struct mapping *program = target_mapping_at(target, target->entry_point);
-    bool is_program = program && program->path && !strcmp(program->path, mapping->path);
-    return open_regular_file(is_program && core->executable ? core->executable : mapping->path);
+    if (target->executable && program && text_equals(program->path, mapping->path))
+        return open_regular_file(target->executable);
+    char buffer[PATH_MAX];
+    const char *path = path_when_mapped(mapping->path, buffer);
+    int file = target->search.sysroot ? open_under_root(target->search.sysroot, path) : -1;
+    return file < 0 ? open_regular_file(path) : file;
 }
 
 static void destroy_core(struct ascope_target *target)
@@ -95,7 +98,7 @@ static struct ascope_error *read_segments(struct core *core, Elf *elf)
             return error_no_memory();
     vector_sort(&target->mappings, keyed_compare);
     vector_sort(&target->extents, keyed_compare);
-    return file_mapping_count ? NULL : target_recover_file_mappings(target, core->executable);
+    return file_mapping_count ? NULL : target_recover_file_mappings(target, core->target.executable);
 }
 
 static void end_elf(Elf **elf)
@@ -189,7 +192,7 @@ struct ascope_error *ascope_target_open_core(const char *path, const char *execu
         return error_no_memory();
     core->target.operations = &core_operations;
     core->target.label = arena_string(&core->target.arena, path);
-    core->executable = arena_string(&core->target.arena, executable);
+    core->target.executable = arena_string(&core->target.arena, executable);
     core->descriptor = -1;
 
     struct ascope_error *err = core->target.arena.failed ? error_no_memory() : load(core, path);

@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 ssize_t process_read_file(const struct process *process, char *buffer, size_t size,
@@ -107,11 +108,12 @@ static int open_mapped_file(struct ascope_target *target, const struct mapping *
     if (file >= 0)
         return file;
     const struct mapping *program = target_mapping_at(target, target->entry_point);
+    snprintf(path, sizeof path, "/proc/%d/exe", reader);
     if (program && text_equals(program->path, mapping->path))
-        snprintf(path, sizeof path, "/proc/%d/exe", reader);
-    else
-        snprintf(path, sizeof path, "/proc/%d/root%s", reader, mapping->path);
-    return open_regular_file(path);
+        return open_regular_file(path);
+    // Paths are those of the process's mount namespace, but take no account of a chroot.
+    file = target->root ? open_under_root(target->root, mapping->path) : -1;
+    return file < 0 ? open_regular_file(mapping->path) : file;
 }
 
 /// Constants that hold pointers differ from their file. They lie just before its writable data.
@@ -119,6 +121,17 @@ static bool may_be_relocated(const struct ascope_target *target, const struct ma
 {
     return !mapping->shared && mapping != vector_last(&target->mappings) && mapping[1].writable &&
            text_equals(mapping->path, mapping[1].path);
+}
+
+/// The first page of a program or a library has the build id that its file must have.
+static struct mapping part_to_read(const struct ascope_target *target,
+                                   const struct mapping *mapping)
+{
+    struct mapping part = *mapping;
+    bool starts_file = part.path && !part.file_offset && !part.shared && !part.is_guard;
+    if (!mapping->writable && !may_be_relocated(target, mapping))
+        part.range.end = MIN(part.range.end, part.range.start + (starts_file ? PAGE_BYTES : 0));
+    return part;
 }
 
 struct ascope_error *process_list_memory(struct process *process)
@@ -147,8 +160,8 @@ struct ascope_error *process_list_memory(struct process *process)
     VECTOR_EACH (mapping, &target->mappings) {
         mapping->range.start = MAX(mapping->range.start, listed_to);
         listed_to = mapping->range.end = MAX(mapping->range.end, listed_to);
-        if ((mapping->writable || may_be_relocated(target, mapping)) &&
-            !mapping_is_device(mapping) && !process_list_resident(process, pagemap, mapping))
+        struct mapping wanted = part_to_read(target, mapping);
+        if (!mapping_is_device(mapping) && !process_list_resident(process, pagemap, &wanted))
             return process_error(process);
     }
     return NULL;
@@ -235,6 +248,15 @@ static bool open_thread(struct process *process, int id)
     return process->memory >= 0;
 }
 
+static bool has_our(const struct process *process, const char *name)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/%s", name);
+    struct stat ours, its;
+    return !stat(path, &ours) && !fstatat(process->directory, name, &its, 0) &&
+           ours.st_dev == its.st_dev && ours.st_ino == its.st_ino;
+}
+
 static struct ascope_error *attach(struct process *process)
 {
     struct ascope_target *target = &process->target;
@@ -264,7 +286,9 @@ static struct ascope_error *attach(struct process *process)
     // Ours is the same image, and reading the target's could fault its pages in.
     target->vdso_image = (void *)getauxval(AT_SYSINFO_EHDR);
     target->label = arena_format(&target->arena, "process %d", target->pid);
-    return target->label ? NULL : error_no_memory();
+    if (!has_our(process, "root") || !has_our(process, "ns/mnt"))
+        target->root = arena_format(&target->arena, "/proc/%d/root", process->reader);
+    return target->arena.failed ? error_no_memory() : NULL;
 }
 
 struct ascope_error *ascope_target_open_process(int pid, struct ascope_target **target)

@@ -1,6 +1,7 @@
 #include "target/target.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -93,6 +94,14 @@ void target_parse_auxv(struct ascope_target *target, const void *auxv, size_t si
         else if (entry.a_type == AT_SYSINFO_EHDR)
             target->vdso_address = entry.a_un.a_val;
     }
+}
+
+const char *path_when_mapped(const char *path, char buffer[PATH_MAX])
+{
+    static const char mark[] = " (deleted)";
+    size_t length = strlen(path) - (text_ends_with(path, mark) ? strlen(mark) : 0);
+    snprintf(buffer, PATH_MAX, "%.*s", (int)MIN(length, PATH_MAX), path);
+    return buffer;
 }
 
 static struct ascope_error *check_directory(const char *option, const char *path)

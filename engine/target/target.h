@@ -99,6 +99,8 @@ struct ascope_target {
     struct ascope_crash crash;
     bool is_truncated;
     struct ascope_file_search search;
+    const char *executable; ///< the path that the user gave for a core's program, or NULL
+    const char *root;       ///< where we reach a process's root directory; NULL if it is ours
     VECTOR(struct mapping) mappings; ///< sorted
     VECTOR(struct extent) extents;   ///< sorted
     VECTOR(struct thread) threads;
@@ -129,6 +131,9 @@ const struct extent *target_extent_at(const struct ascope_target *target, uint64
 
 /// As much of `size` bytes at an address as its extent and the one that adjoins it have.
 struct range target_readable(const struct ascope_target *target, uint64_t address, uint64_t size);
+
+/// A mapping's path without the mark that the kernel adds once the file has been deleted.
+const char *path_when_mapped(const char *path, char buffer[PATH_MAX]);
 
 /// Takes the address that a program was started at, and the vDSO's, from its auxiliary vector.
 void target_parse_auxv(struct ascope_target *target, const void *auxv, size_t size);

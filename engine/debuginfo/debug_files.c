@@ -1,0 +1,223 @@
+#include "debuginfo/debug_files.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "debuginfo/debug_server.h"
+
+#include <elfutils/libdwelf.h>
+#include <stdarg.h>
+#include <zlib.h>
+
+/// A sparse file could keep us summing for hours.
+#define LARGEST_SUMMED_FILE (UINT64_C(16) << 30)
+
+struct search {
+    struct module *module;
+    struct build_id id;
+    const char *name; ///< that a link gives it, or NULL
+    bool (*fits)(struct search *search, Elf *elf, const char *path);
+    GElf_Word checksum;
+    struct elf_file *found;
+    struct ascope_error *refusal; ///< of the first file that was of another build
+};
+
+/// DWARF 5's form of a link to a shared file, which that file has too.
+struct supplement {
+    const char *name;
+    struct build_id id;
+};
+
+static struct supplement read_supplement(Elf *elf)
+{
+    enum { NAME_AT = 3 };
+    const Elf_Data *data = elf_rawdata(elf_section(elf, ".debug_sup"), NULL);
+    if (!data || data->d_size <= NAME_AT)
+        return (struct supplement){0};
+    const char *name = (const char *)data->d_buf + NAME_AT;
+    size_t left = data->d_size - NAME_AT, length = strnlen(name, left);
+    return left < length + 2 ? (struct supplement){0}
+                             : (struct supplement){name, build_id_from_bytes(name + length + 2,
+                                                                             left - length - 2)};
+}
+
+static struct supplement read_shared_link(Elf *elf)
+{
+    const Elf_Data *data = elf_rawdata(elf_section(elf, ".gnu_debugaltlink"), NULL);
+    if (!data)
+        return read_supplement(elf);
+    const char *name = data->d_buf;
+    size_t length = strnlen(name, data->d_size);
+    return length == data->d_size
+               ? (struct supplement){0}
+               : (struct supplement){
+                     name, build_id_from_bytes(name + length + 1, data->d_size - length - 1)};
+}
+
+static bool refuse(struct search *search, const char *path, const char *evidence)
+{
+    if (!search->refusal)
+        search->refusal = error_format(
+            ASCOPE_NO_DEBUG_INFO, "put the matching debug file in a folder, and pass --debug-dir",
+            "%s is for another build of %s (%s)", path, search->module->path, evidence);
+    return false;
+}
+
+static bool has_same_id(struct search *search, struct build_id id, const char *path)
+{
+    char evidence[32 + 2 * sizeof id];
+    snprintf(evidence, sizeof evidence, "build id %s, not %s", *id.hex ? id.hex : "none",
+             search->id.hex);
+    return !strcmp(id.hex, search->id.hex) || refuse(search, path, evidence);
+}
+
+static bool is_debug_file(struct search *search, Elf *elf, const char *path)
+{
+    if (!elf_has_dwarf(elf) &&
+        (elf_section(search->module->elf, ".symtab") || !elf_section(elf, ".symtab")))
+        return false;
+    if (*search->id.hex)
+        return has_same_id(search, build_id_of(elf), path);
+    if (!search->name)
+        return false;
+    size_t size = 0;
+    const unsigned char *bytes = (const unsigned char *)elf_rawfile(elf, &size);
+    return (size <= LARGEST_SUMMED_FILE && crc32_z(0, bytes, size) == search->checksum) ||
+           refuse(search, path, "its checksum is not the debug link's");
+}
+
+static bool is_shared_file(struct search *search, Elf *elf, const char *path)
+{
+    struct supplement own = read_supplement(elf);
+    return has_same_id(search, own.name ? own.id : build_id_of(elf), path);
+}
+
+static bool try_file(struct search *search, int descriptor, const char *path)
+{
+    if (elf_file_init(search->found, descriptor) && search->fits(search, search->found->elf, path))
+        return true;
+    elf_file_deinit(search->found);
+    return false;
+}
+
+__attribute__((format(printf, 3, 4))) static bool try_path(struct search *search, const char *root,
+                                                           const char *format, ...)
+{
+    char path[PATH_MAX];
+    int root_length = snprintf(path, sizeof path, "%s", root ? root : "");
+    if (root_length >= (int)sizeof path)
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path + root_length, sizeof path - root_length, format, arguments);
+    va_end(arguments);
+    return try_file(search, open_under_root(root, path + root_length), path);
+}
+
+/// A folder that is laid out like /usr/lib/debug. `path` is that of the file which has the link.
+static bool try_tree(struct search *search, const char *root, const char *tree, const char *path)
+{
+    const char *id = search->id.hex;
+    return (*id && try_path(search, root, "%s/.build-id/%.2s/%s.debug", tree, id, id + 2)) ||
+           (search->name && try_path(search, root, "%s%.*s%s", tree, (int)(basename(path) - path),
+                                     path, search->name));
+}
+
+static bool try_link(struct search *search, const char *root, const char *path)
+{
+    if (!search->name || *search->name == '/')
+        return search->name && try_path(search, root, "%s", search->name);
+    int length = (int)(basename(path) - path);
+    return try_path(search, root, "%.*s%s", length, path, search->name) ||
+           try_path(search, root, "%.*s.debug/%s", length, path, search->name);
+}
+
+static bool try_root(struct search *search, const char *root, const char *path)
+{
+    return try_tree(search, root, "/usr/lib/debug", path) || try_link(search, root, path);
+}
+
+static bool try_folder(struct search *search, const char *folder, const char *path)
+{
+    bool may_be_namesake = search->fits == is_debug_file;
+    return try_tree(search, NULL, folder, path) || try_root(search, folder, path) ||
+           (search->name && try_path(search, NULL, "%s/%s", folder, basename(search->name))) ||
+           (search->name && try_path(search, NULL, "%s/.dwz/%s", folder, basename(search->name))) ||
+           (may_be_namesake && (try_path(search, NULL, "%s/%s.debug", folder, basename(path)) ||
+                                try_path(search, NULL, "%s/%s", folder, basename(path))));
+}
+
+/// `real_path` is where we have the file with the link, or NULL.
+static bool try_all(struct search *search, const char *real_path)
+{
+    struct module *module = search->module;
+    const struct ascope_target *target = module->program->target;
+    char buffer[PATH_MAX];
+    const char *path = path_when_mapped(module->path, buffer);
+    for (const char *const *folder = target->search.debug_folders; folder && *folder; folder++)
+        if (try_folder(search, *folder, path))
+            return true;
+    const char *roots[] = {target->search.sysroot, target->root};
+    for (size_t i = 0; i < COUNT_OF(roots); i++)
+        if (roots[i] && try_root(search, roots[i], path))
+            return true;
+    // A system has too many libraries to ask about each, and their lines are not shown.
+    return try_root(search, NULL, path) ||
+           (real_path && strcmp(real_path, path) != 0 && try_link(search, NULL, real_path)) ||
+           (!module->is_system &&
+            try_file(search,
+                     debug_server_fetch(module->program, DOWNLOAD_DEBUG_INFO, &search->id, path),
+                     "the file from debuginfod"));
+}
+
+/// A debugger may have been told where the debug info is.
+static bool try_debuggers_file(struct search *search)
+{
+    const struct ascope_target *target = search->module->program->target;
+    const char *path = target->operations->debug_path
+                           ? target->operations->debug_path(target, search->module->range.start)
+                           : NULL;
+    if (path && elf_file_init(search->found, open_regular_file(path)) &&
+        elf_has_dwarf(search->found->elf) &&
+        !strcmp(build_id_of(search->found->elf).hex, search->id.hex))
+        return true;
+    elf_file_deinit(search->found);
+    return false;
+}
+
+struct elf_file *module_debug_file(struct module *module)
+{
+    if (module->has_sought_debug_file || !module->file.elf)
+        return &module->debug_file;
+    module->has_sought_debug_file = true;
+    struct search search = {module, build_id_of(module->elf), .fits = is_debug_file,
+                            .found = &module->debug_file};
+    search.name = dwelf_elf_gnu_debuglink(module->elf, &search.checksum);
+    bool is_found = try_debuggers_file(&search) || try_all(&search, module->real_path);
+    if (!is_found && search.refusal && !module->is_system)
+        program_warn(module->program, search.refusal);
+    else
+        ascope_error_destroy(search.refusal);
+    char path[PATH_MAX];
+    module->debug_path = arena_string(&module->program->arena,
+                                      elf_file_path(&module->debug_file, path, sizeof path));
+    elf_file_spare_descriptor(&module->debug_file);
+    return &module->debug_file;
+}
+
+bool module_find_shared_file(struct module *module, Elf *user)
+{
+    struct supplement link = read_shared_link(user);
+    if (!link.name || !*link.name)
+        return true;
+    struct search search = {module, link.id, link.name, is_shared_file, .found = &module->shared_file};
+    bool is_found = *link.id.hex && try_all(&search, module->dwarf_path);
+    ascope_error_destroy(search.refusal);
+    if (!is_found)
+        program_warn(module->program,
+                     error_format(ASCOPE_NO_DEBUG_INFO,
+                                  "install its debug package, or put that file in a --debug-dir",
+                                  "the debug info of %s needs %s (build id %s), which dwz made, "
+                                  "and which is missing or of another build",
+                                  module->path, link.name, link.id.hex));
+    return is_found;
+}

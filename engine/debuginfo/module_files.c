@@ -1,0 +1,229 @@
+#include "debuginfo/module_files.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "debuginfo/debug_server.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+
+struct search {
+    struct program *program;
+    const char *path; ///< as the target had it
+    bool is_main;
+    /// The first page as it was loaded, which a core has too. It holds the build id.
+    _Alignas(Elf64_Ehdr) char page[PAGE_BYTES];
+    bool has_page;
+    struct build_id id;
+    struct elf_file *found;
+    int open_error;               ///< of the place where the file should be
+    struct ascope_error *refusal; ///< of the first file that was there and would not do
+};
+
+bool is_system_path(const char *path)
+{
+    static const char *const directories[] = {"/lib/",       "/lib64/", "/usr/lib/",
+                                              "/usr/lib64/", "[vdso]",  NULL};
+    return text_matches_any(text_starts_with, path, directories);
+}
+
+static void read_loaded_id(struct search *search)
+{
+    // The section headers are not on this page; without them libelf looks at the segments.
+    Elf64_Ehdr *header = (Elf64_Ehdr *)search->page;
+    header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    Elf *elf = elf_memory(search->page, sizeof search->page);
+    search->id = build_id_of(elf);
+    elf_end(elf);
+}
+
+/// What tells builds apart where there is no build id. `strip` changes none of it.
+static bool has_same_layout(const struct search *search, Elf *elf)
+{
+    const Elf64_Ehdr *loaded = (const Elf64_Ehdr *)search->page;
+    if (loaded->e_entry != elf64_getehdr(elf)->e_entry)
+        return false;
+    Elf64_Phdr was, is;
+    for (int i = 0; i < loaded->e_phnum && loaded->e_phoff < PAGE_BYTES; i++) {
+        size_t at = loaded->e_phoff + i * sizeof was;
+        if (at + sizeof was > PAGE_BYTES)
+            break;
+        memcpy(&was, search->page + at, sizeof was);
+        if (was.p_type == PT_LOAD &&
+            (!gelf_getphdr(elf, i, &is) || was.p_vaddr != is.p_vaddr || was.p_memsz != is.p_memsz))
+            return false;
+    }
+    return true;
+}
+
+static const char *remedy_for(const struct search *search)
+{
+    if (search->program->target->is_live)
+        return "its coroutines are left out; run with sudo, or put a copy of it in a --debug-dir";
+    if (search->is_main)
+        return "pass the matching program with --exe";
+    return is_system_path(search->path)
+               ? "native stacks may end in it; copy the libraries of that machine, and pass "
+                 "their root with --sysroot"
+               : "its coroutines are left out; put the matching file beside the core, or pass "
+                 "--sysroot";
+}
+
+/// The lack of a library of the program's own may be why no coroutines are found.
+static enum ascope_error_code code_for(const struct search *search, enum ascope_error_code usual)
+{
+    return search->is_main || is_system_path(search->path) ? usual : ASCOPE_NO_DEBUG_INFO;
+}
+
+static bool has_code(Elf *elf)
+{
+    return elf_section(elf, ".text") || !elf_has_dwarf(elf);
+}
+
+/// A core that shows nothing of a file could otherwise make root quote any library.
+static bool may_take_on_trust(const struct search *search, const struct elf_file *file)
+{
+    const struct ascope_target *target = search->program->target;
+    struct stat status;
+    return target->is_live || geteuid() || (search->is_main && target->executable) ||
+           (!fstat(file->descriptor, &status) && status.st_mode & S_IROTH);
+}
+
+static struct ascope_error *check_file(const struct search *search, const struct elf_file *file,
+                                       const char *shown)
+{
+    const char *label = search->program->target->label, *remedy = remedy_for(search);
+    enum ascope_error_code code = code_for(search, ASCOPE_BAD_INPUT);
+    struct build_id id = build_id_of(file->elf);
+    if (*search->id.hex && strcmp(search->id.hex, id.hex) != 0)
+        return error_format(code, remedy, "%s came from another build of %s (build id %s, not %s)",
+                            label, shown, search->id.hex, *id.hex ? id.hex : "none");
+    if (!has_code(file->elf))
+        return error_format(code, "give the program itself, and its debug file with --debug-dir",
+                            "%s is a debug file, with no code", shown);
+    if (!*search->id.hex && search->has_page && !has_same_layout(search, file->elf))
+        return error_format(code, remedy,
+                            "%s came from another build of %s (no build id, and other segments)",
+                            label, shown);
+    if (!search->has_page && !may_take_on_trust(search, file))
+        return error_format(code, "if you trust the core, run as the file's owner, or use --exe",
+                            "%s names %s, which is private, and does not show that it had it",
+                            label, shown);
+    return NULL;
+}
+
+static bool try_file(struct search *search, int descriptor, const char *shown)
+{
+    struct elf_file file;
+    if (!elf_file_init(&file, descriptor))
+        return false;
+    const Elf64_Ehdr *header = elf64_getehdr(file.elf);
+    bool is_loadable = header->e_type == ET_EXEC || header->e_type == ET_DYN;
+    struct ascope_error *err = is_loadable ? check_file(search, &file, shown) : NULL;
+    if (is_loadable && !err) {
+        *search->found = file;
+        return true;
+    }
+    elf_file_deinit(&file);
+    if (search->refusal)
+        ascope_error_destroy(err);
+    else
+        search->refusal = err;
+    errno = ENOEXEC;
+    return false;
+}
+
+__attribute__((format(printf, 2, 3))) static bool try_path(struct search *search,
+                                                           const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    return try_file(search, open_regular_file(path), path);
+}
+
+static bool try_beside(struct search *search, const char *neighbour)
+{
+    return neighbour && try_path(search, "%.*s%s", (int)(basename(neighbour) - neighbour),
+                                 neighbour, basename(search->path));
+}
+
+static bool try_folder(struct search *search, const char *folder)
+{
+    const char *id = search->id.hex;
+    return (*id && try_path(search, "%s/.build-id/%.2s/%s", folder, id, id + 2)) ||
+           try_file(search, open_under_root(folder, search->path), search->path) ||
+           try_path(search, "%s/%s", folder, basename(search->path));
+}
+
+static bool try_elsewhere(struct search *search)
+{
+    const struct ascope_target *target = search->program->target;
+    for (const char *const *folder = target->search.debug_folders; folder && *folder; folder++)
+        if (try_folder(search, *folder))
+            return true;
+    return try_beside(search, target->is_live ? NULL : target->label) ||
+           try_beside(search, target->executable) ||
+           try_file(search,
+                    debug_server_fetch(search->program, DOWNLOAD_PROGRAM, &search->id, search->path),
+                    search->path);
+}
+
+static bool try_all(struct search *search, const struct mapping *mapping)
+{
+    struct ascope_target *target = search->program->target;
+    bool is_given = search->is_main && target->executable;
+    if (try_file(search, target->operations->open_file(target, mapping),
+                 is_given ? target->executable : search->path))
+        return true;
+    search->open_error = errno;
+    // Only a file that can be checked is sought in other places.
+    if (is_given || !search->has_page)
+        return false;
+    const char *sysroot = target->search.sysroot;
+    return (sysroot && (try_folder(search, sysroot) || try_path(search, "%s", search->path))) ||
+           try_elsewhere(search);
+}
+
+struct ascope_error *program_find_file(struct program *program, const struct mapping *mapping,
+                                       bool is_main, struct elf_file *file)
+{
+    struct ascope_target *target = program->target;
+    char path[PATH_MAX];
+    struct search search = {program, path_when_mapped(mapping->path, path), is_main, .found = file};
+    *file = (struct elf_file){0};
+    search.has_page = target_read(target, mapping->range.start, search.page, sizeof search.page);
+    if (search.has_page && memcmp(search.page, ELFMAG, SELFMAG) != 0) {
+        if (!is_main)
+            return NULL;
+        search.has_page = false;
+    }
+    if (search.has_page)
+        read_loaded_id(&search);
+
+    if (try_all(&search, mapping)) {
+        ascope_error_destroy(search.refusal);
+        return NULL;
+    }
+    if (search.refusal)
+        return search.refusal;
+    if (search.open_error == ENOMEM)
+        return error_no_memory();
+    if (!is_main && !search.has_page && !text_contains(path, ".so"))
+        return NULL;
+    if (is_main && target->is_live && search.open_error == ENOEXEC)
+        return NULL;
+    errno = search.open_error;
+    const char *reason = errno == ENOEXEC ? "it is no 64-bit program or library"
+                         : errno == ENOENT && strcmp(path, mapping->path) != 0
+                             ? "it has been deleted or replaced"
+                             : strerror(errno);
+    return error_format(code_for(&search, ASCOPE_NOT_FOUND), remedy_for(&search),
+                        "cannot open %s, which %s uses%s%s%s: %s",
+                        is_main && target->executable ? target->executable : path, target->label,
+                        *search.id.hex ? " (build id " : "", search.id.hex,
+                        *search.id.hex ? ")" : "", reason);
+}

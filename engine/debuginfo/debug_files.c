@@ -36,8 +36,8 @@ static struct supplement read_supplement(Elf *elf)
     const char *name = (const char *)data->d_buf + NAME_AT;
     size_t left = data->d_size - NAME_AT, length = strnlen(name, left);
     return left < length + 2 ? (struct supplement){0}
-                             : (struct supplement){name, build_id_from_bytes(name + length + 2,
-                                                                             left - length - 2)};
+                             : (struct supplement){
+                                   name, build_id_from_bytes(name + length + 2, left - length - 2)};
 }
 
 static struct supplement read_shared_link(Elf *elf)
@@ -209,7 +209,8 @@ bool module_find_shared_file(struct module *module, Elf *user)
     struct supplement link = read_shared_link(user);
     if (!link.name || !*link.name)
         return true;
-    struct search search = {module, link.id, link.name, is_shared_file, .found = &module->shared_file};
+    struct search search = {module, link.id, link.name, is_shared_file,
+                            .found = &module->shared_file};
     bool is_found = *link.id.hex && try_all(&search, module->dwarf_path);
     ascope_error_destroy(search.refusal);
     if (!is_found)

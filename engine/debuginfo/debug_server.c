@@ -10,8 +10,7 @@
 /// The library's own default is 90 s, three times over, for each file.
 enum { USUAL_PATIENCE_SECONDS = 10 };
 
-#define CLIENT_FUNCTIONS(F)                                                                        \
-    F(begin) F(end) F(find_debuginfo) F(find_executable) F(set_progressfn)
+#define CLIENT_FUNCTIONS(F) F(begin) F(end) F(find_debuginfo) F(find_executable) F(set_progressfn)
 
 struct client_library {
 #define DECLARE(name) typeof(debuginfod_##name) *(name);
@@ -30,21 +29,31 @@ struct transfer {
 /// The callback would need the library's own accessor to get at its user data.
 static _Thread_local struct transfer *current_transfer;
 
-static struct ascope_error *load_library(struct client_library *library)
+static bool load_library(struct client_library *library)
 {
     void *handle = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
     bool is_whole = handle;
 #define FIND(name) is_whole = is_whole && (library->name = dlsym(handle, "debuginfod_" #name));
     CLIENT_FUNCTIONS(FIND)
 #undef FIND
-    return is_whole ? NULL
-                    : error_format(ASCOPE_SYSTEM, "install libdebuginfod, or unset DEBUGINFOD_URLS",
-                                   "cannot ask debuginfod: %s", dlerror());
+    return is_whole;
+}
+
+static struct ascope_error *loading_error(void)
+{
+    return error_format(ASCOPE_SYSTEM, "install libdebuginfod, or unset DEBUGINFOD_URLS",
+                        "cannot ask debuginfod: %s", dlerror());
+}
+
+bool debug_server_is_set(void)
+{
+    const char *servers = secure_getenv(DEBUGINFOD_URLS_ENV_VAR);
+    return servers && servers[strspn(servers, " ")];
 }
 
 struct ascope_error *debug_server_check_client(void)
 {
-    return load_library(&(struct client_library){0});
+    return load_library(&(struct client_library){0}) ? NULL : loading_error();
 }
 
 static void report(const struct ascope_file_search *search, const char *stage, double fraction)
@@ -85,13 +94,11 @@ static int give_up(struct program *program, struct ascope_error *warning)
 int debug_server_fetch(struct program *program, enum download kind, const struct build_id *id,
                        const char *path)
 {
-    const char *servers = secure_getenv(DEBUGINFOD_URLS_ENV_VAR);
-    if (!servers || !servers[strspn(servers, " ")] || !*id->hex || program->has_given_up_server)
+    if (!debug_server_is_set() || !*id->hex || program->has_given_up_server)
         return -1;
     struct client_library library;
-    struct ascope_error *err = load_library(&library);
-    if (err)
-        return give_up(program, err);
+    if (!load_library(&library))
+        return give_up(program, loading_error());
     debuginfod_client *client = library.begin();
     if (!client)
         return give_up(program, error_no_memory());
@@ -115,8 +122,8 @@ int debug_server_fetch(struct program *program, enum download kind, const struct
                                     transfer.patience_seconds, path));
     return file == -ENOENT
                ? -1
-               : give_up(program, error_format(ASCOPE_NO_DEBUG_INFO,
-                                               "check the servers in DEBUGINFOD_URLS, or unset it",
-                                               "cannot ask debuginfod about %s: %s", path,
-                                               strerror(-file)));
+               : give_up(program,
+                         error_format(ASCOPE_NO_DEBUG_INFO,
+                                      "check the servers in DEBUGINFOD_URLS, or unset it",
+                                      "cannot ask debuginfod about %s: %s", path, strerror(-file)));
 }

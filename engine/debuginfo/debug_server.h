@@ -11,6 +11,8 @@ enum download { DOWNLOAD_DEBUG_INFO, DOWNLOAD_PROGRAM };
 int debug_server_fetch(struct program *program, enum download kind, const struct build_id *id,
                        const char *path);
 
+bool debug_server_is_set(void);
+
 /// Loads the client library, which takes longer than a small dump.
 ASCOPE_MUST_CHECK struct ascope_error *debug_server_check_client(void);
 

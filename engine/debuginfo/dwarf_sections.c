@@ -58,9 +58,10 @@ static bool list_sections(struct unpacking *unpacking, Elf *elf)
         const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
         if (is_of_no_use(name))
             replace_contents(section, NULL, 0);
-        const Elf_Data *data = text_starts_with(name, ".debug_") && header->sh_flags & SHF_COMPRESSED
-                                   ? elf_rawdata(section, NULL)
-                                   : NULL;
+        const Elf_Data *data =
+            text_starts_with(name, ".debug_") && header->sh_flags & SHF_COMPRESSED
+                ? elf_rawdata(section, NULL)
+                : NULL;
         Elf64_Chdr packing;
         if (!data || !data->d_buf || data->d_size < sizeof packing)
             continue;
@@ -108,10 +109,11 @@ static struct ascope_error *unpack(struct module *module, Elf *elf)
         packed_size += section->packed_size;
     }
     if (size > FREE_ALLOWANCE + LARGEST_RATIO * MIN(packed_size, file_size))
-        return error_format(ASCOPE_NO_DEBUG_INFO,
-                            "if you trust it, run `objcopy --decompress-debug-sections` on it",
-                            "the debug info of %s unpacks to more than 256 MB and %d times its size",
-                            module->path, LARGEST_RATIO);
+        return error_format(
+            ASCOPE_NO_DEBUG_INFO,
+            "if you trust it, run `objcopy --decompress-debug-sections` on it",
+            "the debug info of %s unpacks to more than 256 MB and %d times its size", module->path,
+            LARGEST_RATIO);
     VECTOR_EACH (section, &unpacking.sections)
         if (!(section->plain = malloc(section->size + 1)) || !arena_keep(arena, section->plain)) {
             arena->failed = true;

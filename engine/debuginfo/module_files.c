@@ -167,9 +167,10 @@ static bool try_elsewhere(struct search *search)
             return true;
     return try_beside(search, target->is_live ? NULL : target->label) ||
            try_beside(search, target->executable) ||
-           try_file(search,
-                    debug_server_fetch(search->program, DOWNLOAD_PROGRAM, &search->id, search->path),
-                    search->path);
+           try_file(
+               search,
+               debug_server_fetch(search->program, DOWNLOAD_PROGRAM, &search->id, search->path),
+               search->path);
 }
 
 static bool try_all(struct search *search, const struct mapping *mapping)

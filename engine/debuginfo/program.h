@@ -36,31 +36,31 @@ struct module {
     VECTOR(struct extent) segments; ///< `source` is the offset in the file
 
     // debug_files.c
-    bool has_sought_debug_file;
     struct elf_file debug_file;
     const char *debug_path; ///< or NULL
     struct elf_file shared_file;
+    bool has_sought_debug_file;
 
     // symbols.c
     const void *symbol_table;
     size_t symbol_count;
     const char *symbol_names;
     size_t symbol_names_size;
-    bool is_stripped; ///< it has only the symbols that it exports
+    bool is_stripped;        ///< it has only the symbols that it exports
     bool has_packed_symbols; ///< from .gnu_debugdata, which has no variables
+    bool has_indexed_imports;
     symbol_list functions;
     symbol_list variables;
     size_t searches;               ///< by name
     struct word_map first_by_hash; ///< from a name's hash to an index, plus one
     struct word_map imports;
     struct word_map stand_ins;
-    bool has_indexed_imports;
 
     // units.c
-    bool has_sought_dwarf;
     struct Dwarf *dwarf, *shared_dwarf;
     const char *dwarf_path; ///< `real_path` or `debug_path`
     size_t missing_split_units;
+    bool has_sought_dwarf;
     bool has_listed_units;
     uint64_t dwarf_bias;
     VECTOR(struct unit_range) units;

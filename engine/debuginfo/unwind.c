@@ -87,7 +87,9 @@ static Dwarf_Frame *find_rules(struct module *module, uint64_t code)
     if (module->cfi && !dwarf_cfi_addrframe(module->cfi, code - module->bias, &rules))
         return rules;
     Dwarf_CFI *debug_frame = dwarf_getcfi(module_dwarf(module));
-    return debug_frame && !dwarf_cfi_addrframe(debug_frame, code - module->dwarf_bias, &rules) ? rules : NULL;
+    return debug_frame && !dwarf_cfi_addrframe(debug_frame, code - module->dwarf_bias, &rules)
+               ? rules
+               : NULL;
 }
 
 /// Pointer authentication signs a return address in the bits above the address space, whose size

@@ -3,6 +3,7 @@
 #include "saved/files.h"
 #include "snapshot/recapture.h"
 #include "source/file_kinds.h"
+#include "target/core.h"
 
 #include <limits.h>
 
@@ -56,13 +57,15 @@ static void close_target(struct ascope_source *source)
 
 static struct ascope_error *open_target(struct ascope_source *source)
 {
-    struct ascope_target *target;
+    struct ascope_file_search search = {source->options.debug_folders, source->options.sysroot};
+    struct ascope_target *target = NULL;
     struct ascope_error *err =
-        source->pid >= 0
-            ? ascope_target_open_process(source->pid, &target)
-            : ascope_target_open_core(source->name, source->options.executable, &target);
-    if (err)
+        source->pid >= 0 ? ascope_target_open_process(source->pid, &target)
+                         : core_open(source->name, source->options.executable, &search, &target);
+    if (err || (source->pid >= 0 && (err = ascope_target_set_search(target, &search)))) {
+        ascope_target_destroy(target);
         return err;
+    }
     close_target(source);
     recapture_init(&source->recapture, target, (struct ascope_capture_options){0});
     return NULL;
@@ -124,6 +127,8 @@ static struct ascope_error *capture_target(struct ascope_source *source,
         return err;
     struct ascope_target *target = source->recapture.target;
     target->pause_ns = 0;
+    target->search.progress = options->progress;
+    target->search.progress_context = options->progress_context;
     if (source->options.stop && target->motion) {
         if ((err = ascope_target_freeze(target)))
             return err;

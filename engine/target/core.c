@@ -1,4 +1,5 @@
-/// Core files as targets.
+#include "target/core.h"
+
 #include "base/error.h"
 #include "base/text.h"
 #include "target/core_notes.h"
@@ -98,7 +99,8 @@ static struct ascope_error *read_segments(struct core *core, Elf *elf)
             return error_no_memory();
     vector_sort(&target->mappings, keyed_compare);
     vector_sort(&target->extents, keyed_compare);
-    return file_mapping_count ? NULL : target_recover_file_mappings(target, core->target.executable);
+    return file_mapping_count ? NULL
+                              : target_recover_file_mappings(target, core->target.executable);
 }
 
 static void end_elf(Elf **elf)
@@ -181,6 +183,13 @@ static struct ascope_error *load(struct core *core, const char *path)
 struct ascope_error *ascope_target_open_core(const char *path, const char *executable,
                                              struct ascope_target **target)
 {
+    return core_open(path, executable, &(struct ascope_file_search){0}, target);
+}
+
+struct ascope_error *core_open(const char *path, const char *executable,
+                               const struct ascope_file_search *search,
+                               struct ascope_target **target)
+{
     if (executable) {
         AUTO_CLOSE int program = open_regular_file(executable);
         if (program < 0)
@@ -195,8 +204,10 @@ struct ascope_error *ascope_target_open_core(const char *path, const char *execu
     core->target.executable = arena_string(&core->target.arena, executable);
     core->descriptor = -1;
 
-    struct ascope_error *err = core->target.arena.failed ? error_no_memory() : load(core, path);
-    if (err) {
+    struct ascope_error *err = core->target.arena.failed
+                                   ? error_no_memory()
+                                   : ascope_target_set_search(&core->target, search);
+    if (err || (err = load(core, path))) {
         ascope_target_destroy(&core->target);
         return err;
     }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "target/privileges.h"
 #include "target/proc_maps.h"
 
 #include <errno.h>
@@ -31,15 +32,31 @@ ssize_t process_read_file(const struct process *process, char *buffer, size_t si
 
 static struct ascope_error *permission_error(const struct process *process)
 {
+    int pid = process->target.pid, scope = yama_ptrace_scope();
+    if (scope >= 3)
+        return error_format(ASCOPE_NOT_PERMITTED, "make it leave a core, and dump that",
+                            "cannot read process %d: kernel.yama.ptrace_scope is %d", pid, scope);
+    if (has_ptrace_capability())
+        return error_format(ASCOPE_NOT_PERMITTED,
+                            "run as root outside any container, and check SELinux or AppArmor",
+                            "cannot read process %d: permission denied, even with CAP_SYS_PTRACE",
+                            pid);
     const char *remedy = "run with sudo, or grant CAP_SYS_PTRACE";
-    char scope[8];
-    if (process_read_file(process, scope, sizeof scope, "/proc/sys/kernel/yama/ptrace_scope") > 0 &&
-        scope[0] != '0')
+    char status[4096];
+    process_read_file(process, status, sizeof status, "status");
+    const char *line = strstr(status, "\nUid:");
+    uid_t owner = line ? strtoul(line + strlen("\nUid:"), NULL, 10) : geteuid();
+    if (owner != geteuid())
         return error_format(ASCOPE_NOT_PERMITTED, remedy,
-                            "cannot read process %d: kernel.yama.ptrace_scope is %c",
-                            process->target.pid, scope[0]);
-    return error_format(ASCOPE_NOT_PERMITTED, remedy, "cannot read process %d: permission denied",
-                        process->target.pid);
+                            "cannot read process %d: permission denied, as it belongs to user %u",
+                            pid, owner);
+    if (scope)
+        return error_format(ASCOPE_NOT_PERMITTED, remedy,
+                            "cannot read process %d: kernel.yama.ptrace_scope is %d", pid, scope);
+    return error_format(ASCOPE_NOT_PERMITTED, remedy,
+                        "cannot read process %d: permission denied, as it is undumpable or has "
+                        "privileges that we lack",
+                        pid);
 }
 
 struct ascope_error *process_error(const struct process *process)

@@ -46,6 +46,9 @@ struct ascope_error *process_error(const struct process *process);
 /// Replaces the target's mappings and extents.
 ASCOPE_MUST_CHECK struct ascope_error *process_list_memory(struct process *process);
 
+/// Whether the kernel can pass over the untouched parts of a mapping at once.
+bool pagemap_can_be_scanned(int pagemap);
+
 /// Adds the extents of one mapping. False with errno set on failure.
 bool process_list_resident(struct process *process, int pagemap, const struct mapping *mapping);
 

@@ -67,6 +67,11 @@ static bool list_by_entries(struct ascope_target *target, int pagemap, struct ra
     return true;
 }
 
+bool pagemap_can_be_scanned(int pagemap)
+{
+    return ioctl(pagemap, SCAN_PAGES, &(struct scan_request){sizeof(struct scan_request)}) >= 0;
+}
+
 bool process_list_resident(struct process *process, int pagemap, const struct mapping *mapping)
 {
     struct range range = mapping->range;

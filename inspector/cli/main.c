@@ -1,3 +1,4 @@
+#include "doctor_command.h"
 #include "gdb_command.h"
 #include "save_command.h"
 #include "terminal_host.h"
@@ -19,6 +20,7 @@ struct own_command {
 static const struct own_command own_commands[] = {
     {"save", SAVE_SUMMARY, run_save},
     {"trace", TRACE_SUMMARY, run_trace},
+    {"doctor", DOCTOR_SUMMARY, run_doctor},
     {"gdb", "Start gdb, with the async commands loaded", run_gdb},
 };
 

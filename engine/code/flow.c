@@ -1,19 +1,23 @@
 #include "code/flow.h"
 
 #include "base/text.h"
+#include "code/jump_tables.h"
 #include "debuginfo/symbols.h"
 
 /// Some twenty times the largest coroutine that we have met.
-enum { LARGEST_FUNCTION = 4 << 20, LARGEST_TABLE = 4096 };
+enum { LARGEST_FUNCTION = 4 << 20 };
 
 uint32_t flow_find(const struct flow *flow, uint64_t address)
 {
     const struct instruction *found = vector_floor(&flow->instructions, address);
-    return found && address - found->address < found->length ? found - flow->instructions.items
-                                                             : NO_INSTRUCTION;
+    if (!found || address - found->address >= found->length)
+        return NO_INSTRUCTION;
+    while (found > flow->instructions.items && !found[-1].length)
+        found--;
+    return found - flow->instructions.items;
 }
 
-static uint32_t find_start(const struct flow *flow, uint64_t address)
+uint32_t flow_find_start(const struct flow *flow, uint64_t address)
 {
     uint32_t index = flow_find(flow, address);
     return index != NO_INSTRUCTION && flow->instructions.items[index].address == address
@@ -37,18 +41,10 @@ bool flow_is_call(const struct flow *flow, uint32_t index)
            (target->kind == OPERAND_NUMBER && flow_find(flow, target->number) == NO_INSTRUCTION);
 }
 
-/// A linker's stub jumps through a table entry, perhaps after a marker and with a prefix.
 const char *module_stub_target(struct module *module, uint64_t address)
 {
-    enum { JUMP_LENGTH = 6, LONGEST_PREFIX = 5 };
-    const uint8_t *stub = module_bytes(module, address, LONGEST_PREFIX + JUMP_LENGTH);
-    if (!stub)
-        stub = module_bytes(module, address, JUMP_LENGTH);
-    const uint8_t *jump =
-        stub ? memmem(stub, stub[0] == 0xff ? 2 : LONGEST_PREFIX + 2, "\xff\x25", 2) : NULL;
-    return jump ? module_import_at(module, address + (jump - stub) + JUMP_LENGTH +
-                                               sign_extend(load_unsigned(jump + 2, 4), 32))
-                : NULL;
+    uint64_t slot = module_instruction_set(module)->stub_slot(module, address);
+    return slot ? module_import_at(module, slot) : NULL;
 }
 
 const char *flow_callee(const struct flow *flow, uint32_t index, uint64_t *address)
@@ -108,7 +104,7 @@ uint32_t flow_next(const struct flow *flow, uint32_t index, const struct effect 
         return NO_INSTRUCTION;
     if (operation != OP_JUMP && !(operation == OP_BRANCH && effect->is_taken))
         return following(flow, index);
-    return effect->target.kind == VALUE_NUMBER ? find_start(flow, effect->target.number)
+    return effect->target.kind == VALUE_NUMBER ? flow_find_start(flow, effect->target.number)
                                                : NO_INSTRUCTION;
 }
 
@@ -118,7 +114,7 @@ struct builder {
     struct flow *flow;
     bool *starts_block;
     bool has_new_boundary;
-    struct word_map referenced; ///< addresses that the code names: one table ends at the next
+    struct jump_tables tables;
     bool failed;
 };
 
@@ -127,7 +123,7 @@ static void mark_boundaries(struct builder *builder)
     const struct flow *flow = builder->flow;
     builder->starts_block[0] = builder->starts_block[flow->entry] = true;
     VECTOR_EACH (pad, &flow->landing_pads) {
-        uint32_t index = find_start(flow, pad->address);
+        uint32_t index = flow_find_start(flow, pad->address);
         builder->starts_block[index == NO_INSTRUCTION ? 0 : index] = true;
     }
     for (uint32_t i = 0; i < flow->instructions.count; i++) {
@@ -137,13 +133,14 @@ static void mark_boundaries(struct builder *builder)
         if (jumps || following(flow, i) == NO_INSTRUCTION)
             builder->starts_block[i + 1] = true;
         uint32_t target = jumps && operands[0].kind == OPERAND_NUMBER
-                              ? find_start(flow, operands[0].number)
+                              ? flow_find_start(flow, operands[0].number)
                               : NO_INSTRUCTION;
         if (target != NO_INSTRUCTION)
             builder->starts_block[target] = true;
         for (size_t j = 0; j < 2; j++)
             if (operands[j].kind == OPERAND_MEMORY && operands[j].base == NO_REGISTER)
-                builder->failed |= !word_map_set(&builder->referenced, operands[j].number, true);
+                builder->failed |=
+                    !word_map_set(&builder->tables.referenced, operands[j].number, true);
     }
 }
 
@@ -203,36 +200,13 @@ static void add_edge(struct builder *builder, struct block *from, uint32_t targe
                        !vector_push(&to->predecessors, from - flow->blocks.items);
 }
 
-/// How many entries the check before a jump through a table allows.
-static size_t table_bound(const struct flow *flow, const struct block *block)
-{
-    const struct instruction *branch = &flow->instructions.items[MAX(block->first, 1) - 1];
-    if (block->first < 2 || branch->operation != OP_BRANCH ||
-        branch->condition != (IF_BELOW_OR_EQUAL | 1) || block->predecessors.count != 1 ||
-        branch[-1].operation != OP_COMPARE || branch[-1].operands[1].kind != OPERAND_NUMBER)
-        return LARGEST_TABLE;
-    return MIN((uint64_t)branch[-1].operands[1].number + 1, LARGEST_TABLE);
-}
-
-static void add_table_edges(struct builder *builder, struct block *block, struct value table,
+static void add_table_edges(struct builder *builder, struct block *block, struct value target,
                             const struct machine *machine)
 {
-    struct flow *flow = builder->flow;
-    size_t bound = table_bound(flow, block);
-    for (size_t i = 0; i < bound; i++) {
-        uint64_t place = table.number + i * table.width;
-        const uint8_t *bytes = module_bytes(flow->module, place, table.width);
-        if (!bytes || (i && word_map_get(&builder->referenced, place)))
-            return;
-        uint64_t address = table.width == 8
-                               ? load_word(bytes)
-                               : (uint64_t)table.number + sign_extend(load_unsigned(bytes, 4), 32);
-        uint32_t target = find_start(flow, address);
-        // Clang sends cases that cannot occur to the end of the function.
-        if (target == NO_INSTRUCTION && flow_find(flow, address - 1) == NO_INSTRUCTION)
-            return;
-        add_edge(builder, block, target, machine);
-    }
+    AUTO_VECTOR index_list targets = {0};
+    builder->failed |= !jump_tables_list(&builder->tables, builder->flow, block, target, &targets);
+    VECTOR_EACH (index, &targets)
+        add_edge(builder, block, *index, machine);
 }
 
 static void enter_handler(struct builder *builder, uint32_t call, const struct machine *machine)
@@ -241,7 +215,7 @@ static void enter_handler(struct builder *builder, uint32_t call, const struct m
     uint64_t address = flow->instructions.items[call].address;
     const struct landing_pad *pad = vector_floor(&flow->landing_pads, address);
     uint32_t index =
-        pad && address < pad->calls.end ? find_start(flow, pad->address) : NO_INSTRUCTION;
+        pad && address < pad->calls.end ? flow_find_start(flow, pad->address) : NO_INSTRUCTION;
     if (index == NO_INSTRUCTION)
         return;
     struct block *handler = &flow->blocks.items[flow->uses[index].block];
@@ -252,8 +226,8 @@ static void enter_handler(struct builder *builder, uint32_t call, const struct m
 /// Whether a jump goes back to the function's start to work on another frame.
 static bool recurses(const struct flow *flow, uint32_t target, const struct machine *machine)
 {
-    return target == flow->entry && value_is_frame(flow->initial.registers[RDI]) &&
-           !value_is_frame(machine->registers[RDI]);
+    return target == flow->entry && value_is_frame(flow->initial.registers[FIRST_ARGUMENT]) &&
+           !value_is_frame(machine->registers[FIRST_ARGUMENT]);
 }
 
 static void run_block(struct builder *builder, struct block *block)
@@ -271,10 +245,10 @@ static void run_block(struct builder *builder, struct block *block)
     enum operation last = flow->instructions.items[block->end - 1].operation;
     add_edge(builder, block, following(flow, block->end - 1), &machine);
     bool jumps = (last == OP_JUMP || last == OP_BRANCH) && effect.target.kind == VALUE_NUMBER;
-    uint32_t target = jumps ? find_start(flow, effect.target.number) : NO_INSTRUCTION;
+    uint32_t target = jumps ? flow_find_start(flow, effect.target.number) : NO_INSTRUCTION;
     if (jumps && !recurses(flow, target, &machine))
         add_edge(builder, block, target, &machine);
-    else if (last == OP_JUMP && effect.target.kind == VALUE_TABLE)
+    else if (last == OP_JUMP && !jumps)
         add_table_edges(builder, block, effect.target, &machine);
 }
 
@@ -303,11 +277,16 @@ static void add_escape(struct frame_use *use, struct value value)
 static void record_uses(struct flow *flow, const struct block *block)
 {
     struct machine machine = block->entry;
+    unsigned result_address = flow->context.architecture->result_address;
+    bool has_literals = module_instruction_set(flow->module)->stores_literals;
     for (uint32_t i = block->first; i < block->end; i++) {
         struct frame_use *use = &flow->uses[i];
         *use = (struct frame_use){use->block, -1, -1, .escapes = {-1, -1, -1}};
         for (size_t j = 0; j < ARGUMENT_COUNT && flow_is_call(flow, i); j++)
             add_escape(use, machine_argument(&machine, j));
+        if (result_address != NO_REGISTER && flow_is_call(flow, i) &&
+            !machine.registers[result_address].is_stale)
+            add_escape(use, machine.registers[result_address]);
         struct effect effect = flow_step(flow, &machine, i);
         if (effect.load_address.kind == VALUE_FRAME) {
             use->load = (int32_t)effect.load_address.number;
@@ -316,6 +295,9 @@ static void record_uses(struct flow *flow, const struct block *block)
         if (effect.store_address.kind == VALUE_FRAME) {
             use->store = (int32_t)effect.store_address.number;
             use->store_size = effect.store_size;
+            use->stores_literal =
+                has_literals ? flow->instructions.items[i].operands[1].kind == OPERAND_NUMBER
+                             : effect.stored[0].kind == VALUE_NUMBER;
         }
         for (size_t lane = 0; lane < 2 && effect.store_address.kind != VALUE_STACK; lane++)
             add_escape(use, effect.stored[lane]);
@@ -338,7 +320,7 @@ static bool build(struct flow *flow)
         enter(&flow->blocks.items[flow->uses[flow->entry].block], &flow->initial);
         settle(&builder);
     } while (builder.has_new_boundary);
-    word_map_deinit(&builder.referenced);
+    jump_tables_deinit(&builder.tables);
     if (builder.failed)
         return false;
     VECTOR_EACH (block, &flow->blocks)
@@ -354,20 +336,19 @@ struct flow *flow_create(struct module *module, const struct range *parts, size_
     if (!arena_check(arena, flow))
         return NULL;
     flow->module = module;
-    flow->context = (struct machine_context){.module = module, .frame_origin = frame_origin};
+    flow->context =
+        (struct machine_context){module, module->program->target->architecture, frame_origin};
     flow->initial = *initial;
     for (const struct range *part = parts; part < parts + part_count; part++) {
         size_t size = part->end - part->start;
-        const uint8_t *bytes =
-            size <= LARGEST_FUNCTION ? module_bytes(module, part->start, size) : NULL;
-        if (bytes)
-            arena_check(arena, x86_decode(bytes, *part, &flow->instructions) &&
+        if (size <= LARGEST_FUNCTION && module_bytes(module, part->start, size))
+            arena_check(arena, module_decode(module, *part, &flow->instructions) &&
                                    module_landing_pads(module, part->start, &flow->landing_pads));
     }
     vector_sort(&flow->landing_pads, keyed_compare);
     if (part_count > 1)
-        vector_sort(&flow->instructions, keyed_compare);
-    flow->entry = find_start(flow, parts[0].start);
+        arena_check(arena, vector_sort_by_key(&flow->instructions));
+    flow->entry = flow_find_start(flow, parts[0].start);
     if (flow->entry != NO_INSTRUCTION && arena_check(arena, build(flow)))
         return flow;
     flow_destroy(flow);

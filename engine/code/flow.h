@@ -2,6 +2,7 @@
 #ifndef ENGINE_CODE_FLOW_H
 #define ENGINE_CODE_FLOW_H
 
+#include "code/instruction_set.h"
 #include "code/machine.h"
 #include "debuginfo/landing_pads.h"
 
@@ -25,7 +26,8 @@ struct frame_use {
     int32_t store;
     uint8_t load_size;
     uint8_t store_size;
-    int32_t escapes[3]; ///< addresses inside the frame that it passes on or stores
+    bool stores_literal; ///< a number that the code spells out for this store
+    int32_t escapes[3];  ///< addresses inside the frame that it passes on or stores
 };
 
 struct flow {
@@ -50,6 +52,9 @@ void flow_destroy(struct flow *flow);
 
 /// The instruction that contains an address, or NO_INSTRUCTION.
 uint32_t flow_find(const struct flow *flow, uint64_t address);
+
+/// The one that starts there, or NO_INSTRUCTION.
+uint32_t flow_find_start(const struct flow *flow, uint64_t address);
 
 static inline struct effect flow_step(struct flow *flow, struct machine *machine, uint32_t index)
 {

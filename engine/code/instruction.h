@@ -24,18 +24,23 @@ enum operation {
     OP_SHIFT_LEFT,
     OP_SHIFT_RIGHT,
     OP_SHIFT_SIGNED,
-    OP_COMPARE,
+    OP_COMPARE, ///< with a third operand, that gives the flags unless the condition holds
     OP_TEST,
     OP_TEST_BIT,
     OP_SET,    ///< to whether the condition holds
-    OP_SELECT, ///< moves if it does
+    OP_SELECT, ///< moves the second operand if it does, and otherwise any third
     OP_BORROW, ///< subtracts the carry too
+    OP_MULTIPLY,
+    OP_MULTIPLY_HIGH,
+    OP_MULTIPLY_HIGH_SIGNED,
+    OP_DIVIDE,
+    OP_DIVIDE_SIGNED,
     OP_PUSH,
     OP_POP,
     OP_LEAVE,
     OP_CALL,
     OP_JUMP,
-    OP_BRANCH,
+    OP_BRANCH, ///< by the flags, or by a test of its second operand against its third
     OP_RETURN,
     OP_TRAP,
 };
@@ -64,21 +69,31 @@ struct operand {
     int64_t number; ///< or displacement; an address relative to the instruction is made absolute
 };
 
+/// One of the machine's may be several of these at one address.
 struct instruction {
     uint64_t address;
-    uint8_t length;
+    uint8_t length; ///< 0 for all of those but the last
     uint8_t operation;
     uint8_t condition;
     bool writes_memory;
     bool exchanges; ///< what it writes, if anything, is its second operand
     bool spoils_flags;
-    uint64_t clobbers; ///< a bit for each register
+    bool keeps_flags;   ///< though its operation is one that sets them on x86-64
+    bool inverts_carry; ///< from what x86-64 would set
+    uint64_t clobbers;  ///< a bit for each register
     struct operand operands[3];
 };
 
 typedef VECTOR(struct instruction) instruction_list;
 
-/// Appends the instructions of a stretch of code. False if out of memory.
+/// The bits of a register in `clobbers`.
+static inline uint64_t register_bits(unsigned number)
+{
+    return (number < FIRST_LANE ? UINT64_C(1) : UINT64_C(3)) << number;
+}
+
+/// As `decode` in struct instruction_set.
 bool x86_decode(const uint8_t *bytes, struct range range, instruction_list *instructions);
+bool aarch64_decode(const uint8_t *bytes, struct range range, instruction_list *instructions);
 
 #endif

@@ -2,7 +2,8 @@
 
 #include "debuginfo/program.h"
 
-const uint8_t argument_registers[ARGUMENT_COUNT] = {RDI, RSI, RDX, RCX, R8, R9};
+const uint8_t argument_registers[ARGUMENT_COUNT] = {
+    FIRST_ARGUMENT, SECOND_ARGUMENT, THIRD_ARGUMENT, RCX, R8, R9};
 
 static const struct value unknown = {0};
 
@@ -20,8 +21,8 @@ struct step {
 void machine_init(struct machine *machine)
 {
     *machine = (struct machine){0};
-    machine->registers[RDI] = value_in_frame(0);
-    machine->registers[RSP] = (struct value){.kind = VALUE_STACK, .width = 8};
+    machine->registers[FIRST_ARGUMENT] = value_in_frame(0);
+    machine->registers[STACK_POINTER] = (struct value){.kind = VALUE_STACK, .width = 8};
 }
 
 struct value value_add(struct value value, int64_t addend)
@@ -312,10 +313,9 @@ uint64_t flags_compute(struct flags *flags, enum operation operation, uint64_t l
     return result;
 }
 
-static struct value calculate(struct step *step, const struct operand *operands)
+static struct value calculate(struct step *step, enum operation operation,
+                              const struct operand *operands, struct flags *flags)
 {
-    enum operation operation = step->instruction->operation;
-    struct machine *machine = step->machine;
     struct value left = read_operand(step, &operands[0], 0);
     struct value right = read_operand(step, &operands[1], 0);
     bool is_with_itself = operands[0].kind == OPERAND_REGISTER &&
@@ -333,13 +333,14 @@ static struct value calculate(struct step *step, const struct operand *operands)
         right = value_number(operation == OP_TEST);
     }
 
-    machine->flags.are_known = left.kind == VALUE_NUMBER && right.kind == VALUE_NUMBER;
-    machine->flags.are_seeded = left.is_seeded || right.is_seeded;
-    if (machine->flags.are_known) {
-        left.number = (int64_t)flags_compute(&machine->flags, operation, left.number, right.number,
+    flags->are_known = left.kind == VALUE_NUMBER && right.kind == VALUE_NUMBER;
+    flags->are_seeded = left.is_seeded || right.is_seeded;
+    if (flags->are_known) {
+        left.number = (int64_t)flags_compute(flags, operation, left.number, right.number,
                                              8 * MIN(MAX(operands[0].size, 1), 8));
-        left.is_seeded = machine->flags.are_seeded;
-        machine->flags.are_known = operation < OP_SHIFT_LEFT || operation > OP_SHIFT_SIGNED;
+        left.is_seeded = flags->are_seeded;
+        flags->carry ^= step->instruction->inverts_carry;
+        flags->are_known = operation < OP_SHIFT_LEFT || operation > OP_SHIFT_SIGNED;
         return left;
     }
     if (operation == OP_ADD)
@@ -367,9 +368,35 @@ bool flags_hold(const struct flags *flags, unsigned condition)
     return outcomes[condition & ~1U] != (condition & 1);
 }
 
+void flags_assign(struct flags *flags, unsigned bits)
+{
+    flags->sign = bits & 8;
+    flags->zero = bits & 4;
+    flags->carry = !(bits & 2);
+    flags->overflow = bits & 1;
+}
+
+static void compare(struct step *step)
+{
+    const struct instruction *instruction = step->instruction;
+    struct flags *flags = &step->machine->flags, before = *flags;
+    calculate(step, instruction->operation, instruction->operands, flags);
+    if (!instruction->operands[2].kind)
+        return;
+    if (before.are_known && !flags_hold(&before, instruction->condition)) {
+        *flags = before;
+        flags_assign(flags, instruction->operands[2].number);
+    }
+    flags->are_known &= before.are_known;
+    flags->are_seeded |= before.are_seeded;
+}
+
 static void decide_branch(struct step *step)
 {
-    const struct flags *flags = &step->machine->flags;
+    const struct operand *tested = &step->instruction->operands[1];
+    struct flags own = {0}, *flags = tested->kind ? &own : &step->machine->flags;
+    if (tested->kind)
+        calculate(step, OP_TEST, tested, &own);
     unsigned condition = step->instruction->condition;
     step->effect.is_decided = flags->are_known && (condition & ~1U) != IF_UNKNOWN;
     step->effect.is_taken = flags_hold(flags, condition);
@@ -386,7 +413,7 @@ static struct value choose(struct step *step)
     struct flags flags = own->are_known && own->are_seeded ? *own : step->context->assumed;
     struct value result = value_number(flags_hold(&flags, instruction->condition));
     if (instruction->operation != OP_SET) {
-        struct value first = read_operand(step, &operands[0], 0),
+        struct value first = read_operand(step, &operands[operands[2].kind ? 2 : 0], 0),
                      second = read_operand(step, &operands[1], 0);
         if (instruction->operation == OP_SELECT) {
             result = result.number ? second : first;
@@ -407,7 +434,7 @@ static struct value choose(struct step *step)
 
 static struct value pop(struct step *step)
 {
-    struct value *stack = &step->machine->registers[RSP];
+    struct value *stack = &step->machine->registers[STACK_POINTER];
     struct value value = machine_peek(step->machine, step->context, *stack, 8);
     *stack = value_add(*stack, 8);
     return value;
@@ -421,9 +448,8 @@ static void spoil(struct step *step)
             load(step, &instruction->operands[i], 0);
     if (instruction->writes_memory)
         write_operand(step, &instruction->operands[0], unknown, 0);
-    for (size_t i = 0; i < MACHINE_REGISTERS; i++)
-        if (instruction->clobbers >> i & 1)
-            step->machine->registers[i] = unknown;
+    for (uint64_t rest = instruction->clobbers; rest; rest &= rest - 1)
+        step->machine->registers[__builtin_ctzll(rest)] = unknown;
     step->machine->flags.are_known &= !instruction->spoils_flags;
 }
 
@@ -432,18 +458,21 @@ static void spoil(struct step *step)
 static void return_from_call(const struct step *step)
 {
     struct machine *machine = step->machine;
+    const struct architecture *architecture = step->context->architecture;
     bool is_direct = step->instruction->operands[0].kind == OPERAND_NUMBER;
+    uint64_t preserved = architecture->callee_saved | 1U << STACK_POINTER;
     for (size_t i = 0; i < MACHINE_REGISTERS; i++) {
         struct value *value = &machine->registers[i];
-        if (i == RSP || (uint64_t)CALLEE_SAVED >> i & 1)
+        if (preserved >> i & 1)
             continue;
         bool may_be_result =
-            i >= FIRST_LANE || (i == RDX && value->kind != VALUE_NUMBER && !value_is_frame(*value));
+            i >= LINK_REGISTER || (i == architecture->second_result &&
+                                   value->kind != VALUE_NUMBER && !value_is_frame(*value));
         if (!is_direct || may_be_result)
             *value = unknown;
         value->is_stale = true;
     }
-    machine->registers[RAX] = fresh(step, 0, 8);
+    machine->registers[architecture->result] = fresh(step, 0, 8);
     machine->flags.are_known = false;
 }
 
@@ -474,27 +503,33 @@ struct effect machine_step(struct machine *machine, struct machine_context *cont
         write_operand(&step, &operands[0], upper, 1);
         break;
     }
-    case OP_ADD ... OP_SHIFT_SIGNED:
-        write_operand(&step, &operands[0], calculate(&step, operands + 1), 0);
+    case OP_ADD ... OP_SHIFT_SIGNED: {
+        struct flags unused, *flags = instruction->keeps_flags ? &unused : &machine->flags;
+        write_operand(&step, &operands[0],
+                      calculate(&step, instruction->operation, operands + 1, flags), 0);
+        break;
+    }
+    case OP_MULTIPLY ... OP_DIVIDE_SIGNED:
+        write_operand(&step, &operands[0], unknown, 0);
         break;
     case OP_COMPARE ... OP_TEST_BIT:
-        calculate(&step, operands);
+        compare(&step);
         break;
     case OP_SET ... OP_BORROW:
         write_operand(&step, &operands[0], choose(&step), 0);
         break;
     case OP_PUSH: {
         struct value value = read_operand(&step, &operands[0], 0);
-        registers[RSP] = value_add(registers[RSP], -8);
-        store(&step, registers[RSP], 8, value, 0);
+        registers[STACK_POINTER] = value_add(registers[STACK_POINTER], -8);
+        store(&step, registers[STACK_POINTER], 8, value, 0);
         break;
     }
     case OP_POP:
         write_operand(&step, &operands[0], pop(&step), 0);
         break;
     case OP_LEAVE:
-        registers[RSP] = registers[RBP];
-        registers[RBP] = pop(&step);
+        registers[STACK_POINTER] = registers[FRAME_POINTER];
+        registers[FRAME_POINTER] = pop(&step);
         break;
     case OP_CALL:
         step.effect.target = read_operand(&step, &operands[0], 0);

@@ -5,6 +5,7 @@
 #include "base/word_map.h"
 #include "code/instruction.h"
 
+struct architecture;
 struct module;
 
 #define NO_INSTRUCTION UINT32_MAX
@@ -49,6 +50,9 @@ uint64_t flags_compute(struct flags *flags, enum operation operation, uint64_t l
                        unsigned bits);
 bool flags_hold(const struct flags *flags, unsigned condition);
 
+/// Sets them from the four bits that an aarch64 instruction has for them.
+void flags_assign(struct flags *flags, unsigned bits);
+
 struct machine {
     struct value registers[MACHINE_REGISTERS];
     struct cell cells[MAX_CELLS]; ///< oldest first
@@ -59,6 +63,7 @@ struct machine {
 /// What is the same for every instruction of a function.
 struct machine_context {
     const struct module *module;
+    const struct architecture *architecture;
     /// For a function that creates the frame, the instruction whose result is its address.
     /// NO_INSTRUCTION for one that is given it.
     uint32_t frame_origin;

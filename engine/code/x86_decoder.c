@@ -135,12 +135,12 @@ static void describe_other(csh handle, const cs_insn *insn, struct instruction *
         uint8_t reg = translate_register(written[i]);
         out->spoils_flags |= written[i] == X86_REG_EFLAGS;
         if (reg != NO_REGISTER)
-            out->clobbers |= (reg < FIRST_LANE ? UINT64_C(1) : UINT64_C(3)) << reg;
+            out->clobbers |= register_bits(reg);
     }
     // Capstone's tables miss some writes, so the first operand is taken to be one.
     const struct operand *first = &out->operands[0];
     if (first->kind == OPERAND_REGISTER && first->base != NO_REGISTER)
-        out->clobbers |= (first->base < FIRST_LANE ? UINT64_C(1) : UINT64_C(3)) << first->base;
+        out->clobbers |= register_bits(first->base);
     out->exchanges =
         first->kind == OPERAND_MEMORY && (insn->id == X86_INS_XCHG || insn->id == X86_INS_CMPXCHG);
     out->writes_memory =

@@ -1,18 +1,10 @@
 #include "dialects/frame_type.h"
 
+#include "code/instruction_set.h"
+
 bool frame_type_is_created_by(const struct frame_type *type, struct range code)
 {
-    // Such code has the resume function's address in it, relative to the instruction or absolute.
-    size_t size = code.end - code.start;
-    const uint8_t *bytes = module_bytes(type->module, code.start, size);
-    for (size_t at = 0; bytes && at + sizeof(int32_t) <= size; at++) {
-        int32_t number;
-        memcpy(&number, bytes + at, sizeof number);
-        if (code.start + at + sizeof number + number == type->resume.start ||
-            (uint32_t)number == type->resume.start)
-            return true;
-    }
-    return false;
+    return module_code_mentions(type->module, code, type->resume.start);
 }
 
 bool frame_type_has_symbol(const struct frame_type *type, const char *symbol)

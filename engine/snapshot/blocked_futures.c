@@ -2,7 +2,7 @@
 /// where optimized DWARF seldom says, among stale copies. But its type is known, and the code takes
 /// its address: of the places that it does so, the one that reads best as that type is the future.
 #include "base/text.h"
-#include "code/instruction.h"
+#include "code/instruction_set.h"
 #include "debuginfo/locations.h"
 #include "debuginfo/rust_entries.h"
 #include "profiles/profiles.h"
@@ -40,7 +40,7 @@ static void add_place(struct blocking *blocking, size_t frame, unsigned base, in
                       uint64_t weight)
 {
     const struct registers *registers = &blocking->stack->frames.items[frame].registers;
-    if ((base != RSP && base != RBP) || !registers_have(registers, base))
+    if ((base != STACK_POINTER && base != FRAME_POINTER) || !registers_have(registers, base))
         return;
     uint64_t address = registers->values[base] + offset;
     struct range range = native_frame_range(blocking->stack, frame);
@@ -70,15 +70,14 @@ static void add_variables(struct blocking *blocking, const struct call *call)
 /// Code that polls the future takes its address, or reads its state where the poll is inlined.
 static void add_operands(struct blocking *blocking, const struct call *call)
 {
-    struct range code = call->symbol->range;
-    const uint8_t *bytes = module_bytes(call->module, code.start, code.end - code.start);
     AUTO_VECTOR instruction_list instructions = {0};
-    walker_check(blocking->walker, !bytes || x86_decode(bytes, code, &instructions));
+    walker_check(blocking->walker, module_decode(call->module, call->symbol->range, &instructions));
     VECTOR_EACH (instruction, &instructions) {
         for (size_t i = 0; i < COUNT_OF(instruction->operands); i++) {
             const struct operand *operand = &instruction->operands[i];
             if (operand->kind == OPERAND_REGISTER && i && instruction->operation == OP_MOVE)
-                add_place(blocking, call->frame, operand->base == RSP ? RSP : NO_REGISTER, 0, 1);
+                add_place(blocking, call->frame,
+                          operand->base == STACK_POINTER ? STACK_POINTER : NO_REGISTER, 0, 1);
             if (operand->kind != OPERAND_MEMORY || operand->index != NO_REGISTER)
                 continue;
             if (instruction->operation == OP_ADDRESS)
@@ -94,7 +93,7 @@ static void add_operands(struct blocking *blocking, const struct call *call)
 static void add_every_word(struct blocking *blocking, size_t last_frame)
 {
     uint64_t end = native_frame_range(blocking->stack, last_frame).end;
-    uint64_t start = blocking->stack->frames.items->registers.values[RSP];
+    uint64_t start = blocking->stack->frames.items->registers.values[STACK_POINTER];
     for (uint64_t at = start; at < MIN(end, start + MOST_SEARCHED_BYTES); at += WORD_SIZE)
         if (!word_map_get(&blocking->weights, at))
             walker_check(blocking->walker, word_map_set(&blocking->weights, at, 1));

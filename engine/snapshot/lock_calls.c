@@ -42,8 +42,8 @@ static void note_calls(struct neighbours *found, const struct frame_state *state
             continue;
         flow_state_before(flow, i, &machine);
         struct position at = own_position(module, state->type, flow->instructions.items[i].address);
-        if (!at.line || (machine.registers[RDI].kind == VALUE_NUMBER &&
-                         (uint64_t)machine.registers[RDI].number != mutex))
+        if (!at.line || (machine.registers[FIRST_ARGUMENT].kind == VALUE_NUMBER &&
+                         (uint64_t)machine.registers[FIRST_ARGUMENT].number != mutex))
             continue;
         if (at.line > state->position.line && at.line <= found->after) {
             found->after = at.line;

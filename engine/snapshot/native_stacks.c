@@ -7,8 +7,8 @@
 /// What a stack of 8 MB can hold of the smallest frames that keep anything.
 enum { DEEPEST_STACK = 1 << 18 };
 
-/// /proc gives a blocked thread's sp but not its rbp, which unoptimized code needs for unwinding.
-/// The function's own code says how far apart the two are.
+/// /proc gives a blocked thread's sp but not its frame pointer, which unoptimized code needs for
+/// unwinding. The function's own code says how far apart the two are.
 static bool recover_frame_pointer(struct program *program, struct native_frame *frame)
 {
     struct module *module = program_module_at(program, frame->code);
@@ -23,12 +23,12 @@ static bool recover_frame_pointer(struct program *program, struct native_frame *
         flow_state_before(flow, index, &machine);
     flow_destroy(flow);
 
-    struct value top = machine.registers[RSP], base = machine.registers[RBP];
+    struct value top = machine.registers[STACK_POINTER], base = machine.registers[FRAME_POINTER];
     if (top.kind != VALUE_STACK || base.kind != VALUE_STACK ||
         base.number - top.number >= STACK_REALIGNMENT)
         return false;
-    registers_set(&frame->registers, RBP,
-                  frame->registers.values[RSP] + (base.number - top.number));
+    registers_set(&frame->registers, FRAME_POINTER,
+                  frame->registers.values[STACK_POINTER] + (base.number - top.number));
     return true;
 }
 
@@ -37,14 +37,22 @@ void native_stack_unwind(struct native_stack *stack, struct program *program)
     const struct thread *thread = stack->thread;
     stack->frames.count = stack->calls.count = 0;
     stack->is_incomplete = true;
-    if (!registers_have(&thread->registers, RIP))
+    if (!registers_have(&thread->registers, PROGRAM_COUNTER))
         return;
-    struct native_frame frame = {thread->registers, thread->registers.values[RIP]};
+    struct native_frame frame = {thread->registers, thread->registers.values[PROGRAM_COUNTER]};
     while (stack->frames.count < DEEPEST_STACK) {
         struct native_frame caller;
         enum unwind_result result = unwind_step(program, thread, &frame, &caller);
         if (result == UNWIND_NEEDS_FRAME_POINTER && recover_frame_pointer(program, &frame))
             result = unwind_step(program, thread, &frame, &caller);
+        // Nor does /proc give the link register, which is all that a leaf has of its caller.
+        struct ascope_target *target = program->target;
+        if (result == UNWIND_NEEDS_LINK_REGISTER && !stack->frames.count && target->motion &&
+            target->motion->complete_registers(target, stack->thread)) {
+            frame =
+                (struct native_frame){thread->registers, thread->registers.values[PROGRAM_COUNTER]};
+            result = unwind_step(program, thread, &frame, &caller);
+        }
         if (!arena_check(&program->arena, vector_push(&stack->frames, frame)))
             return;
         stack->is_incomplete = result != UNWIND_FINISHED;
@@ -96,9 +104,10 @@ void native_stack_deinit(struct native_stack *stack)
 struct range native_frame_range(const struct native_stack *stack, size_t index)
 {
     const struct native_frame *frames = stack->frames.items;
-    uint64_t top = frames[index].registers.values[RSP];
-    return (struct range){
-        top, index + 1 < stack->frames.count ? frames[index + 1].registers.values[RSP] : top};
+    uint64_t top = frames[index].registers.values[STACK_POINTER];
+    return (struct range){top, index + 1 < stack->frames.count
+                                   ? frames[index + 1].registers.values[STACK_POINTER]
+                                   : top};
 }
 
 struct range native_stack_range(const struct native_stack *stack,
@@ -106,10 +115,10 @@ struct range native_stack_range(const struct native_stack *stack,
 {
     if (!stack->frames.count)
         return (struct range){0};
-    uint64_t top = stack->frames.items[0].registers.values[RSP];
+    uint64_t top = stack->frames.items[0].registers.values[STACK_POINTER];
     const struct mapping *mapping = target_mapping_at(target, top);
     uint64_t end = mapping ? mapping->range.end : top;
     // A stack may be just a part of its mapping.
-    uint64_t bottom = vector_last(&stack->frames)->registers.values[RSP];
+    uint64_t bottom = vector_last(&stack->frames)->registers.values[STACK_POINTER];
     return (struct range){top, stack->is_incomplete || bottom < top ? end : MIN(end, bottom)};
 }

@@ -53,7 +53,9 @@ static bool read_whereabouts(struct walker *walker, const struct native_stack *s
     struct range place = native_frame_range(stack, index);
     return where->is_on_stack && place.end > place.start &&
            target_read_stack(walker->target, stack->thread,
-                             place.end - WORD_SIZE + where->stack_offset, address, sizeof *address);
+                             place.end - architecture_call_depth(walker->target->architecture) +
+                                 where->stack_offset,
+                             address, sizeof *address);
 }
 
 struct candidates {
@@ -91,7 +93,7 @@ static struct found_frame *search_native_frame(struct walker *walker,
     const struct registers *registers = &stack->frames.items[index].registers;
     struct range place = native_frame_range(stack, index);
     struct candidates candidates = {0};
-    for (unsigned number = 0; number < RIP; number++) {
+    for (unsigned number = 0; number < PROGRAM_COUNTER; number++) {
         const struct found_frame *host =
             registers_have(registers, number)
                 ? frame_table_find(&walker->table, registers->values[number], NULL)
@@ -119,8 +121,9 @@ static struct found_frame *search_spared_registers(const struct walker *walker,
     enum { DEEPEST_CALLEE = 2 };
     const struct registers *innermost = &stack->frames.items->registers;
     struct candidates candidates = {0};
-    bool may_be_spared = index <= DEEPEST_CALLEE && !(where->registers & CALLEE_SAVED);
-    for (unsigned number = 0; may_be_spared && number < RIP; number++)
+    bool may_be_spared =
+        index <= DEEPEST_CALLEE && !(where->registers & walker->target->architecture->callee_saved);
+    for (unsigned number = 0; may_be_spared && number < PROGRAM_COUNTER; number++)
         if (where->registers >> number & 1 && registers_have(innermost, number))
             consider(&candidates, frame_of_type(walker, type, innermost->values[number]));
     return candidates.are_several ? NULL : candidates.only;
@@ -210,7 +213,8 @@ static struct sighting identify(struct walker *walker, const struct native_stack
             consider_range(walker, &all, type, (struct range){0, UINT64_MAX});
         else if (type->is_lazy && call->scope)
             all = find_starting(walker, call, type, outer);
-        bool has_registers = (native->registers.known & CALLEE_SAVED) == CALLEE_SAVED;
+        bool has_registers =
+            registers_have_callee_saved(&native->registers, walker->target->architecture);
         if (all.only && !all.are_several) {
             sighting.frame = all.only;
             return sighting;

@@ -111,12 +111,15 @@ static bool host_keeps(const struct frame_type *type, uint64_t code, int64_t off
 
 bool native_stack_keeps(const struct native_stack *stack, const struct found_frame *frame)
 {
+    const struct architecture *architecture =
+        frame->state->type->module->program->target->architecture;
     for (size_t i = 0; i < stack->frames.count; i++) {
         struct range place = native_frame_range(stack, i);
         place.start -= i ? 0 : RED_ZONE;
         if (range_contains(place, frame->address))
-            return host_keeps(frame->state->type, stack->frames.items[i].code,
-                              (int64_t)(frame->address - (place.end - WORD_SIZE)));
+            return host_keeps(
+                frame->state->type, stack->frames.items[i].code,
+                (int64_t)(frame->address - (place.end - architecture_call_depth(architecture))));
     }
     return false;
 }

@@ -1,6 +1,7 @@
 /// What blocked threads wait for, by the functions that they are in and the futex that they sleep
 /// on.
 #include "base/text.h"
+#include "code/aarch64/encoding.h"
 #include "snapshot/causes.h"
 
 #include <errno.h>
@@ -35,11 +36,11 @@ static void find_wanted_lock(struct builder *builder, struct ascope_thread *thre
 {
     bool is_pthread = is_in(builder, thread, pthread_locks, DEEPEST_LOCK_CALL);
     if ((!is_pthread && !is_in(builder, thread, rust_locks, DEEPEST_LOCK_CALL)) ||
-        !registers_have(registers, RDI) || !registers_have(registers, RSI))
+        !registers_have(registers, FIRST_ARGUMENT) || !registers_have(registers, SECOND_ARGUMENT))
         return;
     // The word that is slept on is the first of either kind of mutex, and is 0 once that is free.
-    uint64_t address = registers->values[RDI];
-    unsigned operation = registers->values[RSI] & FUTEX_CMD_MASK;
+    uint64_t address = registers->values[FIRST_ARGUMENT];
+    unsigned operation = registers->values[SECOND_ARGUMENT] & FUTEX_CMD_MASK;
     pthread_mutex_t mutex = {0};
     if ((operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET && operation != FUTEX_LOCK_PI) ||
         !target_read(builder->walker->target, address, &mutex,
@@ -60,12 +61,28 @@ static void find_wanted_lock(struct builder *builder, struct ascope_thread *thre
 
 /// A thread that was stopped in its sleep has one of the kernel's own codes for a call to be
 /// restarted.
-static bool is_asleep(const struct thread *thread)
+static bool has_broken_sleep(const struct registers *registers)
 {
     enum { FIRST_RESTART = 512, LAST_RESTART = 516 };
-    uint64_t error = registers_have(&thread->registers, RAX) ? -thread->registers.values[RAX] : 0;
-    return thread->system_call >= 0 || error == EINTR ||
-           (error >= FIRST_RESTART && error <= LAST_RESTART);
+    uint64_t error = registers_have(registers, RAX) ? -registers->values[RAX] : 0;
+    return error == EINTR || (error >= FIRST_RESTART && error <= LAST_RESTART);
+}
+
+/// On aarch64 no register shows it. The thread is just past the call, or has been sent back to it.
+static bool is_at_system_call(const struct program *program, const struct registers *registers)
+{
+    uint32_t words[2];
+    return registers_have(registers, PROGRAM_COUNTER) &&
+           program_read(program, registers->values[PROGRAM_COUNTER] - INSTRUCTION_BYTES, words,
+                        sizeof words) &&
+           (words[0] == SUPERVISOR_CALL || words[1] == SUPERVISOR_CALL);
+}
+
+static bool is_asleep(const struct program *program, const struct thread *thread)
+{
+    return thread->system_call >= 0 || (program->target->architecture == &architecture_aarch64
+                                            ? is_at_system_call(program, &thread->registers)
+                                            : has_broken_sleep(&thread->registers));
 }
 
 void causes_of_threads(struct builder *builder)
@@ -73,7 +90,7 @@ void causes_of_threads(struct builder *builder)
     for (size_t i = 0; i < builder->threads.count; i++) {
         struct ascope_thread *thread = &builder->threads.items[i];
         const struct thread *sampled = builder->walker->stacks.items[i].thread;
-        thread->is_blocked = is_asleep(sampled);
+        thread->is_blocked = is_asleep(&builder->walker->program, sampled);
         if (!thread->is_blocked)
             continue;
         find_wanted_lock(builder, thread, &sampled->registers);

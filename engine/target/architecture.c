@@ -19,6 +19,7 @@ const struct architecture architecture_x86_64 = {
                     NO_REGISTER, PROGRAM_COUNTER, NO_REGISTER, NO_REGISTER, RSP},
     .callee_saved = CALLEE_SAVED,
     .result = RAX,
+    .second_result = RDX,
     .result_address = NO_REGISTER,
     .system_call_arguments = {RDI, RSI, RDX, R10, R8, R9},
 };
@@ -42,6 +43,7 @@ const struct architecture architecture_aarch64 = {
     .from_kernel = AARCH64_REGISTERS,
     .callee_saved = CALLEE_SAVED | 0x1f << 26,
     .result = FIRST_ARGUMENT,
+    .second_result = SECOND_ARGUMENT,
     .result_address = RAX,
     .system_call_arguments = {FIRST_ARGUMENT, SECOND_ARGUMENT, THIRD_ARGUMENT, RCX, R8, R9},
     .has_link_register = true,

@@ -20,7 +20,7 @@ struct architecture {
     uint8_t from_kernel[MOST_KERNEL_REGISTERS];
 
     uint32_t callee_saved; ///< a bit for each register
-    uint8_t result;
+    uint8_t result, second_result;
     uint8_t result_address; ///< has the place for a large result, if no argument does
     uint8_t system_call_arguments[SYSTEM_CALL_ARGUMENTS];
     /// A call puts the return address in LINK_REGISTER, and not on the stack.

@@ -30,7 +30,7 @@ static instruction_list decode_at_width(unsigned bits, uint8_t opcode, uint8_t o
 static struct effect run(struct machine *machine, const instruction_list *code)
 {
     static const struct module module;
-    struct machine_context context = {.module = &module, .frame_origin = NO_INSTRUCTION};
+    struct machine_context context = {&module, &architecture_x86_64, NO_INSTRUCTION};
     struct effect effect = {0};
     for (size_t i = 0; i < code->count; i++)
         effect = machine_step(machine, &context, &code->items[i], i);

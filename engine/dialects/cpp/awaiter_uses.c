@@ -114,7 +114,7 @@ void observe_awaiter_call(const struct observation *seen, const char *symbol, ui
     // await_resume() may take the place for its result first, and a clone may take anything.
     if (!text_contains(symbol, "await_suspend"))
         return;
-    struct value awaiter = seen->before->registers[RDI];
+    struct value awaiter = seen->before->registers[FIRST_ARGUMENT];
     bool is_clone = strchr(symbol, '.') && !is_wrapper(symbol);
     if (awaiter.kind == VALUE_FRAME && awaiter.number > 0 && !is_clone)
         seen->suspension->awaiter_offset = (int32_t)awaiter.number;
@@ -147,9 +147,10 @@ static void observe_call(const struct observation *seen)
     for (size_t i = 0; i < ARGUMENT_COUNT; i++)
         takes_frame |= machine_argument(seen->before, i).kind == VALUE_FRAME;
     // So does Clang's wrapper look, where nothing names it.
-    struct value first = seen->before->registers[RDI];
+    struct value first = seen->before->registers[FIRST_ARGUMENT];
     if (!callee && first.kind == VALUE_FRAME && first.number > 0 &&
-        value_is_frame(seen->before->registers[RSI]) && seen->suspension->awaiter_offset < 0) {
+        value_is_frame(seen->before->registers[SECOND_ARGUMENT]) &&
+        seen->suspension->awaiter_offset < 0) {
         seen->suspension->awaiter_offset = (int32_t)first.number;
         seen->suspension->knows_awaited = true;
     }

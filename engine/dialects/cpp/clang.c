@@ -86,7 +86,7 @@ static const struct frame_use *find_final_store(const struct flow *flow)
         const struct frame_use *next = &flow->uses[i + 1];
         if (flow->uses[i].store == 0 && flow->uses[i].store_size == WORD_SIZE &&
             next->block == flow->uses[i].block && is_narrow(next->store, next->store_size) &&
-            flow->instructions.items[i + 1].operands[1].kind == OPERAND_NUMBER)
+            next->stores_literal)
             return next;
     }
     return NULL;
@@ -110,8 +110,7 @@ static bool sets_narrow_local(const struct coroutine *coroutine, uint32_t index)
     const struct frame_use *use = &ramp->flow->uses[index];
     const struct instruction *instruction = &ramp->flow->instructions.items[index];
     return is_narrow(use->store, use->store_size) && coroutine_is_local(coroutine, use->store) &&
-           (instruction->operation == OP_SET || instruction->operands[1].kind == OPERAND_NUMBER) &&
-           is_own(ramp, index);
+           (instruction->operation == OP_SET || use->stores_literal) && is_own(ramp, index);
 }
 
 struct later_store {

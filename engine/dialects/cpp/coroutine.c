@@ -266,7 +266,7 @@ static bool locate_frame(struct frame_type *type, uint64_t code, struct frame_wh
         .state = passage && passage != SHARED_PASSAGE ? passage - 1 : ASCOPE_NONE,
         .has_suspended = body_has_suspended(coroutine, &coroutine->resume, index),
         .position = coroutine_locate_operand(coroutine, index)};
-    for (unsigned number = 0; number < RIP; number++)
+    for (unsigned number = 0; number < PROGRAM_COUNTER; number++)
         where->registers |= (uint32_t)(value_is_frame(machine.registers[number]) &&
                                        !machine.registers[number].is_stale)
                             << number;

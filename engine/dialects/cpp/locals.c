@@ -4,12 +4,15 @@
 #include "dialects/cpp/coroutine.h"
 #include "dialects/cpp/source_lines.h"
 
-static struct value base_value(const struct machine *machine, unsigned base)
+static struct value base_value(const struct flow *flow, const struct machine *machine,
+                               unsigned base)
 {
     if (base == BASE_CONSTANT)
         return value_number(0);
     if (base == BASE_CALL_FRAME)
-        return (struct value){.kind = VALUE_STACK, .width = WORD_SIZE, .number = WORD_SIZE};
+        return (struct value){.kind = VALUE_STACK,
+                              .width = WORD_SIZE,
+                              .number = architecture_call_depth(flow->context.architecture)};
     return machine->registers[base];
 }
 
@@ -17,7 +20,7 @@ static struct value base_value(const struct machine *machine, unsigned base)
 static struct value evaluate(const struct flow *flow, const struct machine *machine,
                              const struct location_piece *piece)
 {
-    struct value value = value_add(base_value(machine, piece->base), piece->offset);
+    struct value value = value_add(base_value(flow, machine, piece->base), piece->offset);
     if (!piece->is_indirect)
         return value;
     return value_add(machine_peek(machine, &flow->context, value, WORD_SIZE), piece->further);

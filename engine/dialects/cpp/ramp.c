@@ -24,7 +24,7 @@ static bool try_host(struct coroutine *coroutine, struct range code)
     struct module *module = coroutine->type.module;
     struct machine initial;
     machine_init(&initial);
-    initial.registers[RDI] = (struct value){0};
+    initial.registers[FIRST_ARGUMENT] = (struct value){0};
     struct flow *flow = flow_create(module, &code, 1, &initial, NO_INSTRUCTION);
     uint32_t origin;
     uint32_t creation =

@@ -103,8 +103,7 @@ static bool is_merged_state(const struct suspension *suspension)
     VECTOR_EACH (clue, &suspension->clues)
         if (clue->kind == CLUE_STORE && !clue->position.line &&
             clue_is_exclusive(clue, suspension) &&
-            clue->body->flow->instructions.items[clue->instruction].operands[1].kind ==
-                OPERAND_NUMBER)
+            clue->body->flow->uses[clue->instruction].stores_literal)
             return true;
     return false;
 }

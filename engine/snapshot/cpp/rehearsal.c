@@ -175,7 +175,7 @@ static void observe(struct emulator *emulator, uint64_t address, size_t size, ui
 
 static bool do_nothing(struct rehearsal *rehearsal)
 {
-    rehearsal->emulator.registers[RAX] = 0;
+    emulator_set_result(&rehearsal->emulator, 0);
     return true;
 }
 
@@ -187,18 +187,19 @@ static bool give_up(struct rehearsal *rehearsal)
 
 static bool allocate(struct rehearsal *rehearsal)
 {
-    uint64_t *registers = rehearsal->emulator.registers;
-    registers[RAX] = SANDBOX_HEAP + rehearsal->allocated % (1 << 30);
-    rehearsal->allocated += roundup(registers[RDI], 2UL * WORD_SIZE);
-    return registers[RDI] <= 16UL * LARGEST_COPY;
+    uint64_t size = rehearsal->emulator.registers[FIRST_ARGUMENT];
+    emulator_set_result(&rehearsal->emulator, SANDBOX_HEAP + rehearsal->allocated % (1 << 30));
+    rehearsal->allocated += roundup(size, 2UL * WORD_SIZE);
+    return size <= 16UL * LARGEST_COPY;
 }
 
 static bool copy(struct rehearsal *rehearsal)
 {
     struct emulator *emulator = &rehearsal->emulator;
-    uint64_t to = emulator->registers[RDI], from = emulator->registers[RSI], word;
-    uint64_t size = emulator->registers[RDX], unit = size % WORD_SIZE ? 1 : WORD_SIZE;
-    emulator->registers[RAX] = to;
+    uint64_t to = emulator->registers[FIRST_ARGUMENT], from = emulator->registers[SECOND_ARGUMENT],
+             word;
+    uint64_t size = emulator->registers[THIRD_ARGUMENT], unit = size % WORD_SIZE ? 1 : WORD_SIZE;
+    emulator_set_result(emulator, to);
     emulator->memory.keeps_changes = rehearsal->current &&
                                      rehearsal->current->key == rehearsal->kept_key &&
                                      !is_in_frame(rehearsal, to);
@@ -213,7 +214,7 @@ static bool copy(struct rehearsal *rehearsal)
 
 static bool count_thread_lock(struct rehearsal *rehearsal, int change)
 {
-    uint64_t address = rehearsal->emulator.registers[RDI];
+    uint64_t address = rehearsal->emulator.registers[FIRST_ARGUMENT];
     size_t i = 0;
     while (i < rehearsal->thread_lock_count && rehearsal->thread_locks[i].address != address)
         i++;
@@ -300,7 +301,7 @@ static struct callee resolve(struct program *program, uint64_t address)
 static bool calls_coroutine(struct rehearsal *rehearsal)
 {
     struct emulator *emulator = &rehearsal->emulator;
-    uint64_t argument = emulator->registers[RDI], destroy;
+    uint64_t argument = emulator->registers[FIRST_ARGUMENT], destroy;
     const struct found_frame *frame = builder_frame_around(rehearsal->builder, argument);
     if (!frame || frame->address != argument)
         return false;
@@ -332,8 +333,10 @@ static bool follow_transfer(struct rehearsal *rehearsal)
     }
     if (!callee || (callee->stand_in && !callee->stand_in(rehearsal)))
         return false;
-    emulator->next =
-        callee->stand_in || calls_coroutine(rehearsal) ? emulator_pop(emulator) : callee->code;
+    if (callee->stand_in || calls_coroutine(rehearsal))
+        emulator_return(emulator);
+    else
+        emulator->next = callee->code;
     return true;
 }
 
@@ -357,21 +360,20 @@ static bool name_by_callee(struct rehearsal *rehearsal, uint64_t call_site)
 static bool run_to_end(struct rehearsal *rehearsal)
 {
     struct emulator *emulator = &rehearsal->emulator;
-    const uint64_t *stack = &emulator->registers[RSP];
     uint64_t call_site = 0;
     // While a destructor's call is under way: the stack pointer that its return leaves.
     uint64_t pinned_until = 0;
     for (uint64_t end = rehearsal->steps + LONGEST_RUN; rehearsal->steps++ < end;) {
         uint64_t address = emulator->next;
-        if (*stack == SANDBOX_STACK_END)
+        if (emulator_stack(emulator) == SANDBOX_STACK_END)
             return true;
-        pinned_until = *stack < pinned_until ? pinned_until : 0;
+        pinned_until = emulator_stack(emulator) < pinned_until ? pinned_until : 0;
         const struct place *place = pinned_until ? NULL : place_at(rehearsal, address);
         // Code that the compiler has merged has no line, and is taken to go on with what came last.
         if (place && (place->key || place->has_line)) {
             enter_release(rehearsal, place->guard,
                           place->is_whole_function ? place->key ^ call_site << 16 : place->key);
-            pinned_until = place->is_whole_function ? *stack + WORD_SIZE : 0;
+            pinned_until = place->is_whole_function ? emulator_stack(emulator) + WORD_SIZE : 0;
         }
         enum emulated result = emulator_step(emulator);
         if (result == EMULATED_NOTHING)
@@ -379,10 +381,11 @@ static bool run_to_end(struct rehearsal *rehearsal)
         if (result != EMULATED_CALL && result != EMULATED_JUMP)
             continue;
         call_site = result == EMULATED_CALL ? address : call_site;
-        bool is_tail_call = result == EMULATED_JUMP && *stack == SANDBOX_STACK_END - WORD_SIZE;
+        bool is_tail_call =
+            result == EMULATED_JUMP && emulator_stack(emulator) == SANDBOX_STACK_END - WORD_SIZE;
         if (place && !pinned_until && (result == EMULATED_CALL || is_tail_call) &&
             (place->has_line ? place->key : name_by_callee(rehearsal, address)))
-            pinned_until = *stack + WORD_SIZE;
+            pinned_until = emulator_stack(emulator) + WORD_SIZE;
         if (!follow_transfer(rehearsal))
             return false;
     }
@@ -398,10 +401,7 @@ const struct release *rehearsal_run(struct rehearsal *rehearsal, const struct fo
     rehearsal->kept_key = kept;
     rehearsal->current = NULL;
     rehearsal->release_count = rehearsal->pointer_count = rehearsal->thread_lock_count = 0;
-    memset(emulator->registers, 0, sizeof emulator->registers);
-    emulator->registers[RDI] = frame->address;
-    emulator->registers[RSP] = SANDBOX_STACK_END - WORD_SIZE;
-    emulator->has_failed = false;
+    emulator_begin_call(emulator, frame->address);
 
     // A running target may have moved on since the frame was linked.
     const struct frame_type *type = frame->state->type;

@@ -97,7 +97,7 @@ static void read_range(struct waker_search *search, struct range range, bool is_
 
 static void read_registers(struct waker_search *search, const struct registers *registers)
 {
-    for (unsigned i = 0; i < RIP; i++)
+    for (unsigned i = 0; i < PROGRAM_COUNTER; i++)
         if (registers_have(registers, i))
             follow(search, 0, registers->values[i], false);
 }
@@ -152,12 +152,13 @@ static bool read_sleepers_registers(struct waker_search *search)
         struct thread thread = {.id = known->id, .registers = known->registers};
         long call = known->system_call;
         bool is_timed = call == SYS_nanosleep || call == SYS_clock_nanosleep ||
-                        (call == SYS_futex && thread.registers.values[R10]);
+                        (call == SYS_futex &&
+                         thread.registers.values[target->architecture->system_call_arguments[3]]);
         // One that is at work may have it in a vector register.
         if (!search->builder->threads.items[known - target->threads.items].is_blocked &&
             !known->has_exited)
             return false;
-        if (!is_timed || (thread.registers.known & CALLEE_SAVED) == CALLEE_SAVED)
+        if (!is_timed || registers_have_callee_saved(&thread.registers, target->architecture))
             continue;
         if (!target->motion || !target->motion->complete_registers(target, &thread))
             return false;

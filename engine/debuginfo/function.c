@@ -1,26 +1,56 @@
 #include "base/text.h"
+#include "debuginfo/elf_files.h"
+#include "debuginfo/line_table.h"
 #include "debuginfo/names.h"
 #include "debuginfo/types.h"
 #include "debuginfo/units.h"
 
 enum { DEEPEST_SCOPE = 500 };
 
+/// libdw has unpacked the section by now, if it was compressed.
+static struct byte_reader section_bytes(Elf *elf, const char *name, const char *packed_name)
+{
+    Elf_Scn *section = elf_section(elf, name);
+    const Elf_Data *data = elf_getdata(section ? section : elf_section(elf, packed_name), NULL);
+    return data && data->d_buf ? (struct byte_reader){data->d_buf, data->d_size}
+                               : (struct byte_reader){0};
+}
+
+static struct line_table *line_table_of(struct unit *unit)
+{
+    if (unit->has_sought_lines)
+        return unit->lines;
+    unit->has_sought_lines = true;
+    Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(unit->line_root.cu));
+    struct line_sections sections = {section_bytes(elf, ".debug_line", ".zdebug_line"),
+                                     section_bytes(elf, ".debug_line_str", ".zdebug_line_str"),
+                                     section_bytes(elf, ".debug_str", ".zdebug_str")};
+    unit->lines = line_table_open(&unit->module->program->arena, &sections,
+                                  die_number(&unit->line_root, DW_AT_stmt_list, UINT64_MAX),
+                                  die_string(&unit->line_root, DW_AT_comp_dir));
+    return unit->lines;
+}
+
+static const char *file_path(struct unit *unit, uint64_t index)
+{
+    struct line_table *table = line_table_of(unit);
+    return table ? unit_path(unit, line_table_file(table, index)) : NULL;
+}
+
 static struct position read_position(struct module *module, Dwarf_Die *die, unsigned file,
                                      unsigned line, unsigned column)
 {
     struct position position = {.line = die_number(die, line, 0),
                                 .column = die_number(die, column, 0)};
-    // The number counts in the unit where the attribute stands. dwarf_decl_file() would do, but
-    // it takes 0 for "none", which since DWARF 5 is Clang's number for the main file.
+    // The number counts in the unit where the attribute stands.
     Dwarf_Attribute attribute;
     Dwarf_Word index;
     Dwarf_Die root;
-    Dwarf_Files *files;
     struct unit *unit;
     if (dwarf_attr_integrate(die, file, &attribute) && !dwarf_formudata(&attribute, &index) &&
         dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) &&
-        (unit = module_unit_of(module, &root)) && !dwarf_getsrcfiles(&root, &files, NULL))
-        position.file = unit_path(unit, dwarf_filesrc(files, index, NULL, NULL));
+        (unit = module_unit_of(module, &root)))
+        position.file = file_path(unit, index);
     return position;
 }
 
@@ -175,51 +205,35 @@ uint32_t scope_owner(const struct function *function, uint32_t scope)
     return scope;
 }
 
-static struct position row_position(const struct function *function, Dwarf_Line *row)
+static struct position row_position(const struct function *function, const struct table_row *row)
 {
-    int line, column;
-    if (!row || dwarf_lineno(row, &line) || dwarf_linecol(row, &column))
-        return (struct position){0};
-    return (struct position){unit_path(function->unit, dwarf_linesrc(row, NULL, NULL)), line,
-                             column};
+    return (struct position){file_path(function->unit, row->file), row->line, row->column};
+}
+
+static size_t find_rows(const struct function *function, uint64_t address,
+                        const struct table_row **rows)
+{
+    struct line_table *table = line_table_of(function->unit);
+    return table ? line_table_rows(table, address - function->module->dwarf_bias, rows) : 0;
 }
 
 static struct position line_table_position(const struct function *function, uint64_t address)
 {
-    return row_position(function, dwarf_getsrc_die(&function->unit->line_root,
-                                                   address - function->module->dwarf_bias));
-}
-
-static uint64_t row_address(Dwarf_Lines *rows, size_t index)
-{
-    Dwarf_Addr address = 0;
-    dwarf_lineaddr(dwarf_onesrcline(rows, index), &address);
-    return address;
+    const struct table_row *rows;
+    size_t count = find_rows(function, address, &rows);
+    return count ? row_position(function, &rows[count - 1]) : (struct position){0};
 }
 
 size_t function_rows_at(const struct function *function, uint64_t address, struct line_row *found,
                         size_t capacity)
 {
-    Dwarf_Lines *rows;
-    size_t end, after = 0, count = 0;
-    if (dwarf_getsrclines(&function->unit->line_root, &rows, &end))
+    const struct table_row *rows;
+    size_t left = find_rows(function, address, &rows), count = 0;
+    if (left && rows->address + function->module->dwarf_bias != address)
         return 0;
-    address -= function->module->dwarf_bias;
-    while (after < end) {
-        size_t middle = after + (end - after) / 2;
-        if (row_address(rows, middle) <= address)
-            after = middle + 1;
-        else
-            end = middle;
-    }
-    for (size_t i = after; i-- && row_address(rows, i) == address && count < capacity;) {
-        Dwarf_Line *row = dwarf_onesrcline(rows, i);
-        bool is_statement = false, is_end = true;
-        dwarf_linebeginstatement(row, &is_statement);
-        dwarf_lineendsequence(row, &is_end);
-        if (!is_end)
-            found[count++] = (struct line_row){row_position(function, row), is_statement};
-    }
+    while (left-- && count < capacity)
+        found[count++] =
+            (struct line_row){row_position(function, &rows[left]), rows[left].starts_statement};
     return count;
 }
 

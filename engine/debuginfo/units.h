@@ -30,8 +30,10 @@ struct unit {
     })
     containers;
     VECTOR(Dwarf_Die) variables; ///< those at the top of a Rust unit, which are vtables
-    struct word_map paths;       ///< from libdw's file names to whole, clean ones
-    struct word_map sources;     ///< from those to the text, or to "" where it is not to be had
+    bool has_sought_lines;
+    struct line_table *lines;
+    struct word_map paths;   ///< from the line table's file names to whole, clean ones
+    struct word_map sources; ///< from those to the text, or to "" where it is not to be had
 };
 
 #define EACH_CHILD(child, parent)                                                                  \
@@ -66,7 +68,7 @@ const struct function *unit_load_function(struct unit *unit, Dwarf_Die *die);
 /// Walks the unit once to fill in `functions`, `containers` and `variables`.
 void unit_index(struct unit *unit);
 
-/// `name` as libdw gives it; NULL gives NULL.
+/// `name` as DWARF gives it; NULL gives NULL.
 const char *unit_path(struct unit *unit, const char *name);
 
 /// The namespace, class, function or block directly around one of those, or NULL.

@@ -23,7 +23,8 @@ if(AWAITSCOPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(AWAITSCOPE_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  # Clang counts adding 0 to a null pointer as an overflow, which every empty vector's end does.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
 endif()
 
 include(GNUInstallDirs)

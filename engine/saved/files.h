@@ -1,8 +1,8 @@
-/// Saved snapshots as a kind of source.
+/// Reading a saved snapshot from an open file.
 #ifndef ENGINE_SAVED_FILES_H
 #define ENGINE_SAVED_FILES_H
 
-#include "source/file_kinds.h"
+#include "target/file_kinds.h"
 
 #include <awaitscope/saved.h>
 

@@ -2,8 +2,8 @@
 #include "base/error.h"
 #include "saved/files.h"
 #include "snapshot/recapture.h"
-#include "source/file_kinds.h"
 #include "target/core.h"
+#include "target/file_kinds.h"
 
 #include <limits.h>
 

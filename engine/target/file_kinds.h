@@ -1,6 +1,6 @@
 /// The kinds of file, other than cores, that a snapshot can be read from.
-#ifndef ENGINE_SOURCE_FILE_KINDS_H
-#define ENGINE_SOURCE_FILE_KINDS_H
+#ifndef ENGINE_TARGET_FILE_KINDS_H
+#define ENGINE_TARGET_FILE_KINDS_H
 
 #include <awaitscope/source.h>
 

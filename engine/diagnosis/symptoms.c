@@ -8,6 +8,8 @@ void find_symptoms(struct findings *findings)
     const struct ascope_snapshot *snapshot = findings->snapshot;
     for (size_t i = 0; i < snapshot->symptom_count; i++) {
         const struct ascope_symptom *symptom = &snapshot->symptoms[i];
+        if (symptom->kind == ASCOPE_FINDING_TASK_LEAK)
+            continue;
         struct cause *cause = findings_begin(findings, symptom->kind, symptom->is_proven);
         label_append(&cause->summary, "%s", symptom->summary);
         cause->distinction = htab_hash_string(symptom->summary);

@@ -29,7 +29,8 @@ struct PER_JOB job {
 
 bool ascope_is_saved_snapshot(const void *head, size_t size)
 {
-    return size && !memcmp(head, SAVED_MAGIC, MIN(size, MAGIC_SIZE));
+    // A copy in text mode changes the newline, and is to be refused as a corrupted snapshot.
+    return size && !memcmp(head, SAVED_MAGIC, MIN(size, MAGIC_SIZE - 1));
 }
 
 static struct ascope_error *damaged(const char *name, const char *fault)
@@ -46,6 +47,8 @@ static struct ascope_error *check_header(const uint8_t *file, size_t size, const
     if (size < HEADER_SIZE)
         return error_format(ASCOPE_BAD_INPUT, COPY_AGAIN,
                             "%s is a truncated snapshot: it ends in its header", name);
+    if (memcmp(file, SAVED_MAGIC, MAGIC_SIZE) != 0)
+        return damaged(name, "its line ends have been changed, as if it were text");
     uint64_t whole = load_unsigned(file + FILE_SIZE_AT, WORD_SIZE);
     uint64_t version = load_unsigned(file + VERSION_AT, LENGTH_SIZE);
     bool is_intact = load_unsigned(file + CHECKSUM_AT, LENGTH_SIZE) == saved_checksum(file, size);

@@ -41,6 +41,7 @@ static const struct field snapshot[] = {
     FLAG(is_one_instant),
     FLAG(is_saved),
     NUMBER(taken_at_ms),
+    NUMBER(clock_ms),
     FLAG(has_causes),
     FLAG(has_threads),
     FLAG(lacks_locals),
@@ -234,6 +235,8 @@ static const struct field findings[] = {
     NUMBER(tasks_behind),
     ARRAY(parties, party_count, TABLE_PARTIES),
     ARRAY(stacks, stack_count, TABLE_FINDING_STACKS),
+    NUMBER(growth),
+    NUMBER(bytes_retained),
 };
 #undef ROW
 

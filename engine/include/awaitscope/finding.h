@@ -40,6 +40,10 @@ struct ascope_finding {
     size_t party_count;
     const struct ascope_finding_stack *stacks;
     size_t stack_count;
+    /// Of a task leak: how many more such tasks there are than at first, and the size of the frames
+    /// of them all, or 0 where that is unknown.
+    uint64_t growth;
+    uint64_t bytes_retained;
 };
 
 /// "deadlock", "lost-wakeup" and so on.

@@ -33,6 +33,7 @@ struct ascope_report_options {
     bool history;
     bool full; ///< show library frames, whole names and threads
     bool colour;
+    bool is_like_go;      ///< a pprof profile has the type of Go's goroutine profile
     uint64_t marked_task; ///< gets a star in the views that have a line for each
 };
 

@@ -206,7 +206,8 @@ enum ascope_finding_kind {
 };
 
 /// A fault that shows in a runtime's own structures, and not in who waits for whom. One of a lost
-/// wake-up says that nothing can resume the frame's branch.
+/// wake-up says that nothing can resume the frame's branch. One of a task leak is no fault by
+/// itself: its summary says what keeps the finished frame.
 struct ascope_symptom {
     enum ascope_finding_kind kind;
     bool is_proven;
@@ -236,6 +237,7 @@ struct ascope_snapshot {
     bool is_one_instant; ///< no thread ran while it was read
     bool is_saved;       ///< it comes from a file, and the rest tells of the original capture
     int64_t taken_at_ms; ///< since 1970, or 0 where unknown, as for a core
+    int64_t clock_ms;    ///< the time on the runtime's clock at which ages end, or 0
     bool has_causes;     ///< it has been diagnosed, so a lack of findings means something
     bool has_threads;    ///< their native stacks
     bool lacks_locals;   ///< it was saved without them

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/bytes.h"
+
 #include <awaitscope/report.h>
 #include <unictype.h>
 #include <unistr.h>
@@ -58,4 +60,11 @@ void text_write_escaped(FILE *out, const char *bytes, size_t size, char quote)
 void ascope_write_escaped(FILE *out, const char *text)
 {
     text_write_escaped(out, text, strlen(text), 0);
+}
+
+uint64_t text_hash(uint64_t hash, const char *text)
+{
+    for (; text && *text; text++)
+        hash = mix_hash(hash, (uint8_t)*text);
+    return mix_hash(hash, 0);
 }

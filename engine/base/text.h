@@ -3,6 +3,7 @@
 #define ENGINE_BASE_TEXT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -27,6 +28,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /// Whether `test` holds for `text` and any string of a list that ends in NULL.
 bool text_matches_any(bool (*test)(const char *, const char *), const char *text,
                       const char *const *list);
+
+/// Adds a text, which may be NULL, to a hash that is good enough to stand for it.
+uint64_t text_hash(uint64_t hash, const char *text);
 
 /// Writes printable UTF-8 as it is and all else as C escapes. A `quote` other than 0 is escaped
 /// too, as are backslashes then.

@@ -116,6 +116,26 @@ char *name_from_symbol(struct arena *arena, const char *symbol)
     return name_tidy(arena, name);
 }
 
+static bool lists_name(const char *list, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = list; at; at = strstr(at, " or "), at = at ? at + strlen(" or ") : NULL)
+        if (!strncmp(at, name, length) && (!at[length] || text_starts_with(at + length, " or ")))
+            return true;
+    return false;
+}
+
+const char *name_either(struct arena *arena, const char *first, const char *second)
+{
+    enum { LONGEST_LIST = 200 };
+    if (!first || !second)
+        return first ? first : second;
+    if (lists_name(first, second) || lists_name(first, "another"))
+        return first;
+    bool is_full = strlen(first) > LONGEST_LIST && strstr(first, " or ");
+    return arena_format(arena, "%s or %s", first, is_full ? "another" : second);
+}
+
 size_t name_scope_length(const char *name)
 {
     size_t length = 0;

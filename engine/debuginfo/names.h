@@ -12,6 +12,10 @@ char *name_from_symbol(struct arena *arena, const char *symbol);
 /// ABI tags, the standard library's inline namespaces, and the numbers of lambdas.
 char *name_tidy(struct arena *arena, const char *name);
 
+/// "first or second", for code that a linker has given to several functions. `first` may be such a
+/// list, or NULL. No name stands twice, and a long list ends in "or another".
+const char *name_either(struct arena *arena, const char *first, const char *second);
+
 /// The place after the bracket that closes the one at `at`, or the end of the name.
 const char *name_skip_brackets(const char *name, const char *at);
 

@@ -172,6 +172,32 @@ const struct symbol *module_function_at(struct module *module, uint64_t address)
     return symbol_at(module, address, true);
 }
 
+/// The C library has many names for one function, all but one or two of them reserved.
+static bool is_reserved(const char *symbol)
+{
+    return *symbol == '_' && symbol[1] != 'Z';
+}
+
+const char *module_folded_names(struct module *module, const struct symbol *function)
+{
+    enum { MOST_ALIASES = 64 };
+    // rustc merges small functions in every build, and frames in them are needed for their DWARF.
+    if (!function || module->is_system || module->has_rust || function == module->functions.items ||
+        function[-1].range.start != function->range.start)
+        return NULL;
+    struct arena *arena = &module->program->arena;
+    const char *first = NULL, *names = NULL;
+    for (size_t i = 0; i < MOST_ALIASES && i <= (size_t)(function - module->functions.items) &&
+                       (function - i)->range.start == function->range.start;
+         i++) {
+        const char *symbol = (function - i)->name;
+        if (!is_reserved(symbol))
+            names = name_either(arena, names, name_from_symbol(arena, symbol));
+        first = first ? first : names;
+    }
+    return names == first ? NULL : names;
+}
+
 const struct symbol *module_variable_at(struct module *module, uint64_t address)
 {
     return symbol_at(module, address, false);

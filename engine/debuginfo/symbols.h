@@ -19,7 +19,12 @@ bool module_find_symbol(const struct module *searched, const char *name, struct 
 /// The function that contains an address, or NULL.
 const struct symbol *module_function_at(struct module *module, uint64_t address);
 
-/// Likewise, the variable.
+/// If a linker has folded functions of other names into one that module_function_at() gave, all
+/// their names, as name_either() lists them. Otherwise NULL. The module may be NULL, with the
+/// symbol.
+const char *module_folded_names(struct module *module, const struct symbol *function);
+
+/// The variable that contains an address, or NULL.
 const struct symbol *module_variable_at(struct module *module, uint64_t address);
 
 /// The function or variable at an address, as the source has it and with any offset into it; or

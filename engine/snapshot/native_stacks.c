@@ -71,8 +71,10 @@ void native_stack_list_calls(struct native_stack *stack, struct program *program
                             .module = program_module_at(program, frame->code)};
         if (call.module)
             call.symbol = module_function_at(call.module, frame->code);
+        // DWARF describes only one of the functions that a linker has folded.
+        bool is_folded = module_folded_names(call.module, call.symbol);
         // Unpacking the C library's DWARF would take longer than all the rest of a dump.
-        if (call.module && (!call.module->is_system || call.module->has_listed_units))
+        if (call.module && !is_folded && (!call.module->is_system || call.module->has_listed_units))
             call.debug = module_function_info(call.module, frame->code);
         if (call.debug)
             call.scope = scope_owner(call.debug, function_scope_at(call.debug, frame->code));

@@ -52,13 +52,12 @@ static void name_function(struct coroutine *coroutine)
         name = scope_qualified_name(coroutine->debug, 0);
     type->function = name ? name : type->symbol;
 
-    const char *other =
-        coroutine->folded_symbol ? name_from_symbol(arena, coroutine->folded_symbol) : NULL;
-    if (other && strcmp(other, type->function) != 0) {
-        // Nothing tells the two apart, and DWARF has the lines of only one.
-        type->function = arena_format(arena, "%s or %s", type->function, other);
-        type->declared = (struct position){0};
+    for (const struct twin *twin = coroutine->twins; twin; twin = twin->next) {
+        const char *other = name_from_symbol(arena, twin->symbol);
+        type->function = name_either(arena, type->function, other ? other : twin->symbol);
     }
+    if (coroutine->shares_code)
+        type->declared = (struct position){0};
 }
 
 static void describe_promise(struct coroutine *coroutine)
@@ -192,6 +191,10 @@ static void describe_await(struct coroutine *coroutine, struct frame_state *stat
     if (suspension)
         coroutine_identify_await(coroutine, suspension, clue, state);
     coroutine_fill_slots(coroutine, suspension, state);
+    if (coroutine->shares_code) {
+        state->position = (struct position){0};
+        state->awaiter = NULL;
+    }
 }
 
 static void describe_state(struct frame_state *state)

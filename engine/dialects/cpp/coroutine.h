@@ -10,14 +10,21 @@ enum { FRAME_HEADER_SIZE = 2 * WORD_SIZE };
 
 enum { MAX_CODE_PARTS = 4 };
 
+/// Another coroutine, whose frames look the same because a linker has folded their functions.
+struct twin {
+    const char *symbol;
+    const struct twin *next;
+};
+
 struct coroutine {
     struct frame_type type;
     const struct cpp_compiler *compiler;
     const struct ascope_profiles *profiles;
     struct range parts[MAX_CODE_PARTS]; ///< the resume function, then its cold parts
     size_t part_count;
-    struct range destroy;      ///< or, for one that is always elided, its cleanup function
-    const char *folded_symbol; ///< of another coroutine that the linker merged with this one
+    struct range destroy; ///< or, for one that is always elided, its cleanup function
+    const struct twin *twins;
+    bool shares_code; ///< its resume function is another's too, and so may be its DWARF
 
     const struct function *debug; ///< the resume function's, or else the ramp's, or NULL
     const struct type *promise;   ///< NULL where unknown

@@ -419,7 +419,8 @@ static void add_local(struct coroutine *coroutine, frame_locals *locals, struct 
 void coroutine_list_locals(const struct frame_state *state, frame_locals *locals)
 {
     struct coroutine *coroutine = (struct coroutine *)state->type;
-    if (!coroutine->debug || !coroutine->resume.flow || state->kind == ASCOPE_SITE_DONE)
+    if (!coroutine->debug || !coroutine->resume.flow || coroutine->shares_code ||
+        state->kind == ASCOPE_SITE_DONE)
         return;
     const struct clue *clue = NULL;
     const struct suspension *suspension = coroutine_study_state(coroutine, state->number, &clue);

@@ -82,9 +82,13 @@ static bool add_signature(struct catalog *catalog, struct coroutine *coroutine,
     const struct signature *twin = catalog_match(catalog, signature.resume, signature.destroy);
     if (!twin)
         return catalog_add_signature(catalog, signature);
-    if (twin->type != &coroutine->type)
-        ((struct coroutine *)twin->type)->folded_symbol = coroutine->type.symbol;
-    return true;
+    struct coroutine *first = (struct coroutine *)twin->type;
+    if (first == coroutine)
+        return true;
+    first->twins =
+        arena_copy(coroutine_arena(first), &(struct twin){coroutine->type.symbol, first->twins},
+                   sizeof(struct twin));
+    return first->twins;
 }
 
 static bool add_coroutine(struct catalog *catalog, struct module *module,
@@ -119,6 +123,31 @@ static bool add_coroutine(struct catalog *catalog, struct module *module,
     return true;
 }
 
+/// A compiler's own alias of a function has the same name, with one more suffix.
+static bool is_alias(const struct part *part, const struct part *other)
+{
+    return !compare_stems(part, other) && strcmp(part->symbol.name, other->symbol.name) != 0;
+}
+
+/// Marks the coroutines from `first` on whose resume functions have been folded.
+static bool mark_shared_code(struct catalog *catalog, size_t first, const struct part *parts,
+                             size_t count)
+{
+    CLEANUP(word_map_deinit) struct word_map owners = {0};
+    CLEANUP(word_map_deinit) struct word_map shared = {0};
+    for (const struct part *part = parts; part < parts + count; part++) {
+        uint64_t start = part->symbol.range.start;
+        const struct part *owner = word_map_get_pointer(&owners, start);
+        if (part->role == ROLE_RESUME && !(owner && is_alias(part, owner)) &&
+            !word_map_set(owner ? &shared : &owners, start, (uintptr_t)part))
+            return false;
+    }
+    for (size_t i = first; i < catalog->types.count; i++)
+        ((struct coroutine *)catalog->types.items[i])->shares_code =
+            word_map_get(&shared, catalog->types.items[i]->resume.start);
+    return true;
+}
+
 bool cpp_find_coroutines(struct catalog *catalog, struct module *module)
 {
     AUTO_VECTOR VECTOR(struct part) parts = {0};
@@ -130,6 +159,7 @@ bool cpp_find_coroutines(struct catalog *catalog, struct module *module)
     }
     vector_sort(&parts, compare_parts);
 
+    size_t first_type = catalog->types.count;
     for (size_t next = 0; next < parts.count;) {
         struct family family = {0};
         const struct part *first = &parts.items[next];
@@ -140,5 +170,5 @@ bool cpp_find_coroutines(struct catalog *catalog, struct module *module)
             if (!add_coroutine(catalog, module, &family, i))
                 return false;
     }
-    return true;
+    return !parts.count || mark_shared_code(catalog, first_type, parts.items, parts.count);
 }

@@ -167,6 +167,14 @@ const struct function *function_of_scope(const struct function *function, uint32
     return unit_load_function(function->unit, &die);
 }
 
+const struct function *scope_callee(const struct function *function, uint32_t scope)
+{
+    Dwarf_Die die = entry_to_die(function->scopes.items[scope].entry), origin;
+    return die_reference(&die, DW_AT_abstract_origin, &origin)
+               ? unit_load_function(function->unit, &origin)
+               : NULL;
+}
+
 bool scope_contains(const struct function *function, uint32_t scope, uint64_t address)
 {
     const struct scope *self = &function->scopes.items[scope];

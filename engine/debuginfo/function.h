@@ -65,6 +65,10 @@ const struct function *module_function_info(struct module *module, uint64_t addr
 /// An inlined call, as a function with variables of its own. NULL if out of memory.
 const struct function *function_of_scope(const struct function *function, uint32_t scope);
 
+/// The function that an inlined call is of, with even the variables that the call has lost. It has
+/// no code. NULL if it is unknown.
+const struct function *scope_callee(const struct function *function, uint32_t scope);
+
 bool scope_contains(const struct function *function, uint32_t scope, uint64_t address);
 
 /// The innermost scope at an address.

@@ -7,7 +7,7 @@
 #include <zlib.h>
 
 // clang-format off
-enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, TIME = 9, DURATION };
+enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, TIME = 9, DURATION, PERIOD_TYPE, PERIOD };
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT };
@@ -88,9 +88,15 @@ static void put_heading(struct encoder *encoder, const struct stack_profile *pro
                                            [PROFILE_CPU_TIME] = {"cpu", "nanoseconds"}};
     AUTO_VECTOR message part = {0};
     put_bytes(encoder, &encoder->profile, STRING, "", 0);
-    put_text(encoder, &part, TYPE_NAME, types[profile->unit][0]);
-    put_text(encoder, &part, TYPE_UNIT, types[profile->unit][1]);
-    put_message(encoder, &encoder->profile, SAMPLE_TYPE, &part);
+    // Parca and Pyroscope file a profile under both of its types.
+    static const unsigned fields[] = {SAMPLE_TYPE, PERIOD_TYPE};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        put_text(encoder, &part, TYPE_NAME,
+                 profile->is_like_go ? "goroutine" : types[profile->unit][0]);
+        put_text(encoder, &part, TYPE_UNIT, types[profile->unit][1]);
+        put_message(encoder, &encoder->profile, fields[i], &part);
+    }
+    put_number(encoder, &encoder->profile, PERIOD, 1);
     // With these, pprof does not look for the program to name its addresses.
     put_number(encoder, &part, ID, 1);
     put_text(encoder, &part, MAPPING_FILE, profile->program);

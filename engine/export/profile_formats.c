@@ -25,6 +25,7 @@ static bool write_report(const struct report *report,
     CLEANUP(stack_profile_deinit)
     struct stack_profile profile = {.unit = PROFILE_TASKS,
                                     .keeps_libraries = report->options->full,
+                                    .is_like_go = report->options->is_like_go,
                                     .program = report->snapshot->program,
                                     .pid = report->snapshot->pid};
     VECTOR_EACH (cohort, &report->tree.cohorts)

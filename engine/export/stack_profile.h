@@ -33,6 +33,7 @@ enum { DEEPEST_PROFILE_STACK = 512 };
 struct stack_profile {
     enum profile_unit unit; ///< times are in nanoseconds
     bool keeps_libraries;   ///< their coroutines; their ordinary functions always stay
+    bool is_like_go;        ///< pprof calls its tasks goroutines
     const char *program;
     int pid;
     uint64_t duration_ns;

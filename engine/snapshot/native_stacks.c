@@ -112,6 +112,24 @@ struct range native_frame_range(const struct native_stack *stack, size_t index)
                                    : top};
 }
 
+bool native_stack_read_whereabouts(const struct native_stack *stack, struct ascope_target *target,
+                                   uint32_t index, const struct frame_whereabouts *where,
+                                   uint64_t *address)
+{
+    const struct registers *registers = &stack->frames.items[index].registers;
+    uint32_t holding = where->registers & registers->known;
+    if (holding) {
+        *address = registers->values[__builtin_ctz(holding)];
+        return true;
+    }
+    struct range place = native_frame_range(stack, index);
+    return where->is_on_stack && place.end > place.start &&
+           target_read_stack(target, stack->thread,
+                             place.end - architecture_call_depth(target->architecture) +
+                                 where->stack_offset,
+                             address, sizeof *address);
+}
+
 struct range native_stack_range(const struct native_stack *stack,
                                 const struct ascope_target *target)
 {

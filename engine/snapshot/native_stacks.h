@@ -4,6 +4,7 @@
 
 #include "debuginfo/function.h"
 #include "debuginfo/unwind.h"
+#include "dialects/frame_type.h"
 
 /// Below the stack pointer, where a function that calls none may keep data.
 enum { RED_ZONE = 128 };
@@ -48,6 +49,12 @@ void native_stack_deinit(struct native_stack *stack);
 
 /// The part of the stack that a frame takes up; empty for the last one.
 struct range native_frame_range(const struct native_stack *stack, size_t index);
+
+/// The address of the coroutine's frame that a native one runs. False if the registers and slots
+/// that have it cannot be read.
+bool native_stack_read_whereabouts(const struct native_stack *stack, struct ascope_target *target,
+                                   uint32_t index, const struct frame_whereabouts *where,
+                                   uint64_t *address);
 
 /// The part of the stack that is in use, or an empty range if that is not known.
 struct range native_stack_range(const struct native_stack *stack,

@@ -39,25 +39,6 @@ static struct found_frame *frame_of_type(const struct walker *walker, const stru
     return frame && frame->state->type == type ? frame : NULL;
 }
 
-/// Returns false if the registers and slots that have the frame's address cannot be read.
-static bool read_whereabouts(struct walker *walker, const struct native_stack *stack,
-                             uint32_t index, const struct frame_whereabouts *where,
-                             uint64_t *address)
-{
-    const struct registers *registers = &stack->frames.items[index].registers;
-    uint32_t holding = where->registers & registers->known;
-    if (holding) {
-        *address = registers->values[__builtin_ctz(holding)];
-        return true;
-    }
-    struct range place = native_frame_range(stack, index);
-    return where->is_on_stack && place.end > place.start &&
-           target_read_stack(walker->target, stack->thread,
-                             place.end - architecture_call_depth(walker->target->architecture) +
-                                 where->stack_offset,
-                             address, sizeof *address);
-}
-
 struct candidates {
     struct found_frame *only;
     bool are_several;
@@ -196,7 +177,8 @@ static struct sighting identify(struct walker *walker, const struct native_stack
         call->position = where.position;
         struct sighting sighting = {type, NULL, where.has_suspended, !is_resumed && !is_actor};
         uint64_t address;
-        if (is_resumed && read_whereabouts(walker, stack, call->frame, &where, &address)) {
+        if (is_resumed &&
+            native_stack_read_whereabouts(stack, walker->target, call->frame, &where, &address)) {
             sighting.frame = frame_of_type(walker, type, address);
             // Once it has suspended, the frame may have moved on, or be another at the same
             // address.

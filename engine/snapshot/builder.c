@@ -244,6 +244,7 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         .is_live = target->is_live,
         .pause_ns = target->pause_ns,
         .is_time_estimated = builder->is_time_estimated,
+        .clock_ms = builder->clock_ms,
         .is_one_instant = !target->motion || (walker->options->causes && !walker->has_relisted &&
                                               target->motion->has_rested(walker->target)),
         .crash = target->crash,

@@ -39,6 +39,7 @@ struct builder {
     VECTOR(struct ascope_symptom) symptoms;
     index_vector waiting_frames; ///< branch_waits.c's
     bool is_time_estimated;
+    int64_t clock_ms;
     struct family *families; ///< one for each of the walker's frames
 };
 

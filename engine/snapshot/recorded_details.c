@@ -267,6 +267,7 @@ void recorded_build(struct builder *builder)
     builder->is_time_estimated = !walker->target->is_live || own_ms < describer.now_ms;
     if (!builder->is_time_estimated)
         describer.now_ms = own_ms;
+    builder->clock_ms = describer.now_ms;
 
     add_queues(&describer);
     arena_check(builder->arena, vector_sort_by_key(&by_id));

@@ -63,8 +63,9 @@ uint32_t builder_state_site(struct builder *builder, struct frame_state *state)
 
 static const char *name_call(struct program *program, const struct call *call, uint64_t code)
 {
-    const char *name =
-        call->symbol && !call->scope ? name_from_symbol(&program->arena, call->symbol->name) : NULL;
+    const char *name = call->scope ? NULL : module_folded_names(call->module, call->symbol);
+    if (!name && call->symbol && !call->scope)
+        name = name_from_symbol(&program->arena, call->symbol->name);
     if (!name && call->debug)
         name = scope_qualified_name(call->debug, call->scope);
     if (!name && call->symbol)

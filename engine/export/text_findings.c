@@ -26,20 +26,26 @@ static uint32_t wanting_frame(const struct text_writer *writer, const struct asc
     return leaf == ASCOPE_NONE ? leaf : text_shown_frame(writer, leaf);
 }
 
+uint32_t text_relation_site(const struct text_writer *writer, const struct ascope_party *party,
+                            const struct ascope_relation *relation)
+{
+    const struct ascope_hold *hold = relation->hold;
+    uint32_t frame = hold ? hold->frame : wanting_frame(writer, party, &relation->wait);
+    frame = hold && frame != ASCOPE_NONE ? text_shown_frame(writer, frame) : frame;
+    return hold && hold->site != ASCOPE_NONE ? hold->site
+           : frame == ASCOPE_NONE            ? frame
+                                             : writer->snapshot->frames[frame].site;
+}
+
 static void write_relation(struct text_writer *writer, const struct ascope_party *party,
                            const struct ascope_relation *relation)
 {
     struct label_text label = {.length = 0};
     relation_label(writer->report, relation, &label);
     ascope_write_escaped(writer->out, label.text);
-    const struct ascope_hold *hold = relation->hold;
-    uint32_t frame = hold ? hold->frame : wanting_frame(writer, party, &relation->wait);
-    frame = hold && frame != ASCOPE_NONE ? text_shown_frame(writer, frame) : frame;
-    uint32_t site = hold && hold->site != ASCOPE_NONE ? hold->site
-                    : frame == ASCOPE_NONE            ? frame
-                                                      : writer->snapshot->frames[frame].site;
+    uint32_t site = text_relation_site(writer, party, relation);
     if (site != ASCOPE_NONE) {
-        fputs(hold ? "  in " : "  at ", writer->out);
+        fputs(relation->hold ? "  in " : "  at ", writer->out);
         text_place(writer, site);
     }
     fputc('\n', writer->out);

@@ -77,6 +77,10 @@ void text_write_tree(struct text_writer *writer);
 
 /// In text_findings.c.
 void text_write_findings(struct text_writer *writer);
+/// Where a party took what it holds or waits for what it wants, or ASCOPE_NONE. `party` may be NULL
+/// for a hold.
+uint32_t text_relation_site(const struct text_writer *writer, const struct ascope_party *party,
+                            const struct ascope_relation *relation);
 
 /// In text_tables.c.
 void text_write_list(struct text_writer *writer);

@@ -42,7 +42,7 @@ static bool only_reads(struct token callee, const void *context)
         if (body->debug->scopes.items[scope].kind != SCOPE_INLINED ||
             !is_called(callee, scope_name(body->debug, scope)))
             continue;
-        const struct function *inlined = function_of_scope(body->debug, scope);
+        const struct function *inlined = scope_callee(body->debug, scope);
         if (!inlined || takes_scalar_by_reference(inlined))
             return false;
         is_seen = true;

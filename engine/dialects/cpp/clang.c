@@ -79,27 +79,53 @@ static const struct frame_use *find_first_load(const struct body *body, bool *de
     return first;
 }
 
-/// The narrow store that follows the clearing of the resume pointer at the final suspension.
+/// The narrow store that follows the clearing of the resume pointer at the final suspension. Its
+/// number may be put in a register between the two.
 static const struct frame_use *find_final_store(const struct flow *flow)
 {
-    for (uint32_t i = 0; i + 1 < flow->instructions.count; i++) {
-        const struct frame_use *next = &flow->uses[i + 1];
-        if (flow->uses[i].store == 0 && flow->uses[i].store_size == WORD_SIZE &&
-            next->block == flow->uses[i].block && is_narrow(next->store, next->store_size) &&
-            next->stores_literal)
-            return next;
+    for (uint32_t i = 0; i < flow->instructions.count; i++) {
+        if (flow->uses[i].store != 0 || flow->uses[i].store_size != WORD_SIZE)
+            continue;
+        uint32_t end = flow->blocks.items[flow->uses[i].block].end, next = i + 1;
+        if (next + 1 < end && flow->uses[next].store < 0 &&
+            flow->instructions.items[next].operation == OP_MOVE &&
+            flow->instructions.items[next].operands[1].kind == OPERAND_NUMBER)
+            next++;
+        const struct frame_use *use = &flow->uses[next];
+        if (next < end && is_narrow(use->store, use->store_size) && use->stores_literal)
+            return use;
     }
     return NULL;
 }
 
-/// Whether the function sets a field, and never updates it in place as it might a counter.
-static bool is_only_assigned(const struct flow *flow, int32_t offset)
+static struct value stored_by(struct flow *flow, uint32_t index)
+{
+    struct machine machine;
+    flow_state_before(flow, index, &machine);
+    return flow_step(flow, &machine, index).stored[0];
+}
+
+/// Whether a store adds to what its place held, in one instruction or through a register.
+static bool updates(struct flow *flow, uint32_t index)
+{
+    int32_t offset = flow->uses[index].store;
+    if (flow->uses[index].load == offset)
+        return true;
+    struct value value = stored_by(flow, index);
+    return value.kind == VALUE_OPAQUE && value.number && value.origin < flow->instructions.count &&
+           flow->uses[value.origin].load == offset;
+}
+
+/// Whether the function sets a field, and never updates it as it might a counter.
+static bool is_only_assigned(struct flow *flow, int32_t offset)
 {
     bool has_store = false;
     for (uint32_t i = 0; flow && i < flow->instructions.count; i++) {
-        if (flow->uses[i].store == offset && flow->uses[i].load == offset)
+        if (flow->uses[i].store != offset)
+            continue;
+        if (updates(flow, i))
             return false;
-        has_store |= flow->uses[i].store == offset;
+        has_store = true;
     }
     return has_store;
 }
@@ -132,12 +158,13 @@ static enum search_step look_for_other_store(const struct flow *flow, uint32_t i
 }
 
 /// The ramp ends by storing the first state, so no other narrow constant of its own follows that.
-/// Of several such, the one that the resume function reads first is the likeliest.
+/// Of several such, the one that the resume function reads first is the likeliest. Otherwise there
+/// is just one state, whose number is 0.
 static const struct frame_use *find_first_store(const struct coroutine *coroutine,
                                                 const struct frame_use *load)
 {
-    const struct flow *flow = coroutine->ramp.flow;
-    const struct frame_use *found = NULL;
+    struct flow *flow = coroutine->ramp.flow;
+    const struct frame_use *found = NULL, *zeroing = NULL;
     for (uint32_t i = 0; flow && i < flow->instructions.count; i++) {
         const struct frame_use *use = &flow->uses[i];
         if (!sets_narrow_local(coroutine, i) ||
@@ -147,8 +174,11 @@ static const struct frame_use *find_first_store(const struct coroutine *coroutin
         if (load && load->load == use->store)
             return use;
         found = found ? found : use;
+        struct value value = stored_by(flow, i);
+        if (value.kind == VALUE_NUMBER && !value.number)
+            zeroing = use;
     }
-    return found;
+    return zeroing ? zeroing : found;
 }
 
 /// Finds the state's field. With one suspension point nothing reads it, and the resume function's

@@ -95,25 +95,51 @@ static bool has_await_without_state(const suspension_list *awaits, const size_t 
     return false;
 }
 
+static bool is_lineless_store(const struct clue *clue)
+{
+    return clue->kind == CLUE_STORE && !clue->position.line;
+}
+
+static const struct operand *stored_operand(const struct clue *store)
+{
+    return &store->body->flow->instructions.items[store->instruction].operands[1];
+}
+
+/// Whether a store was other states' too, before it was copied back to each. Such a one takes its
+/// number from a register. Where every store does, the copies are known by having the same one.
+static bool is_copied_store(const struct coroutine *coroutine, const struct suspension *own,
+                            const struct clue *store)
+{
+    const struct operand *number = stored_operand(store);
+    if (number->kind == OPERAND_NUMBER ||
+        module_instruction_set(coroutine->type.module)->stores_literals)
+        return number->kind != OPERAND_NUMBER;
+    VECTOR_EACH (other, &coroutine->suspensions)
+        VECTOR_EACH (clue, &(*other)->clues)
+            if (*other != own && is_lineless_store(clue) && clue->body == store->body &&
+                stored_operand(clue)->base == number->base)
+                return true;
+    return false;
+}
+
 /// A store loses its line by being merged with another. If that was no other state's, then this
-/// state stands for several awaits. One that takes its number from a register was other states'
-/// too, before it was copied back to each.
-static bool is_merged_state(const struct suspension *suspension)
+/// state stands for several awaits.
+static bool is_merged_state(const struct coroutine *coroutine, const struct suspension *suspension)
 {
     VECTOR_EACH (clue, &suspension->clues)
-        if (clue->kind == CLUE_STORE && !clue->position.line &&
-            clue_is_exclusive(clue, suspension) &&
-            clue->body->flow->uses[clue->instruction].stores_literal)
+        if (is_lineless_store(clue) && clue_is_exclusive(clue, suspension) &&
+            !is_copied_store(coroutine, suspension, clue))
             return true;
     return false;
 }
 
 /// Whether the optimizer may have changed a run of states, though it fits the source in length.
-static bool may_be_rearranged(struct suspension *const *run, size_t count)
+static bool may_be_rearranged(const struct coroutine *coroutine, struct suspension *const *run,
+                              size_t count)
 {
     // An await that only a handler leads to can be numbered ahead of those in its `try` block.
     for (size_t i = 0; i < count; i++)
-        if (is_merged_state(run[i]) || (count > 1 && is_stored_by_handler(run[i])))
+        if (is_merged_state(coroutine, run[i]) || (count > 1 && is_stored_by_handler(run[i])))
             return true;
     return false;
 }
@@ -147,7 +173,7 @@ static void place_run(const struct coroutine *coroutine, struct suspension *cons
 {
     bool numbers_late = coroutine->compiler->numbers_after_optimizing;
     size_t await_count = places[count] - place;
-    if (count < await_count || (numbers_late && may_be_rearranged(run, count)))
+    if (count < await_count || (numbers_late && may_be_rearranged(coroutine, run, count)))
         return;
     size_t surplus = count - await_count;
     size_t repeated = find_repeated(lines->items + place, await_count);

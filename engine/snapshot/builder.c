@@ -248,49 +248,55 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         .is_one_instant = !target->motion || (walker->options->causes && !walker->has_relisted &&
                                               target->motion->has_rested(walker->target)),
         .crash = target->crash,
-        .sites = builder->sites.items,
-        .site_count = builder->sites.count,
-        .frames = builder->frames.items,
-        .frame_count = builder->frames.count,
-        .locals = builder->locals.items,
-        .local_count = builder->locals.count,
-        .tasks = builder->tasks.items,
-        .task_count = builder->tasks.count,
-        .threads = builder->threads.items,
-        .thread_count = builder->threads.count,
-        .waits = builder->waits.items,
-        .wait_count = builder->waits.count,
-        .resources = builder->resources.items,
-        .resource_count = builder->resources.count,
-        .holds = builder->holds.items,
-        .hold_count = builder->holds.count,
-        .queues = builder->queues.items,
-        .queue_count = builder->queues.count,
         .context_values =
             arena_copy(arena, context->items, context->count * sizeof *context->items),
         .context_value_count = context->count,
-        .symptoms = builder->symptoms.items,
-        .symptom_count = builder->symptoms.count,
         .warnings = warnings,
         .warning_count = warning_count,
     };
+}
+
+void builder_hand_over(struct builder *builder, struct stored_snapshot *stored)
+{
+    struct ascope_snapshot *snapshot = &stored->snapshot;
+    snapshot->sites = builder->sites.items;
+    snapshot->site_count = builder->sites.count;
+    snapshot->frames = builder->frames.items;
+    snapshot->frame_count = builder->frames.count;
+    snapshot->locals = builder->locals.items;
+    snapshot->local_count = builder->locals.count;
+    snapshot->tasks = builder->tasks.items;
+    snapshot->task_count = builder->tasks.count;
+    snapshot->threads = builder->threads.items;
+    snapshot->thread_count = builder->threads.count;
+    snapshot->waits = builder->waits.items;
+    snapshot->wait_count = builder->waits.count;
+    snapshot->resources = builder->resources.items;
+    snapshot->resource_count = builder->resources.count;
+    snapshot->holds = builder->holds.items;
+    snapshot->hold_count = builder->holds.count;
+    snapshot->queues = builder->queues.items;
+    snapshot->queue_count = builder->queues.count;
+    snapshot->symptoms = builder->symptoms.items;
+    snapshot->symptom_count = builder->symptoms.count;
+    free(builder->families);
+    word_map_deinit(&builder->site_by_hash);
+    word_map_deinit(&builder->site_by_call);
+    word_map_deinit(&builder->resource_at);
+    free(builder->waiting_frames.items);
+    stored->origins = builder->origins.items;
+    void *arrays[] = {builder->sites.items,  builder->frames.items,    builder->locals.items,
+                      builder->tasks.items,  builder->threads.items,   builder->origins.items,
+                      builder->waits.items,  builder->resources.items, builder->holds.items,
+                      builder->queues.items, builder->symptoms.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        arena_keep(&stored->arena, arrays[i]);
 }
 
 struct ascope_error *snapshot_build(struct walker *walker, struct stored_snapshot *stored)
 {
     struct builder builder = {.walker = walker, .arena = &stored->arena};
     fill(&builder, &stored->snapshot);
-    free(builder.families);
-    word_map_deinit(&builder.site_by_hash);
-    word_map_deinit(&builder.site_by_call);
-    word_map_deinit(&builder.resource_at);
-    free(builder.waiting_frames.items);
-    stored->origins = builder.origins.items;
-    void *arrays[] = {builder.sites.items,  builder.frames.items,    builder.locals.items,
-                      builder.tasks.items,  builder.threads.items,   builder.origins.items,
-                      builder.waits.items,  builder.resources.items, builder.holds.items,
-                      builder.queues.items, builder.symptoms.items};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        arena_keep(&stored->arena, arrays[i]);
+    builder_hand_over(&builder, stored);
     return stored->arena.failed || walker->program.arena.failed ? error_no_memory() : NULL;
 }

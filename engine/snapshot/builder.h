@@ -21,8 +21,8 @@ struct stored_snapshot {
 };
 
 struct builder {
-    struct walker *walker;
-    struct arena *arena; ///< the snapshot's
+    struct walker *walker; ///< NULL for a heap dump, which adds its own frames and tasks
+    struct arena *arena;   ///< the snapshot's
     VECTOR(struct ascope_site) sites;
     struct word_map site_by_hash; ///< to an index, plus one
     struct word_map site_by_call; ///< likewise
@@ -72,6 +72,9 @@ void walker_destroy(struct walker *walker);
 ASCOPE_MUST_CHECK struct ascope_error *snapshot_build(struct walker *walker,
                                                       struct stored_snapshot *stored);
 
+/// Gives the snapshot the builder's arrays, and frees the rest of the builder.
+void builder_hand_over(struct builder *builder, struct stored_snapshot *stored);
+
 // These record a failed allocation in the snapshot's arena.
 
 /// Adds the task that has a root of the walker's, with its frames. NULL if out of memory.
@@ -92,6 +95,8 @@ void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t
 void builder_add_hold(struct builder *builder, struct ascope_hold hold, uint64_t address);
 /// The resource at an address, which is added if it is new. ASCOPE_NONE if out of memory.
 uint32_t builder_resource(struct builder *builder, uint64_t address, enum ascope_wait_kind kind);
+/// The second also names them by their symbols.
+void builder_sort_holds(struct builder *builder);
 void builder_finish_resources(struct builder *builder);
 
 /// In sites.c. `running` is the coroutine whose own call it is, or NULL.

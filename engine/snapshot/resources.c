@@ -45,7 +45,7 @@ static int compare_holds(const void *left, const void *right)
     return a->resource != b->resource ? (a->resource < b->resource ? -1 : 1) : keyed_compare(a, b);
 }
 
-void builder_finish_resources(struct builder *builder)
+void builder_sort_holds(struct builder *builder)
 {
     vector_sort(&builder->holds, compare_holds);
     for (size_t i = builder->holds.count; i--;) {
@@ -53,6 +53,11 @@ void builder_finish_resources(struct builder *builder)
             &builder->resources.items[builder->holds.items[i].resource].holds;
         *holds = (struct ascope_span){i, holds->count + 1};
     }
+}
+
+void builder_finish_resources(struct builder *builder)
+{
+    builder_sort_holds(builder);
     struct program *program = &builder->walker->program;
     VECTOR_EACH (resource, &builder->resources) {
         struct module *module =

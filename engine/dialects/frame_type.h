@@ -122,6 +122,8 @@ struct frame_type {
     bool marks_its_end;    ///< a frame that is gone never looks suspended, whatever frees it
     bool marks_its_owner;  ///< nor does it look finished: one that does is still owned
     enum frame_release release;
+    bool may_be_freed;  ///< some way of destroying a frame is seen to give it to free()
+    bool may_be_padded; ///< its operator new may ask for alignment, and so get part of a block
 
     struct link_rule itself; ///< the rule for a frame of this type that starts the object
     struct word_map states;

@@ -164,6 +164,11 @@ struct ascope_error *walker_capture(struct walker *walker, struct ascope_target 
     walker->kept = &stored->arena;
     frame_table_init(&walker->table, &walker->catalog);
     struct ascope_error *err = walk(walker);
+    // What seems to be missing from the program may only have failed to load.
+    if (err && (walker->program.arena.failed || target->arena.failed)) {
+        ascope_error_destroy(err);
+        return error_no_memory();
+    }
     if (err)
         return err;
     report_stage(walker, options->locals ? "reading locals" : "listing tasks");

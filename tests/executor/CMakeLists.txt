@@ -13,8 +13,9 @@ set(variants plain)
 add_library(executor_plain INTERFACE)
 target_link_libraries(executor_plain INTERFACE awaitscope::executor)
 
-# ThreadSanitizer must see the hooks too, and cannot be combined with AddressSanitizer.
-if(NOT AWAITSCOPE_SANITIZE)
+# ThreadSanitizer must see the hooks too, and cannot be combined with AddressSanitizer. Nor
+# does it run under an emulator.
+if(NOT AWAITSCOPE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   list(APPEND variants races)
   add_library(executor_races STATIC EXCLUDE_FROM_ALL)
   foreach(library awaitscope_hooks awaitscope_executor)
@@ -24,7 +25,8 @@ if(NOT AWAITSCOPE_SANITIZE)
     target_sources(executor_races PRIVATE ${sources})
     target_include_directories(executor_races PUBLIC ${folder}/include)
   endforeach()
-  target_compile_options(executor_races PUBLIC -fsanitize=thread)
+  # The fences that it ignores are for readers in other processes.
+  target_compile_options(executor_races PUBLIC -fsanitize=thread $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
   target_link_options(executor_races PUBLIC -fsanitize=thread)
   set_target_properties(executor_races PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 endif()
@@ -39,7 +41,7 @@ foreach(source ${sources})
     target_include_directories(${name} PRIVATE ../unit ../subjects/hand_lowered)
     target_link_libraries(${name} PRIVATE executor_${variant} PkgConfig::CMOCKA)
     # Older sanitizer runtimes crash under the address randomization of newer kernels.
-    add_test(NAME ${name} COMMAND setarch -R $<TARGET_FILE:${name}>)
+    add_test(NAME ${name} COMMAND setarch -R ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${name}>)
     set_tests_properties(${name} PROPERTIES TIMEOUT 120)
   endforeach()
 endforeach()

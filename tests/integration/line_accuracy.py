@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from aarch64_programs import CROSS_BUILDS, SYSROOT, EmulatedSubject
 from awaitscope_cli import dump
 from program_generator import awaiters_on, generate
 from subject_process import Subject
@@ -98,15 +99,17 @@ def older_than_its_source(program, directory):
 def score_seed(score, seed, build, capture, with_source=True):
     source = write_source(seed)
     program = build.compile(source)
+    is_emulated = build in CROSS_BUILDS
     with (
         tempfile.TemporaryDirectory() as directory,
-        Subject(
+        (EmulatedSubject if is_emulated else Subject)(
             program if with_source else older_than_its_source(program, directory),
             directory=Path(directory),
         ) as subject,
     ):
         truth = true_stacks(source, subject.wait_until_ready())
-        tasks = dump(capture(subject), "--all")["tasks"]
+        target = (subject.kernel_core(), *SYSROOT) if is_emulated else (capture(subject),)
+        tasks = dump(*target, "--all")["tasks"]
 
     lines = source.read_text().splitlines()
     listed = {task["id"]: task["branches"] for task in tasks if task["state"] != "finished"}
@@ -166,7 +169,7 @@ def main():
     parser.add_argument("--without-source", action="store_true", help="as on a production machine")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.last_seed + 1)
-    for build in MATRIX:
+    for build in [*MATRIX, *CROSS_BUILDS]:
         if arguments.only in str(build):
             try:
                 usable = [seed for seed in seeds if compiles(seed, build)]

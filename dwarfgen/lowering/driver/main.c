@@ -74,6 +74,25 @@ static int lower_inputs(struct driver *driver)
     return status;
 }
 
+#ifdef __aarch64__
+static const char OWN_TARGET[] = "#define __aarch64__ ";
+#else
+static const char OWN_TARGET[] = "#define __x86_64__ ";
+#endif
+
+/// A linker that meets our executor then says only that its format is wrong.
+static void explain_other_target(const struct driver *driver)
+{
+    const char *macros = temporary_path("macros");
+    string_list command = compiler_command(driver, ROLES_FOR_ANY_COMPILE);
+    ADD_WORDS(&command, "-E", "-dM", "-x", "c", "/dev/null", "-o", macros);
+    if (run_tool(command, temporary_path("macros.log")) == 0 &&
+        !strstr(read_file(macros, &(size_t){0}), OWN_TARGET))
+        fputs("awaitscope-cc: note: the executor that I link is not for this compiler's target\n"
+              "  name the target's libawaitscope-executor.a and libawaitscope-hooks.a too\n",
+              stderr);
+}
+
 /// The user's own command, with what is left of its inputs.
 static int run_compiler(const struct driver *driver)
 {
@@ -100,14 +119,18 @@ static int run_compiler(const struct driver *driver)
     if (invocation->goal == GOAL_PREPROCESSED)
         ADD_WORDS(&command, "-DASCOPE_LOWERING");
     const struct argument *partial = find_option(invocation, "-r");
-    if (input_count && invocation->goal == GOAL_PROGRAM && !(partial && !partial->text[2])) {
+    bool links = input_count && invocation->goal == GOAL_PROGRAM && !(partial && !partial->text[2]);
+    if (links) {
         // Archives add nothing to a program that has no async code. Exporting the executor lets a
         // library that is loaded later share it.
         ADD_WORDS(&command, "-Wl,--export-dynamic-symbol=ascope_*");
         VECTOR_EACH (library, &driver->installation.libraries)
             ADD_WORDS(&command, "-Xlinker", *library);
     }
-    return run_tool(command, NULL);
+    int status = run_tool(command, NULL);
+    if (status && links)
+        explain_other_target(driver);
+    return status;
 }
 
 int main(int count, char **words)

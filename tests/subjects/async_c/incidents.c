@@ -273,13 +273,19 @@ static async void request(void)
     await(ascope_receive(replies, &answer)); // @awaits-reply
 }
 
+#ifdef __aarch64__
+#define JUMP "b"
+#else
+#define JUMP "jmp"
+#endif
+
 static __attribute__((noinline)) void look_up_name(bool spins)
 {
     if (!spins)
         announce_blocked();
     ascope_event_set(&go);
     if (spins)
-        __asm__ volatile("1: jmp 1b"); // @spins
+        __asm__ volatile("1: " JUMP " 1b"); // @spins
     pause();
 }
 

@@ -1,0 +1,79 @@
+/// A line of inked text, and putting it on a screen. All that enters a line is escaped.
+#ifndef ENGINE_BROWSING_LINE_H
+#define ENGINE_BROWSING_LINE_H
+
+#include <awaitscope/browser.h>
+
+enum { LINE_SIZE = 508 };
+
+/// What does not fit is cut. A line whose `length` is 0 is empty.
+struct line {
+    uint32_t length;
+    char text[LINE_SIZE];
+    uint8_t inks[LINE_SIZE];
+};
+
+void line_add(struct line *line, enum ascope_ink ink, const char *text);
+void line_add_bytes(struct line *line, enum ascope_ink ink, const char *bytes, size_t size);
+void line_add_line(struct line *line, const struct line *other);
+
+__attribute__((format(printf, 3, 4))) void line_format(struct line *line, enum ascope_ink ink,
+                                                       const char *format, ...);
+
+/// As label_append_count() does.
+void line_add_count(struct line *line, enum ascope_ink ink, uint64_t count, const char *singular,
+                    const char *plural);
+
+/// From "80us" to "4m12s". Nothing for a negative time.
+void line_add_time(struct line *line, enum ascope_ink ink, int64_t nanoseconds);
+
+/// The last `width` of some counts, as bars.
+void line_add_sparkline(struct line *line, enum ascope_ink ink, const uint32_t *counts,
+                        size_t count, size_t width);
+
+/// Adds spaces until it is so wide.
+void line_pad(struct line *line, int width);
+
+/// In columns.
+int line_width(const struct line *line);
+
+struct area {
+    int x, y, width, height;
+};
+
+struct canvas {
+    struct ascope_screen screen;
+    bool is_ascii;
+};
+
+/// Writes a line into one row of an area, with an ellipsis if it is too long. Returns its width.
+int canvas_write(struct canvas *canvas, struct area area, int row, const struct line *line);
+
+/// Likewise, against the area's right edge.
+int canvas_write_right(struct canvas *canvas, struct area area, int row, const struct line *line);
+
+/// Changes the ink of one row of an area, and with a `character` other than 0 its text.
+void canvas_fill(struct canvas *canvas, struct area area, int row, uint32_t character,
+                 enum ascope_ink ink);
+
+static inline bool area_contains(struct area area, int x, int y)
+{
+    return x >= area.x && x < area.x + area.width && y >= area.y && y < area.y + area.height;
+}
+
+/// Cuts up to `count` rows off the top of an area, and returns them.
+static inline struct area area_take(struct area *area, int count)
+{
+    struct area top = *area;
+    top.height = count < area->height ? count : area->height;
+    area->y += top.height;
+    area->height -= top.height;
+    return top;
+}
+
+static inline struct area area_from(struct area area, int column)
+{
+    return (struct area){area.x + column, area.y, area.width - column, area.height};
+}
+
+#endif

@@ -14,3 +14,4 @@ target_compile_definitions(
                      INSTALLED_EXTENSION="${installed_extension}")
 set_target_properties(awaitscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS awaitscope)
+add_subdirectory(tui)

@@ -3,6 +3,7 @@
 #include "save_command.h"
 #include "terminal_host.h"
 #include "trace_command.h"
+#include "tui/top_command.h"
 
 #include <argp.h>
 #include <string.h>
@@ -18,6 +19,7 @@ struct own_command {
 };
 
 static const struct own_command own_commands[] = {
+    {"top", TOP_SUMMARY, run_top},
     {"save", SAVE_SUMMARY, run_save},
     {"trace", TRACE_SUMMARY, run_trace},
     {"doctor", DOCTOR_SUMMARY, run_doctor},

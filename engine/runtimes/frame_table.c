@@ -15,6 +15,8 @@ void frame_table_deinit(struct frame_table *table)
         arena_deinit(&table->decoders[i].words);
         chunk_trail_deinit(&table->trails[i]);
         free(table->decoders[i].overflow.items);
+        free(table->signs[i].caches.items);
+        free(table->signs[i].spare.items);
     }
     free(table->frames.items);
     free(table->milestones.items);
@@ -24,7 +26,7 @@ bool frame_table_has_failed(const struct frame_table *table)
 {
     bool failed = table->catalog->program->arena.failed;
     for (size_t i = 0; i < MAX_JOBS; i++)
-        failed |= table->decoders[i].words.failed;
+        failed |= table->decoders[i].words.failed || table->signs[i].has_failed;
     return failed;
 }
 

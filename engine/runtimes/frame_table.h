@@ -44,6 +44,9 @@ struct found_frame {
     bool has_changed : 1; ///< its state or a slot did
     bool is_watched : 1;
     bool is_recorded : 1; ///< a runtime has it as a task
+    bool is_cached : 1;   ///< its allocator has been seen to keep its block for reuse
+    bool is_vouched : 1;  ///< its pool has given its block out, and not had it back
+    bool is_suspect : 1;  ///< its block is in use, but perhaps by something that left it as it was
 };
 
 /// Turns bytes into frames, for one thread.
@@ -55,9 +58,26 @@ struct PER_JOB frame_decoder {
 
 typedef VECTOR(struct found_frame) frame_list;
 
+/// Memory that a container has taken and not yet written to.
+struct spare_storage {
+    struct range range;
+    uint64_t container;
+};
+
+/// What one job of the scan has seen that bears on which blocks are in use.
+struct PER_JOB heap_signs {
+    VECTOR(uint64_t) caches; ///< addresses in what may be an allocator's caches
+    VECTOR(struct spare_storage) spare;
+    bool has_failed;
+};
+
 struct frame_table {
     struct frame_decoder decoders[MAX_JOBS];
     struct chunk_trail trails[MAX_JOBS]; ///< from the scan, until the heap has been walked
+    struct heap_signs signs[MAX_JOBS];
+    struct module *heap_module;        ///< whose malloc is in use; NULL if that is not a known one
+    const struct allocator *allocator; ///< NULL for glibc's too
+    bool seeks_spare_storage;
     struct catalog *catalog;
     frame_list frames;           ///< by address
     VECTOR(uint64_t) milestones; ///< some frames' addresses, to search in a small array first

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "debuginfo/symbols.h"
+#include "runtimes/allocators/heap.h"
 #include "target/gather.h"
 
 enum {
@@ -291,31 +292,12 @@ static void judge_header(void *context, size_t index, const uint8_t *bytes)
         frame->block = BLOCK_UNKNOWN;
 }
 
-/// The module whose malloc the program uses, if that is glibc.
-static const struct module *find_allocator(const struct program *program)
-{
-    const struct module *libc = NULL;
-    struct symbol symbol;
-    VECTOR_EACH (module, &program->modules) {
-        if (!module_find_symbol(*module, "malloc", &symbol))
-            continue;
-        if (module_find_symbol(*module, "__curbrk", &symbol) &&
-            module_find_symbol(*module, "__libc_malloc", &symbol))
-            libc = *module;
-        else if (!module_find_symbol(*module, "_rtld_global", &symbol))
-            return NULL;
-    }
-    return libc;
-}
-
 bool glibc_classify_frames(struct frame_table *table)
 {
     struct program *program = table->catalog->program;
-    const struct module *libc = find_allocator(program);
+    const struct module *libc = table->heap_module;
     AUTO_FREE uint8_t *buffer = malloc(WINDOW_BYTES);
     if (!arena_check(&program->arena, buffer))
-        return false;
-    if (!libc)
         return false;
 
     struct walk walk = {.table = table, .target = program->target, .buffer = buffer};
@@ -324,8 +306,7 @@ bool glibc_classify_frames(struct frame_table *table)
         classify_heap(&walk, main_heap = heap);
     AUTO_VECTOR struct strays strays = {0};
     uint64_t tried = 0;
-    for (struct found_frame *frame = table->frames.items;
-         frame && frame <= vector_last(&table->frames); frame++) {
+    VECTOR_EACH (frame, &table->frames) {
         uint64_t start = frame->address & -(uint64_t)ARENA_HEAP_SIZE;
         if (!range_contains(main_heap.range, frame->address) && start != tried &&
             find_arena_heap(walk.target, tried = start, &heap))
@@ -366,7 +347,7 @@ static bool list_heap(struct walk *walk, struct heap heap, heap_block_list *bloc
 
 bool glibc_list_blocks(struct program *program, heap_block_list *blocks)
 {
-    const struct module *libc = find_allocator(program);
+    const struct module *libc = heap_find_glibc(program);
     AUTO_FREE uint8_t *buffer = malloc(WINDOW_BYTES);
     struct walk walk = {.target = program->target, .buffer = buffer, .next_run = UINT64_MAX};
     struct heap heap;

@@ -4,8 +4,7 @@
 
 #include "runtimes/frame_table.h"
 
-/// Sets each frame's `block`. Returns whether glibc's is the program's malloc, so that a frame
-/// which is outside its heaps did not come from malloc.
+/// Sets each frame's `block`. False if out of memory.
 bool glibc_classify_frames(struct frame_table *table);
 
 struct heap_block {

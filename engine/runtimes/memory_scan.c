@@ -42,8 +42,7 @@ static bool make_sieve(const struct word_map *map, struct sieve *sieve)
 }
 
 /// A bit for each of STRIDE_WORDS words that passes.
-__attribute__((target_clones("avx2", "default"))) static uint32_t sift(const struct sieve *sieve,
-                                                                       const uint64_t *words)
+VECTORIZED static uint32_t sift(const struct sieve *sieve, const uint64_t *words)
 {
     uint64_t passed = 0;
     for (uint64_t i = 0; i < STRIDE_WORDS; i++)

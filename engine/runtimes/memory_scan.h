@@ -6,6 +6,13 @@
 #include "base/word_map.h"
 #include "target/target.h"
 
+/// For a loop over words that the compiler can vectorize: the width is chosen at run time.
+#ifdef __x86_64__
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
 /// A part of memory, and the places in it that may hold a key.
 struct sifted_read {
     const struct read_request *read; ///< goes a little past its own part, where memory does

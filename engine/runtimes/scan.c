@@ -1,18 +1,17 @@
 #include "runtimes/scan.h"
 
 #include "base/error.h"
+#include "runtimes/allocators/heap.h"
 #include "runtimes/memory_scan.h"
 
 enum {
-    CHUNKS_FOR_A_FRAME = 8, // bounds the trail in a heap that is mostly other things
     TYPICAL_FRAME = 48,
     MOST_RESERVED = 8 << 20,
 };
 
 struct PER_JOB scan_job {
-    const struct frame_table *table;
+    struct frame_table *table;
     struct frame_decoder *decoder;
-    struct chunk_trail *trail;
     frame_list frames;
 };
 
@@ -50,19 +49,19 @@ static void take_frames(void *jobs, size_t index, const struct sifted_read *sift
                    read->size - place * WORD_SIZE);
     }
     uint64_t first_frame = job->frames.count > earlier ? job->frames.items[earlier].address : 0;
-    chunk_trail_follow(job->trail, read, sifted->own, first_frame,
-                       CHUNKS_FOR_A_FRAME * job->frames.count);
+    heap_sift(job->table, index, read, sifted->own, first_frame, job->frames.count);
 }
 
 struct ascope_error *scan_for_frames(struct frame_table *table,
                                      const struct ascope_capture_options *options)
 {
     struct ascope_target *target = table->catalog->program->target;
+    heap_identify(table);
     uint64_t bytes = memory_scan_size(target);
     size_t count = parallel_job_count(bytes);
     struct scan_job jobs[MAX_JOBS] = {0};
     for (size_t i = 0; i < count; i++) {
-        jobs[i] = (struct scan_job){table, &table->decoders[i], &table->trails[i]};
+        jobs[i] = (struct scan_job){table, &table->decoders[i]};
         // Room that is not used costs nothing, and moving a large array breaks up its huge pages.
         // The first job's array takes in the others' in the end.
         if (!vector_reserve(&jobs[i].frames,

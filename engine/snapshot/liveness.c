@@ -1,5 +1,5 @@
 /// Which of the things that look like frames are alive. Freed frames keep their code pointers.
-#include "runtimes/glibc_heap.h"
+#include "runtimes/allocators/heap.h"
 #include "snapshot/walker.h"
 
 enum verdict { LIVE, DEAD, DOUBTFUL, UNVERIFIED };
@@ -30,7 +30,7 @@ static enum verdict judge_by_marks(const struct found_frame *frame)
     // Whatever has reused the memory may have spared the code pointers, and not the state.
     if (type->marks_its_end)
         return frame->state->is_past_last ? DEAD : LIVE;
-    return UNVERIFIED;
+    return frame->is_vouched && !frame->is_suspect ? LIVE : UNVERIFIED;
 }
 
 static enum verdict judge_outside_heap(const struct walker *walker, const struct found_frame *frame,
@@ -61,12 +61,14 @@ static enum verdict judge(const struct walker *walker, const struct found_frame 
         return judge_by_marks(frame);
     if (frame->block == BLOCK_INSIDE)
         return DEAD;
+    if (frame->is_suspect)
+        return judge_by_marks(frame);
     return is_finished && !type->outlives_its_end ? DEAD : LIVE;
 }
 
 void walker_drop_freed(struct walker *walker)
 {
-    bool heaps_are_all = glibc_classify_frames(&walker->table);
+    bool heaps_are_all = heap_classify_frames(&walker->table);
     VECTOR_EACH (frame, &walker->table.frames) {
         enum verdict verdict = judge(walker, frame, heaps_are_all);
         frame->is_gone |= verdict == DEAD;
@@ -186,12 +188,27 @@ static bool drop_pooled(struct walker *walker)
     return has_pool;
 }
 
+/// The containers that cast suspicion may themselves be stale. A child that is surely alive, and
+/// that the frame awaits, shows that they are.
+static void clear_suspects(struct walker *walker)
+{
+    for (size_t i = 0; walker->table.seeks_spare_storage && i < walker->table.frames.count; i++) {
+        const struct found_frame *frame = &walker->table.frames.items[i];
+        struct found_frame *parent =
+            frame->link == LINK_CERTAIN ? walker_parent(walker, frame) : NULL;
+        if (parent && parent->is_suspect && (parent->block == BLOCK_OWN || parent->is_vouched) &&
+            is_settled(frame) && !(frame->marks & ASCOPE_MARK_UNVERIFIED))
+            parent->marks &= ~ASCOPE_MARK_UNVERIFIED;
+    }
+}
+
 void walker_settle_doubts(struct walker *walker)
 {
     bool has_pool = drop_pooled(walker);
     bool has_doubts = false;
     VECTOR_EACH (frame, &walker->table.frames)
         has_doubts |= frame->is_doubtful;
+    clear_suspects(walker);
     if (!has_doubts && !has_pool)
         return;
     for (int round = 0; has_doubts && round < DEEPEST_ELISION; round++)

@@ -1,14 +1,11 @@
 """Frames that have not started or have finished are told apart, and dead ones are left out."""
 
-from pathlib import Path
-
 import pytest
 
 from awaitscope_cli import dump
+from mallocs import MALLOCS, preloading
 from marks import assert_stacks, marked_place, places
-from toolchains import require_file
-
-JEMALLOC = Path("/usr/lib/x86_64-linux-gnu/libjemalloc.so.2")
+from toolchains import CLANG_BUILD, GCC_BUILD, LIBCXX_BUILD
 
 
 def test_tasks_that_have_not_started_stand_at_their_function(start, build, capture):
@@ -48,20 +45,70 @@ def test_destroyed_frames_are_not_listed(start, build, capture):
     assert_only_survivors_are_listed(report, subject)
 
 
-@pytest.mark.parametrize("allocator", ["own_pool", "jemalloc"])
-def test_dead_frames_in_an_unknown_allocator_are_never_verified(start, build, capture, allocator):
-    program = build.compile("lifetimes.cpp")
-    if allocator == "own_pool":
-        subject = start(program, "pooled")
-    else:
-        subject = start(program, "destroyed", env={"LD_PRELOAD": str(require_file(JEMALLOC))})
-    report = dump(capture(subject), "--all")
-
+def assert_no_dead_frame_is_verified(report, subject):
     assert_survivors_are_listed(report, subject)
     verified = {task["id"] for task in report["tasks"] if not task["unverified"]}
     assert verified <= set(subject.facts["live"])
+
+
+def test_pool_with_a_vector_of_free_blocks_is_read(start, build):
+    subject = start(build.compile("lifetimes.cpp"), "pooled")
+    report = dump(subject.pid, "--all")
+    assert_survivors_are_listed(report, subject)
+    assert_only_survivors_are_listed(report, subject)
+
+
+def live_and_core_reports(subject):
+    return [dump(subject.pid, "--all"), dump(subject.kernel_core(), "--all")]
+
+
+@pytest.mark.parametrize("allocator", MALLOCS)
+def test_other_mallocs_are_read(start, dialect_build, allocator):
+    program = dialect_build.compile("lifetimes.cpp")
+    subject = start(program, "destroyed", env=preloading(allocator))
+    for report in live_and_core_reports(subject):
+        assert_survivors_are_listed(report, subject)
+        assert_only_survivors_are_listed(report, subject)
+
+
+@pytest.mark.parametrize("allocator", MALLOCS)
+def test_dead_frame_in_an_empty_vector_is_not_verified(start, allocator):
+    subject = start(CLANG_BUILD.compile("lifetimes.cpp"), "reused", env=preloading(allocator))
+    tasks = dump(subject.pid, "--all")["tasks"]
+    verified = [task["id"] for task in tasks if not task["unverified"]]
+    assert sorted(verified) == sorted(subject.facts["live"])
+
+
+POOL_BUILDS = pytest.mark.parametrize("build", [GCC_BUILD, CLANG_BUILD, LIBCXX_BUILD], ids=str)
+
+
+@POOL_BUILDS
+@pytest.mark.parametrize(
+    "pool", ["pool_resource", "synchronized_pool_resource", "new_delete_resource", "free_list"]
+)
+def test_pools_are_read(start, build, pool):
+    subject = start(build.compile("pools.cpp"), pool)
+    for report in live_and_core_reports(subject):
+        assert_survivors_are_listed(report, subject)
+        assert_only_survivors_are_listed(report, subject)
+
+
+@POOL_BUILDS
+@pytest.mark.parametrize("pool", ["monotonic_buffer_resource", "small_cache"])
+def test_dead_frames_in_a_pool_that_shows_nothing_are_never_verified(start, build, pool):
+    subject = start(build.compile("pools.cpp"), pool)
+    report = dump(subject.pid, "--all")
+    assert_no_dead_frame_is_verified(report, subject)
     if build.toolchain.is_gcc:
         assert_only_survivors_are_listed(report, subject)
+
+
+def test_each_frame_is_judged_by_its_own_resource(start):
+    resources = ("pool_resource", "monotonic_buffer_resource", "new_delete_resource")
+    subject = start(CLANG_BUILD.compile("pools.cpp"), *resources)
+    tasks = dump(subject.pid, "--all")["tasks"]
+    verified = [task["id"] for task in tasks if not task["unverified"]]
+    assert sorted(verified) == sorted(subject.facts["live"][:10] + subject.facts["live"][20:])
 
 
 def test_cached_frame_whose_tag_changed_nothing_is_not_listed(start, build, tmp_path):

@@ -1,5 +1,5 @@
 // Frames before their start, after their end and after their destruction.
-#include "task_types.h"
+#include "mortal_tasks.h"
 
 using stage::Park;
 
@@ -47,55 +47,6 @@ void set_up()
 }
 } // namespace finished
 
-// The dead and the living are frames of the same functions, stopped at the same awaits.
-namespace mortal
-{
-template <int Size, class Memory>
-Lazy<void, Memory> leaf()
-{
-    char ballast[Size];
-    stage::use(ballast);
-    co_await Park{}; // @mortal-leaf
-    stage::use(ballast);
-}
-
-template <int Size, class Memory>
-NOINLINE Lazy<void, Memory> root()
-{
-    co_await leaf<Size, Memory>(); // @mortal-root
-}
-
-template <int Size, class Memory>
-Detached self_destroying()
-{
-    co_await leaf<Size, Memory>();
-}
-
-/// Of `count` tasks one in a hundred survives. The rest end in each of the ways that a task can.
-template <int Size, class Memory>
-void live_and_die(int count)
-{
-    std::vector<Lazy<void, Memory>> doomed;
-    std::vector<std::coroutine_handle<>> finishing;
-    for (int i = 0; i < count; i++) {
-        if (i % 100 == 50) {
-            stage::report("live", launch(root<Size, Memory>()));
-            continue;
-        }
-        if (i % 3 == 0) {
-            self_destroying<Size, Memory>();
-        } else {
-            doomed.push_back(root<Size, Memory>());
-            doomed.back().start();
-        }
-        if (i % 3 != 2)
-            finishing.push_back(stage::parked.back());
-    }
-    for (std::coroutine_handle<> handle : finishing)
-        handle.resume();
-}
-} // namespace mortal
-
 namespace destroyed
 {
 /// Takes freed memory back into use without writing to it, so that dead frames lie in live blocks.
@@ -130,6 +81,18 @@ void set_up()
 }
 } // namespace destroyed
 
+namespace reused
+{
+/// Gives the blocks of dead frames to containers that have not yet written to them.
+void set_up()
+{
+    mortal::live_and_die<8, NoMixin>(1000);
+    for (size_t size = 32; size <= 160; size += 16)
+        for (int i = 0; i < 20; i++)
+            stage::keep(std::vector<char>()).reserve(size);
+}
+} // namespace reused
+
 namespace pooled
 {
 /// Keeps its free list apart from the blocks, so that a freed frame keeps every byte.
@@ -162,5 +125,6 @@ void set_up()
 int main(int argc, char **argv)
 {
     stage::play(argc, argv,
-                {SCENARIO(not_started), SCENARIO(finished), SCENARIO(destroyed), SCENARIO(pooled)});
+                {SCENARIO(not_started), SCENARIO(finished), SCENARIO(destroyed), SCENARIO(reused),
+                 SCENARIO(pooled)});
 }

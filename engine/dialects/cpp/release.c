@@ -26,7 +26,8 @@ static bool is_heap_release(const char *symbol)
 struct search {
     struct coroutine *coroutine;
     bool has_own_delete_that_frees;
-    uint64_t size; ///< one that was passed along with the frame
+    bool has_seen_free; ///< on any way
+    uint64_t size;      ///< one that was passed along with the frame
 };
 
 static bool always_frees(struct search *search, struct flow *flow, int depth);
@@ -54,8 +55,11 @@ static bool call_frees(struct search *search, struct flow *flow, uint32_t index,
         return false;
 
     // A program can bring its own operator delete, so one that is at hand is looked into.
-    if (!address || text_equals(symbol, "free") || text_equals(symbol, "cfree"))
-        return is_heap_release(symbol) && value_is_frame(before.registers[RDI]);
+    if (!address || text_equals(symbol, "free") || text_equals(symbol, "cfree")) {
+        bool frees = is_heap_release(symbol) && value_is_frame(before.registers[RDI]);
+        search->has_seen_free |= frees;
+        return frees;
+    }
     if (depth == DEEPEST_CALL)
         return false;
     struct flow *callee =
@@ -146,4 +150,7 @@ void coroutine_find_release(struct coroutine *coroutine)
         type->release = RELEASE_TO_HEAP;
     else if (coroutine->promise_rule && coroutine->promise_rule->pool == POOL_SIZE_TAG)
         type->release = RELEASE_TO_TAGGED_POOL;
+    type->may_be_padded = type->release == RELEASE_TO_HEAP && !is_plain &&
+                          module_has_symbol_with(type->module, "align");
+    type->may_be_freed = search.has_seen_free;
 }

@@ -2,6 +2,7 @@
 #ifndef ENGINE_EXPORT_FORMATS_H
 #define ENGINE_EXPORT_FORMATS_H
 
+#include "analysis/changes.h"
 #include "analysis/stack_tree.h"
 
 #include <awaitscope/finding.h>
@@ -17,14 +18,24 @@ struct report {
     FILE *out;
 };
 
+/// Two snapshots compared. Their reports have no tasks and no groups.
+struct change_report {
+    struct changes changes;
+    struct report sides[SIDES];
+};
+
 struct ascope_format {
     const char *name;
-    bool (*write)(const struct report *report); ///< false if out of memory
+    bool (*write)(const struct report *report);                ///< false if out of memory
+    bool (*write_changes)(const struct change_report *report); ///< likewise; may be NULL
     bool is_for_findings;
+    bool folds_libraries;
 };
 
 bool text_write_report(const struct report *report);
 bool json_write_report(const struct report *report);
+bool text_write_changes(const struct change_report *report);
+bool json_write_changes(const struct change_report *report);
 bool dot_write_findings(const struct report *report);
 
 /// In finding_labels.c.
@@ -78,6 +89,12 @@ struct branches {
     uint32_t leaf;  ///< may be ASCOPE_NONE
     uint16_t marks; ///< of all frames down to the leaf
 };
+
+static inline struct branches branches_of_change(const struct group_change *group)
+{
+    return (struct branches){group->has_mixed_waits ? NULL : group->shape->task,
+                             group->counts[group->side], group->leaf, group->marks};
+}
 
 /// What the branches wait for, by their runtime or else by a profile; or NULL. It may be in
 /// `label`.

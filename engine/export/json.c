@@ -6,6 +6,20 @@
 
 #include <inttypes.h>
 
+bool json_writer_init(struct json_writer *writer, const struct report *report)
+{
+    *writer = (struct json_writer){report, report->snapshot, report->out,
+                                   calloc(report->snapshot->site_count + 1, sizeof *writer->sites)};
+    return writer->sites;
+}
+
+void json_writer_deinit(struct json_writer *writer)
+{
+    for (size_t i = 0; writer->sites && i < writer->snapshot->site_count; i++)
+        free(writer->sites[i]);
+    free(writer->sites);
+}
+
 json_t *json_from_text(const char *text)
 {
     if (!text)
@@ -156,10 +170,10 @@ static void write_milliseconds(struct json_writer *writer, uint64_t nanoseconds)
             microseconds % 1000);
 }
 
-static void write_head(struct json_writer *writer)
+void json_write_target(struct json_writer *writer)
 {
     const struct ascope_snapshot *snapshot = writer->snapshot;
-    fprintf(writer->out, "{\"schema\": 1,\n\"target\": {\"kind\": \"%s\", \"pid\": ",
+    fprintf(writer->out, "{\"kind\": \"%s\", \"pid\": ",
             snapshot->is_live        ? "process"
             : snapshot->is_heap_dump ? "heap dump"
                                      : "core");
@@ -177,9 +191,16 @@ static void write_head(struct json_writer *writer)
     fprintf(writer->out, ", \"saved\": %s, \"taken_at_ms\": ", json_truth(snapshot->is_saved));
     json_write_value(writer,
                      snapshot->taken_at_ms ? json_integer(snapshot->taken_at_ms) : json_null());
+    fputc('}', writer->out);
+}
+
+static void write_head(struct json_writer *writer)
+{
+    fputs("{\"schema\": 1,\n\"target\": ", writer->out);
+    json_write_target(writer);
     const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
     fprintf(writer->out,
-            "},\n\"totals\": {\"tasks\": %zu, \"frames\": %zu, \"finished\": %zu, \"unverified\": "
+            ",\n\"totals\": {\"tasks\": %zu, \"frames\": %zu, \"finished\": %zu, \"unverified\": "
             "%zu},\n\"crash\": ",
             totals->tasks, totals->frames, totals->finished, totals->unverified);
     write_crash(writer);
@@ -278,11 +299,9 @@ static void write_nodes(struct json_writer *writer)
 bool json_write_report(const struct report *report)
 {
     const struct ascope_report_options *options = report->options;
-    size_t site_count = report->snapshot->site_count;
-    AUTO_FREE char **sites = calloc(site_count + 1, sizeof *sites);
-    if (!sites)
+    CLEANUP(json_writer_deinit) struct json_writer writer;
+    if (!json_writer_init(&writer, report))
         return false;
-    struct json_writer writer = {report, report->snapshot, report->out, sites};
     write_head(&writer);
     if (options->view == ASCOPE_VIEW_TREE) {
         write_nodes(&writer);
@@ -301,7 +320,5 @@ bool json_write_report(const struct report *report)
     if (options->full)
         write_threads(&writer);
     fputs("}\n", report->out);
-    for (size_t i = 0; i < site_count; i++)
-        free(sites[i]);
     return !writer.failed;
 }

@@ -22,6 +22,12 @@ static void write_number(const struct json_writer *writer, const char *name, int
     fprintf(writer->out, number < 0 ? ", \"%s\": null" : ", \"%s\": %" PRId64, name, number);
 }
 
+void json_write_spawn_site(struct json_writer *writer, const struct ascope_task *task)
+{
+    write_site(writer, "spawn_site",
+               task && task->details ? task->details->spawn_site : ASCOPE_NONE);
+}
+
 void json_write_cohorts(struct json_writer *writer, const struct stack_node *group)
 {
     const struct cohort *cohorts = writer->report->tree.cohorts.items;
@@ -35,7 +41,7 @@ void json_write_cohorts(struct json_writer *writer, const struct stack_node *gro
         struct branches branches = {task, cohorts[i].count, cohorts[i].frame, group->marks};
         json_write_text(writer, report_wait_reason(writer->report, branches, &label));
         write_number(writer, "longest_age_ms", cohorts[i].longest_age_ms);
-        write_site(writer, "spawn_site", task->details ? task->details->spawn_site : ASCOPE_NONE);
+        json_write_spawn_site(writer, task);
         fputc('}', writer->out);
     }
     fputc(']', writer->out);
@@ -45,7 +51,7 @@ void json_write_origin(struct json_writer *writer, const struct outline_row *roo
 {
     const struct ascope_task *task = root->first_task;
     fprintf(writer->out, ", \"generation\": %d", root->generation);
-    write_site(writer, "spawn_site", task->details ? task->details->spawn_site : ASCOPE_NONE);
+    json_write_spawn_site(writer, task);
     if (writer->report->options->each_task)
         fprintf(writer->out, ", \"task\": \"%s\"", report_task_id(task, (char[TASK_ID_SIZE]){0}));
 }

@@ -56,6 +56,14 @@ static void write_stack(struct json_writer *writer, const struct ascope_finding_
     fputc('}', writer->out);
 }
 
+static void write_leak(struct json_writer *writer, const struct ascope_finding *finding)
+{
+    fprintf(writer->out, ", \"growth\": %" PRIu64 ", \"bytes_retained\": ", finding->growth);
+    fprintf(writer->out, finding->bytes_retained ? "%" PRIu64 : "null", finding->bytes_retained);
+    uint32_t task = finding->stack_count ? finding->stacks->task : ASCOPE_NONE;
+    json_write_spawn_site(writer, task == ASCOPE_NONE ? NULL : &writer->snapshot->tasks[task]);
+}
+
 static void write_finding(struct json_writer *writer, const struct ascope_finding *finding)
 {
     fprintf(writer->out, "{\"kind\": \"%s\", \"certainty\": \"%s\", \"summary\": ",
@@ -65,6 +73,8 @@ static void write_finding(struct json_writer *writer, const struct ascope_findin
     json_write_text(writer, finding->evidence);
     fputs(", \"to_settle\": ", writer->out);
     json_write_text(writer, finding->to_settle);
+    if (finding->kind == ASCOPE_FINDING_TASK_LEAK)
+        write_leak(writer, finding);
     fprintf(writer->out,
             ", \"instances\": %" PRIu64 ", \"tasks_behind\": %" PRIu64 ", \"parties\": [",
             finding->instances, finding->tasks_behind);

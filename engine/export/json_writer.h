@@ -14,6 +14,13 @@ struct json_writer {
     bool failed;
 };
 
+/// False if out of memory. Deinitialize the writer in any case.
+bool json_writer_init(struct json_writer *writer, const struct report *report);
+void json_writer_deinit(struct json_writer *writer);
+
+/// Writes the object that says what the snapshot is of.
+void json_write_target(struct json_writer *writer);
+
 /// Null for NULL.
 json_t *json_from_text(const char *text);
 
@@ -34,6 +41,7 @@ static inline const char *json_truth(bool value)
 
 /// In json_details.c. Each writes members of an object, with a comma before them.
 void json_write_cohorts(struct json_writer *writer, const struct stack_node *group);
+void json_write_spawn_site(struct json_writer *writer, const struct ascope_task *task);
 void json_write_origin(struct json_writer *writer, const struct outline_row *root);
 void json_write_details(struct json_writer *writer, const struct ascope_task_details *details);
 void json_write_queues_and_resources(struct json_writer *writer);

@@ -3,6 +3,7 @@
 #include "export/formats.h"
 #include "export/profile_formats.h"
 
+#include <awaitscope/comparison.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -10,8 +11,12 @@
 enum { MOST_LISTED_FRAMES = 4 << 20, SHORTEST_LIMIT = 64 };
 
 static const struct ascope_format formats[] = {
-    {"text", text_write_report},   {"json", json_write_report}, {"folded", folded_write_report},
-    {"pprof", pprof_write_report}, {"svg", svg_write_report},   {"dot", dot_write_findings, true},
+    {"text", text_write_report, .write_changes = text_write_changes, .folds_libraries = true},
+    {"json", json_write_report, .write_changes = json_write_changes},
+    {"folded", folded_write_report},
+    {"pprof", pprof_write_report},
+    {"svg", svg_write_report},
+    {"dot", dot_write_findings, .is_for_findings = true},
 };
 
 struct ascope_error *ascope_format_find(const char *name, const struct ascope_format **format)
@@ -79,6 +84,12 @@ const char *report_wait_reason(const struct report *report, struct branches bran
     return frame->marks & ASCOPE_MARK_INCOMPLETE ? NULL : report->snapshot->sites[frame->site].wait;
 }
 
+static size_t share_of_frames(uint64_t stacks, uint64_t wanted, uint64_t distinct)
+{
+    uint64_t allowed = MAX(MOST_LISTED_FRAMES, 8 * distinct);
+    return wanted <= allowed ? SIZE_MAX : MAX(SHORTEST_LIMIT, allowed / stacks);
+}
+
 static size_t longest_stack(const struct report *report)
 {
     uint64_t stacks = 0, frames = 0;
@@ -87,8 +98,7 @@ static size_t longest_stack(const struct report *report)
         stacks += copies;
         frames += copies * ((*group)->depth + 1);
     }
-    uint64_t allowed = MAX(MOST_LISTED_FRAMES, 8 * report->snapshot->frame_count);
-    return frames <= allowed ? SIZE_MAX : MAX(SHORTEST_LIMIT, allowed / stacks);
+    return share_of_frames(stacks, frames, report->snapshot->frame_count);
 }
 
 struct ascope_error *ascope_report(const struct ascope_snapshot *snapshot,
@@ -108,5 +118,36 @@ struct ascope_error *ascope_report(const struct ascope_snapshot *snapshot,
     }
     stack_tree_deinit(&report.tree);
     free(report.tasks.items);
+    return err;
+}
+
+struct ascope_error *ascope_report_changes(const struct ascope_snapshot *before,
+                                           const struct ascope_snapshot *after,
+                                           const struct ascope_format *format,
+                                           const struct ascope_report_options *options, FILE *out)
+{
+    if (!format->write_changes)
+        return error_format(ASCOPE_BAD_INPUT, "use --format text or json",
+                            "the format \"%s\" cannot show changes", format->name);
+    const struct ascope_snapshot *const snapshots[] = {before, after};
+    struct ascope_filter filter = options->filter;
+    filter.task = 0;
+    struct change_report report;
+    struct ascope_error *err =
+        changes_init(&report.changes, snapshots,
+                     (struct change_options){&filter, format->folds_libraries && !options->full,
+                                             options->each_task});
+    uint64_t frames = 0;
+    VECTOR_EACH (group, &report.changes.groups)
+        frames += group->depth;
+    size_t longest = share_of_frames(report.changes.groups.count, frames,
+                                     before->frame_count + after->frame_count);
+    for (enum side side = BEFORE; side < SIDES; side++)
+        report.sides[side] = (struct report){
+            snapshots[side], options, .tree.labeller = report.changes.censuses[side].labeller,
+            .longest_stack = longest, .out = out};
+    if (!err && !format->write_changes(&report))
+        err = error_no_memory();
+    changes_deinit(&report.changes);
     return err;
 }

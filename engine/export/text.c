@@ -130,12 +130,8 @@ static void write_summary(struct text_writer *writer, const group_list *groups)
         group_count += stack_node_section(group->node) == SECTION_LIVE;
     const struct ascope_snapshot *snapshot = writer->snapshot;
     const typeof(writer->report->tree.totals) *totals = &writer->report->tree.totals;
-    ascope_write_escaped(writer->out, snapshot->program);
-    if (snapshot->is_heap_dump)
-        fputs(" (heap dump): ", writer->out);
-    else
-        fprintf(writer->out,
-                snapshot->is_live ? " (pid %d): " : " (core of pid %d): ", snapshot->pid);
+    text_target(writer);
+    fputs(": ", writer->out);
     text_count(writer, totals->tasks, "task", "tasks");
     fputs(" in ", writer->out);
     text_count(writer, group_count, "group", "groups");
@@ -232,11 +228,7 @@ static void write_groups(struct text_writer *writer, const group_list *groups)
                                  is_plain ? NULL : report_state_name(state),
                                  group->cohort.longest_age_ms},
                    false);
-        if (text_has_spawner(task->details, false)) {
-            fputs("  ", writer->out);
-            text_spawner(writer, task->details, false);
-            fputc('\n', writer->out);
-        }
+        text_spawn_site(writer, task);
     }
 }
 
@@ -281,13 +273,9 @@ static void write_threads(struct text_writer *writer)
 bool text_write_report(const struct report *report)
 {
     const struct ascope_report_options *options = report->options;
-    struct text_writer writer = {report, report->snapshot, report->out};
-    writer.sites =
-        arena_allocate(&writer.arena, report->snapshot->site_count * sizeof *writer.sites);
-    if (!writer.sites) {
-        arena_deinit(&writer.arena);
+    CLEANUP(text_writer_deinit) struct text_writer writer;
+    if (!text_writer_init(&writer, report))
         return false;
-    }
     if (report->snapshot->crash.signal)
         write_crash(&writer);
     AUTO_VECTOR group_list groups = {0};
@@ -311,9 +299,5 @@ bool text_write_report(const struct report *report)
     }
     if (options->full && !options->filter.task)
         write_threads(&writer);
-
-    bool failed = writer.arena.failed;
-    arena_deinit(&writer.arena);
-    free(writer.path.items);
-    return !failed;
+    return !writer.arena.failed;
 }

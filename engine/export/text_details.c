@@ -42,6 +42,15 @@ bool text_has_spawner(const struct ascope_task_details *details, bool has_id)
     return details && (details->spawn_site != ASCOPE_NONE || (has_id && details->spawner));
 }
 
+void text_spawn_site(struct text_writer *writer, const struct ascope_task *task)
+{
+    if (!text_has_spawner(task->details, false))
+        return;
+    fputs("  ", writer->out);
+    text_spawner(writer, task->details, false);
+    fputc('\n', writer->out);
+}
+
 void text_holders(struct text_writer *writer, const struct ascope_resource *resource)
 {
     for (uint32_t i = 0; i < MIN(resource->holds.count, MOST_LISTED_HOLDERS + 1); i++) {

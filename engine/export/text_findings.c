@@ -126,6 +126,9 @@ static void write_finding(struct text_writer *writer, const struct ascope_findin
     write_note(writer, "to settle it", finding->to_settle);
     for (size_t i = 0; i < finding->stack_count; i++)
         write_stack(writer, &finding->stacks[i]);
+    if (finding->kind == ASCOPE_FINDING_TASK_LEAK && finding->stack_count &&
+        finding->stacks->task != ASCOPE_NONE)
+        text_spawn_site(writer, &writer->snapshot->tasks[finding->stacks->task]);
     fputc('\n', writer->out);
 }
 

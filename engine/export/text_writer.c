@@ -13,6 +13,30 @@ enum {
     SHORTEST_FOLD = 8, // frames
 };
 
+bool text_writer_init(struct text_writer *writer, const struct report *report)
+{
+    *writer = (struct text_writer){report, report->snapshot, report->out};
+    writer->sites =
+        arena_allocate(&writer->arena, report->snapshot->site_count * sizeof *writer->sites);
+    return writer->sites;
+}
+
+void text_writer_deinit(struct text_writer *writer)
+{
+    arena_deinit(&writer->arena);
+    free(writer->path.items);
+}
+
+void text_target(const struct text_writer *writer)
+{
+    const struct ascope_snapshot *snapshot = writer->snapshot;
+    ascope_write_escaped(writer->out, snapshot->program);
+    if (snapshot->is_heap_dump)
+        fputs(" (heap dump)", writer->out);
+    else
+        fprintf(writer->out, snapshot->is_live ? " (pid %d)" : " (core of pid %d)", snapshot->pid);
+}
+
 void text_style(const struct text_writer *writer, enum style style)
 {
     static const char *const codes[] = {

@@ -23,6 +23,13 @@ struct text_writer {
     VECTOR(uint32_t) path; ///< frames
 };
 
+/// False if out of memory. Deinitialize the writer in any case.
+bool text_writer_init(struct text_writer *writer, const struct report *report);
+void text_writer_deinit(struct text_writer *writer);
+
+/// Writes "shop (pid 4242)" or the like.
+void text_target(const struct text_writer *writer);
+
 enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_FUNCTION, STYLE_QUIET, STYLE_ALERT };
 
 void text_style(const struct text_writer *writer, enum style style);
@@ -94,7 +101,8 @@ void text_place(struct text_writer *writer, uint32_t site);
 bool text_has_spawner(const struct ascope_task_details *details, bool has_id);
 void text_spawner(struct text_writer *writer, const struct ascope_task_details *details,
                   bool has_id);
-/// And these whole lines.
+/// And these whole lines. The first writes none where there is no spawn site.
+void text_spawn_site(struct text_writer *writer, const struct ascope_task *task);
 void text_holders(struct text_writer *writer, const struct ascope_resource *resource);
 void text_task_details(struct text_writer *writer, const struct ascope_task_details *details);
 

@@ -1,0 +1,127 @@
+#include "diff_command.h"
+
+#include "output_file.h"
+#include "report_options.h"
+
+#include <awaitscope/comparison.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum key { KEY_ALL = 256, KEY_WITH, KEY_WITHOUT, KEY_FULL, KEY_FORMAT };
+
+enum { TARGET_COUNT = 2 };
+
+static const struct argp_option option_list[] = {
+    {.doc = "What to show:"},
+    {"all", KEY_ALL, .doc = "List the ids of the tasks that have not moved"},
+    {"with", KEY_WITH, "TEXT", .doc = "Keep tasks that have TEXT, as in dump; may be repeated"},
+    {"without", KEY_WITHOUT, "TEXT", .doc = "Drop tasks that have it; may be repeated"},
+    {"full", KEY_FULL, .doc = "Show library frames, whole names and paths"},
+    {.doc = "Output:"},
+    {"format", KEY_FORMAT, "NAME", .doc = "text (the default) or json"},
+    {"output", 'o', "FILE", .doc = "Write to FILE"},
+    {0},
+};
+
+struct diff_request {
+    struct report_request shared;
+    const char *targets[TARGET_COUNT];
+};
+
+// NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct diff_request *request = state->input;
+    struct report_request *shared = &request->shared;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &shared->reading;
+        break;
+    case KEY_ALL:
+        shared->report.each_task = true;
+        break;
+    case KEY_WITH:
+        shared->with[shared->report.filter.with_count++] = text;
+        break;
+    case KEY_WITHOUT:
+        shared->without[shared->report.filter.without_count++] = text;
+        break;
+    case KEY_FULL:
+        shared->report.full = true;
+        break;
+    case KEY_FORMAT:
+        shared->format = text;
+        break;
+    case 'o':
+        shared->output = strcmp(text, "-") ? text : NULL;
+        break;
+    case ARGP_KEY_ARG:
+        if (state->arg_num < TARGET_COUNT)
+            request->targets[state->arg_num] = text;
+        break;
+    case ARGP_KEY_END:
+        if (state->arg_num != TARGET_COUNT)
+            argp_error(state,
+                       "give two targets, the earlier first: snapshots, cores or process ids");
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static int write_changes(const struct command_host *host, struct report_request *request,
+                         const struct ascope_format *format,
+                         struct ascope_snapshot *const snapshots[TARGET_COUNT])
+{
+    struct output_file output;
+    if (!output_file_open(&output, host, request->output, false))
+        return EXIT_CANNOT;
+    request->report.colour = host->colour && !request->output;
+    struct ascope_error *err =
+        ascope_report_changes(snapshots[0], snapshots[1], format, &request->report, output.stream);
+    bool is_written = output_file_close(&output, !err);
+    for (size_t side = 0; side < TARGET_COUNT; side++)
+        for (size_t i = 0; i < snapshots[side]->warning_count; i++)
+            host->complain(host, true, &snapshots[side]->warnings[i]);
+    return err ? command_fail(host, err) : is_written ? EXIT_SUCCESS : EXIT_CANNOT;
+}
+
+static int diff(const struct command_host *host, struct diff_request *request)
+{
+    struct report_request *shared = &request->shared;
+    if (is_same_file(shared->output, request->targets[0]) ||
+        is_same_file(shared->output, request->targets[1]) ||
+        reading_options_name(&shared->reading, shared->output)) {
+        command_refuse(host, "give the output a name of its own",
+                       "-o names a file that is being read");
+        return EXIT_CANNOT;
+    }
+    const struct ascope_format *format;
+    struct ascope_snapshot *snapshots[TARGET_COUNT] = {0};
+    struct ascope_error *err = ascope_format_find(shared->format, &format);
+    for (size_t side = 0; side < TARGET_COUNT && !err; side++) {
+        shared->target = request->targets[side];
+        err = host->capture(host, shared, &(struct ascope_capture_options){0}, &snapshots[side]);
+    }
+    int status = err ? command_fail(host, err) : write_changes(host, shared, format, snapshots);
+    for (size_t side = 0; side < TARGET_COUNT; side++)
+        ascope_snapshot_destroy(snapshots[side]);
+    return status;
+}
+
+int run_diff(const struct command_host *host, int argc, char **argv)
+{
+    const char *with[argc], *without[argc];
+    struct diff_request request = {{.format = "text",
+                                    .with = with,
+                                    .without = without,
+                                    .report.filter = {.with = with, .without = without}}};
+    const struct argp_child children[] = {{&reading_parser}, {0}};
+    const struct argp parser = {option_list, parse_option, "BEFORE AFTER", DIFF_SUMMARY, children};
+    argv[0] = "awaitscope diff";
+    int status =
+        argp_parse(&parser, argc, argv, 0, NULL, &request) ? EXIT_CANNOT : diff(host, &request);
+    reading_options_deinit(&request.shared.reading);
+    return status;
+}

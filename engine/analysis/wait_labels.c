@@ -95,7 +95,8 @@ static uint64_t general_detail(const struct wait_labeller *labeller, const struc
     if (wait->resource == ASCOPE_NONE)
         return wait->kind == ASCOPE_WAIT_REASON ? (uintptr_t)wait->reason : 0;
     const struct ascope_resource *resource = &labeller->snapshot->resources[wait->resource];
-    return resource->waiter_count >= labeller->least_waiters && may_be_notable(resource)
+    return resource->waiter_count >= labeller->least_waiters && may_be_notable(resource) &&
+                   (resource->name || !labeller->omits_addresses)
                ? wait->resource + 1
                : 0;
 }

@@ -9,6 +9,7 @@
 struct wait_labeller {
     const struct ascope_snapshot *snapshot;
     uint32_t least_waiters;
+    bool omits_addresses; ///< and then only if it has a name
 };
 
 /// Not escaped. Empty where there is nothing to say.

@@ -15,3 +15,6 @@ target_compile_definitions(
 set_target_properties(awaitscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS awaitscope)
 add_subdirectory(tui)
+
+add_subdirectory(http)
+add_dependencies(awaitscope awaitscope_http)

@@ -1,6 +1,8 @@
+#include "diff_command.h"
 #include "doctor_command.h"
 #include "gdb_command.h"
 #include "save_command.h"
+#include "serve_command.h"
 #include "terminal_host.h"
 #include "trace_command.h"
 #include "tui/top_command.h"
@@ -21,6 +23,8 @@ struct own_command {
 static const struct own_command own_commands[] = {
     {"top", TOP_SUMMARY, run_top},
     {"save", SAVE_SUMMARY, run_save},
+    {"diff", DIFF_SUMMARY, run_diff},
+    {"serve", SERVE_SUMMARY, run_serve},
     {"trace", TRACE_SUMMARY, run_trace},
     {"doctor", DOCTOR_SUMMARY, run_doctor},
     {"gdb", "Start gdb, with the async commands loaded", run_gdb},

@@ -1,5 +1,6 @@
 #include "terminal_host.h"
 
+#include "leak_watch.h"
 #include "output_file.h"
 #include "progress.h"
 #include "report_options.h"
@@ -58,5 +59,6 @@ struct command_host terminal_host(void)
                                  .colour = wants_colour(),
                                  .capture = capture,
                                  .supervise = supervise_command,
+                                 .watch = watch_for_leaks,
                                  .complain = print_problem};
 }

@@ -22,6 +22,9 @@ struct command_host {
     /// be.
     int (*supervise)(const struct command_host *host, struct report_request *request,
                      const struct ascope_format *format);
+    /// Reports on several snapshots of one process. Likewise NULL.
+    int (*watch)(const struct command_host *host, struct report_request *request,
+                 const struct ascope_format *format);
     void (*complain)(const struct command_host *host, bool is_warning,
                      const struct ascope_error *problem);
 };
@@ -38,6 +41,9 @@ extern const struct command report_commands[];
 /// Takes the arguments from the command's name on, and returns the exit status.
 int command_run(const struct command *command, const struct command_host *host, int argc,
                 char **argv);
+
+/// What the request's report needs of a capture.
+struct ascope_capture_options command_capture_options(const struct report_request *request);
 
 /// The two halves of a command. The second returns the exit status, and so does command_fail(),
 /// which takes over an error.

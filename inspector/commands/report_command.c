@@ -35,15 +35,20 @@ int command_fail(const struct command_host *host, struct ascope_error *error)
     return EXIT_CANNOT;
 }
 
+struct ascope_capture_options command_capture_options(const struct report_request *request)
+{
+    return (struct ascope_capture_options){.locals = request->report.locals,
+                                           .locals_task = request->report.filter.task,
+                                           .history = request->report.history,
+                                           .threads = request->report.full,
+                                           .causes = request->report.view == ASCOPE_VIEW_WHY};
+}
+
 struct ascope_error *command_capture(const struct command_host *host,
                                      struct report_request *request,
                                      struct ascope_snapshot **snapshot)
 {
-    struct ascope_capture_options options = {.locals = request->report.locals,
-                                             .locals_task = request->report.filter.task,
-                                             .history = request->report.history,
-                                             .threads = request->report.full,
-                                             .causes = request->report.view == ASCOPE_VIEW_WHY};
+    struct ascope_capture_options options = command_capture_options(request);
     return host->capture(host, request, &options, snapshot);
 }
 
@@ -54,6 +59,8 @@ static bool would_replace_input(const struct command_host *host,
                  reading_options_name(&request->reading, request->output);
     for (const char *const *input = host->inputs; input && *input; input++)
         would |= is_same_file(request->output, *input);
+    for (size_t i = 0; i < request->later_count; i++)
+        would |= is_same_file(request->output, request->later_targets[i]);
     return would;
 }
 
@@ -89,6 +96,8 @@ int command_run(const struct command *command, const struct command_host *host, 
     const struct ascope_format *format;
     struct ascope_snapshot *snapshot = NULL;
     struct ascope_error *err = ascope_format_find(request.format, &format);
+    if (!err && (request.watch_seconds || request.later_count))
+        return host->watch(host, &request, format);
     if (!err && request.command)
         return host->supervise(host, &request, format);
     if (err || (err = command_capture(host, &request, &snapshot)))

@@ -14,6 +14,7 @@ enum key {
     KEY_WITH,
     KEY_WITHOUT,
     KEY_AFTER,
+    KEY_WATCH,
     KEY_FORMAT,
     KEY_HELP,
 };
@@ -32,6 +33,8 @@ static const struct argp_option options[] = {
     {"after", KEY_AFTER, "TIME",
      .doc = "With `why`: run the command that follows `--`; if it has not ended after TIME, such "
             "as 30s, explain it and end it"},
+    {"watch", KEY_WATCH, "SECONDS",
+     .doc = "With `why`: watch the process for so long, and report tasks that pile up"},
     {.doc = "Output:"},
     {"format", KEY_FORMAT, "NAME",
      .doc = "text (the default), json, folded, pprof, svg or dot (for why)"},
@@ -69,35 +72,48 @@ static error_t parse_task(struct parsing *parsing, const char *text)
                : 0;
 }
 
-static error_t parse_patience(struct parsing *parsing, const char *text)
+static error_t parse_time(struct parsing *parsing, const char *text, double *seconds)
 {
     static const struct {
         const char *name;
         double seconds;
     } units[] = {{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
     enum { A_YEAR = 365 * 24 * 3600 };
-    if (parsing->request->report.view != ASCOPE_VIEW_WHY || !parsing->host->supervise)
-        return refuse(parsing, "--after", "has no use here",
-                      "use `awaitscope why --after 30s -- COMMAND`");
     char *unit;
-    double amount = strtod(text, &unit), *patience = &parsing->request->patience;
-    *patience = 0;
+    double amount = strtod(text, &unit);
+    *seconds = 0;
     for (size_t i = 0; i < sizeof units / sizeof *units; i++)
         if (!strcasecmp(unit, units[i].name))
-            *patience = amount * units[i].seconds;
-    return *patience > 0 && *patience <= A_YEAR ? 0
-                                                : refuse(parsing, text, "is not a time to wait",
-                                                         "give one such as 500ms, 30s or 5m");
+            *seconds = amount * units[i].seconds;
+    return *seconds > 0 && *seconds <= A_YEAR ? 0
+                                              : refuse(parsing, text, "is not a time to wait",
+                                                       "give one such as 500ms, 30s or 5m");
+}
+
+static error_t parse_patience(struct parsing *parsing, const char *text)
+{
+    return parsing->request->report.view == ASCOPE_VIEW_WHY && parsing->host->supervise
+               ? parse_time(parsing, text, &parsing->request->patience)
+               : refuse(parsing, "--after", "has no use here",
+                        "use `awaitscope why --after 30s -- COMMAND`");
+}
+
+static bool can_watch(const struct parsing *parsing)
+{
+    return parsing->request->report.view == ASCOPE_VIEW_WHY && parsing->host->watch;
 }
 
 static error_t parse_target(struct parsing *parsing, const char *text)
 {
     if (!parsing->host->takes_target)
         return refuse(parsing, text, "is not an option", NULL);
-    if (parsing->request->target)
+    if (parsing->request->target && !can_watch(parsing))
         return refuse(parsing, text, "is a second target",
                       "give one; a core's program goes after --exe");
-    parsing->request->target = text;
+    if (parsing->request->target)
+        parsing->request->later_targets[parsing->request->later_count++] = text;
+    else
+        parsing->request->target = text;
     return 0;
 }
 
@@ -150,6 +166,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return request->target ? refuse(parsing, "--after", "takes a command, and no target",
                                         "put the command last, after `--`")
                                : parse_patience(parsing, text);
+    case KEY_WATCH:
+        return can_watch(parsing) ? parse_time(parsing, text, &request->watch_seconds)
+                                  : refuse(parsing, "--watch", "has no use here",
+                                           "use `awaitscope why PID --watch 30`");
     case KEY_FORMAT:
         request->format = text;
         break;
@@ -195,7 +215,7 @@ enum parse_result report_request_init(struct report_request *request, const stru
 {
     // No option can be repeated more often than there are arguments.
     size_t most = argc;
-    const char **lists = calloc(2 * most, sizeof *lists);
+    const char **lists = calloc(3 * most, sizeof *lists);
     *request = (struct report_request){.format = "text", .with = lists};
     if (!lists) {
         command_refuse(host, NULL, "%m");
@@ -204,13 +224,15 @@ enum parse_result report_request_init(struct report_request *request, const stru
     request->report.view = command->view;
     request->report.filter.with = lists;
     request->report.filter.without = request->without = lists + most;
+    request->later_targets = lists + 2 * most;
 
     struct parsing parsing = {request, host};
     snprintf(parsing.name, sizeof parsing.name, "%s %s", host->name, command->name);
     snprintf(parsing.remedy, sizeof parsing.remedy, "see `%s --help`", parsing.name);
     const struct argp reading = {reading_parser.options, parse_reading_option};
     const struct argp_child children[] = {{&reading}, {0}};
-    const struct argp parser = {options, parse_option, host->takes_target ? "TARGET" : NULL,
+    const char *targets = can_watch(&parsing) ? "TARGET [LATER_TARGET...]" : "TARGET";
+    const struct argp parser = {options, parse_option, host->takes_target ? targets : NULL,
                                 command->summary, children};
     error_t error = argp_parse(&parser, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parsing);
     if (parsing.result != PARSE_DONE ||

@@ -7,6 +7,9 @@
 
 struct report_request {
     const char *target;
+    const char **later_targets; ///< further snapshots of the same process
+    size_t later_count;
+    double watch_seconds; ///< or 0
     struct ascope_source_options reading;
     const char *output; ///< NULL for the host's own
     const char *format;

@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("marks")
 
+from async_c import ASYNC_SUBJECTS, GCC_O2
 from subject_process import Subject
 from toolchains import CLANG_BUILD, GCC_BUILD, LIBCXX_BUILD, MATRIX
 
@@ -69,3 +70,9 @@ def spawn(tmp_path):
 def start(spawn):
     """Like `spawn`, and waits until the subject is ready."""
     return lambda *command, env=None: spawn(*command, env=env).wait_until_ready()
+
+
+@pytest.fixture(scope="session")
+def growing(tmp_path_factory):
+    """The subject of the tests of save, diff and serve."""
+    return GCC_O2.lower(ASYNC_SUBJECTS / "growing.c", tmp_path_factory.mktemp("growing"))

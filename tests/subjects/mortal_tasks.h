@@ -32,6 +32,8 @@ void live_and_die(int count)
 {
     std::vector<Lazy<void, Memory>> doomed;
     std::vector<std::coroutine_handle<>> finishing;
+    // Once cleared, it still points at the dead.
+    auto &stale = stage::keep(std::vector<std::coroutine_handle<>>());
     for (int i = 0; i < count; i++) {
         if (i % 100 == 50) {
             stage::report("live", launch(root<Size, Memory>()));
@@ -43,10 +45,13 @@ void live_and_die(int count)
             doomed.push_back(root<Size, Memory>());
             doomed.back().start();
         }
+        std::coroutine_handle<> parked = stage::take_last_parked();
+        stale.push_back(parked);
         if (i % 3 != 2)
-            finishing.push_back(stage::parked.back());
+            finishing.push_back(parked);
     }
     for (std::coroutine_handle<> handle : finishing)
         handle.resume();
+    stale.clear();
 }
 } // namespace mortal

@@ -146,8 +146,10 @@ static void note_storage(struct image_block *block, uint64_t container, struct r
                          uint64_t end)
 {
     block->storage_end = end;
-    if (!block->container)
+    if (!block->container) {
         block->maybe_filled = block->filled = filled;
+        block->lowest_container = container;
+    }
     block->container = container;
     block->maybe_filled = (struct range){MIN(block->maybe_filled.start, filled.start),
                                          MAX(block->maybe_filled.end, filled.end)};

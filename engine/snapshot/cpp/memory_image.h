@@ -12,6 +12,7 @@ struct image_block {
     /// For the storage of a std::vector or a std::deque: where that is, and the part that has its
     /// elements. Stale copies of a container can disagree, so there is a widest and a narrowest.
     uint64_t container;
+    uint64_t lowest_container;
     uint64_t storage_end;
     struct range maybe_filled, filled;
 };

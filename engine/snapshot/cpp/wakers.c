@@ -218,6 +218,7 @@ void causes_of_cpp_wakers(struct builder *builder)
         report_lost(&search);
         wakers_report_dangling(&search);
         wakers_mark_ready(&search);
+        wakers_name_keepers(&search);
     }
     memory_image_deinit(&search.image);
     word_map_deinit(&search.guards.answers);

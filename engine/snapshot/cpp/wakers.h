@@ -27,6 +27,9 @@ struct waker_search {
 /// In dangling.c: adds symptoms for the coroutines that are gone, and still on a wait list.
 void wakers_report_dangling(struct waker_search *search);
 
+/// In keepers.c: adds a symptom for each kind of finished coroutine whose keeper has a name.
+void wakers_name_keepers(struct waker_search *search);
+
 /// In run_queues.c: marks the tasks that are queued behind a running one as ready.
 void wakers_mark_ready(struct waker_search *search);
 

@@ -1,33 +1,8 @@
-#include "diagnosis/wait_graph.h"
-
+/// What each task and each thread needs in order to go on.
 #include "analysis/stack_tree.h"
 #include "base/bytes.h"
+#include "diagnosis/graph_builder.h"
 #include "diagnosis/workers.h"
-
-/// In place of a node: nothing that is known stands in the way.
-#define ABLE ASCOPE_NONE
-
-/// The waiters of one resource need different things.
-enum wanting { WANTS_ALL, WANTS_TO_READ, WANTS_ROOM, WANTING_COUNT };
-
-/// A waiter that may leave a fair queue, and so let those behind it in.
-struct bystander {
-    uint32_t task;
-    uint32_t resource;
-    enum wanting frees;
-    enum edge_kind kind;
-};
-
-struct graph_builder {
-    struct wait_graph *graph;
-    const struct ascope_snapshot *snapshot;
-    struct word_map tasks_by_id; ///< of those that hold or are joined; to an index plus two
-    uint32_t (
-        *resource_nodes)[WANTING_COUNT]; ///< 0 until made, which is a task's or a thread's node
-    bool *has_writer;                    ///< for each resource
-    VECTOR(struct bystander) bystanders;
-    uint32_t no_waker; ///< a node, or 0
-};
 
 uint32_t task_of_frame(const struct ascope_snapshot *snapshot, uint32_t frame)
 {
@@ -39,20 +14,6 @@ uint32_t task_of_frame(const struct ascope_snapshot *snapshot, uint32_t frame)
     return high && frame - snapshot->tasks[low].frames.first < snapshot->tasks[low].frames.count
                ? low
                : ASCOPE_NONE;
-}
-
-static uint32_t add_node(struct wait_graph *graph, struct wait_node node)
-{
-    return arena_check(&graph->arena, vector_push(&graph->nodes, node)) ? graph->nodes.count - 1
-                                                                        : ABLE;
-}
-
-static inline void add_edge(struct wait_graph *graph, uint32_t from, uint32_t to,
-                            enum edge_kind kind, uint32_t item)
-{
-    struct wait_edge *edge = from == ABLE ? NULL : vector_append(&graph->edges);
-    if (arena_check(&graph->arena, edge))
-        *edge = (struct wait_edge){from, to, item, kind};
 }
 
 static void index_tasks(struct graph_builder *builder)
@@ -71,121 +32,6 @@ static void index_tasks(struct graph_builder *builder)
             arena_check(arena, word_map_set(by_id, snapshot->tasks[i].id, i + 2));
 }
 
-/// ASCOPE_NONE if it has ended.
-static uint32_t find_task(const struct graph_builder *builder, uint64_t id)
-{
-    return word_map_get(&builder->tasks_by_id, id) - 2;
-}
-
-/// ASCOPE_NONE for a task that has ended, or a thread that is not there.
-static uint32_t holder_node(const struct graph_builder *builder, const struct ascope_hold *hold)
-{
-    if (hold->task)
-        return find_task(builder, hold->task);
-    for (size_t i = 0; i < builder->snapshot->thread_count; i++)
-        if (builder->snapshot->threads[i].id == hold->thread)
-            return thread_node(builder->graph, i);
-    return ASCOPE_NONE;
-}
-
-static bool is_lock(enum ascope_wait_kind kind)
-{
-    return kind == ASCOPE_WAIT_MUTEX || kind == ASCOPE_WAIT_READ_LOCK ||
-           kind == ASCOPE_WAIT_WRITE_LOCK;
-}
-
-/// What decides which of a resource's holds a waiter depends on.
-struct hold_survey {
-    enum ascope_wait_kind kind;
-    bool has_sure_guard;
-    bool has_sure_hold;
-};
-
-static bool can_free(const struct hold_survey *survey, const struct ascope_hold *hold)
-{
-    if (survey->kind == ASCOPE_WAIT_SEND || survey->kind == ASCOPE_WAIT_RECEIVE)
-        return hold->kind != survey->kind;
-    // A thread mutex names the thread that locked it, which may have done so for a task.
-    return !is_lock(survey->kind) || !survey->has_sure_guard || (hold->task && !hold->is_doubtful);
-}
-
-static struct hold_survey survey_holds(const struct ascope_snapshot *snapshot,
-                                       const struct ascope_resource *resource,
-                                       enum ascope_wait_kind kind)
-{
-    struct hold_survey survey = {kind, false, true};
-    for (uint32_t i = 0; i < resource->holds.count; i++) {
-        const struct ascope_hold *hold = &snapshot->holds[resource->holds.first + i];
-        survey.has_sure_guard |= hold->task && hold->is_inferred && !hold->is_doubtful;
-        survey.has_sure_hold &= !hold->is_doubtful;
-    }
-    survey.has_sure_hold |= survey.has_sure_guard;
-    return survey;
-}
-
-/// A lock is freed once all its holders let go, and anything else by any one of them.
-static uint32_t add_holders_node(struct graph_builder *builder, uint32_t index,
-                                 enum ascope_wait_kind kind)
-{
-    struct wait_graph *graph = builder->graph;
-    const struct ascope_resource *resource = &builder->snapshot->resources[index];
-    struct hold_survey survey = survey_holds(builder->snapshot, resource, kind);
-    struct wait_node node = {.needs_all_holders = is_lock(kind) && survey.has_sure_hold,
-                             .item = index};
-    uint32_t own = graph->nodes.count, ended = ASCOPE_NONE;
-    size_t first_edge = graph->edges.count;
-    bool has_stranger = false, is_recorded = true;
-    for (uint32_t i = resource->holds.first; i < resource->holds.first + resource->holds.count;
-         i++) {
-        const struct ascope_hold *hold = &builder->snapshot->holds[i];
-        if (!can_free(&survey, hold))
-            continue;
-        uint32_t holder = holder_node(builder, hold);
-        is_recorded &= !hold->is_inferred;
-        if (holder != ASCOPE_NONE)
-            add_edge(graph, own, holder, EDGE_HOLD, i);
-        else if (hold->task)
-            ended = i;
-        else
-            has_stranger = true;
-    }
-    size_t holders = graph->edges.count - first_edge;
-    bool is_closed =
-        resource->has_all_holders || (kind == ASCOPE_WAIT_SEMAPHORE && is_recorded && holders);
-    node.needed = node.needs_all_holders ? holders : 1;
-    node.is_uncertain = !node.needs_all_holders && (is_lock(kind) || !is_closed);
-    if (has_stranger && !(node.needs_all_holders && holders)) {
-        node.needed = 0;
-    } else if (ended != ASCOPE_NONE && (node.needs_all_holders || !holders)) {
-        // It may have passed the lock on without saying so.
-        node = (struct wait_node){1, ended, DEAD_END_HOLDER_ENDED, .is_uncertain = true};
-        graph->edges.count = first_edge;
-    } else if (!holders && !is_lock(kind)) {
-        node = (struct wait_node){
-            1, index, resource->has_all_holders ? DEAD_END_NO_HOLDER : DEAD_END_STANDSTILL};
-    }
-    graph->is_standstill &= node.needed != 0;
-    return add_node(graph, node);
-}
-
-static uint32_t resource_node(struct graph_builder *builder, uint32_t resource,
-                              enum ascope_wait_kind kind)
-{
-    enum wanting wanting = kind == ASCOPE_WAIT_READ_LOCK ? WANTS_TO_READ
-                           : kind == ASCOPE_WAIT_SEND    ? WANTS_ROOM
-                                                         : WANTS_ALL;
-    uint32_t *node = &builder->resource_nodes[resource][wanting];
-    if (*node)
-        return *node;
-    if (wanting != WANTS_TO_READ)
-        return *node = add_holders_node(builder, resource, kind);
-    // A reader waits behind a writer, which has the lock or is queued for it.
-    uint32_t holders = resource_node(builder, resource, ASCOPE_WAIT_WRITE_LOCK);
-    *node = add_node(builder->graph, (struct wait_node){1, resource});
-    add_edge(builder->graph, *node, holders, EDGE_PLAIN, 0);
-    return *node;
-}
-
 static uint32_t wait_node(struct graph_builder *builder, const struct ascope_wait *wait)
 {
     if (wait->resource != ASCOPE_NONE)
@@ -195,47 +41,6 @@ static uint32_t wait_node(struct graph_builder *builder, const struct ascope_wai
     return wait->kind == ASCOPE_WAIT_NOTHING ? builder->no_waker
            : wait->kind == ASCOPE_WAIT_TASK  ? find_task(builder, wait->task)
                                              : ABLE;
-}
-
-static void note_bystander(struct graph_builder *builder, uint32_t task,
-                           const struct ascope_wait *wait, bool has_other_waits)
-{
-    bool is_writer = wait->kind == ASCOPE_WAIT_WRITE_LOCK;
-    // One writer stands for the whole queue.
-    bool is_first_writer = is_writer && !builder->has_writer[wait->resource];
-    if (is_first_writer)
-        builder->has_writer[wait->resource] = true;
-    if (is_first_writer || (has_other_waits && (is_writer || wait->kind == ASCOPE_WAIT_SEMAPHORE)))
-        arena_check(&builder->graph->arena,
-                    vector_push(&builder->bystanders,
-                                {task, wait->resource, is_writer ? WANTS_TO_READ : WANTS_ALL,
-                                 is_first_writer ? EDGE_PLAIN : EDGE_ASIDE}));
-}
-
-static bool has_write_hold(const struct ascope_snapshot *snapshot, uint32_t index)
-{
-    struct ascope_span holds = snapshot->resources[index].holds;
-    return holds.count == 1 && snapshot->holds[holds.first].kind != ASCOPE_WAIT_READ_LOCK;
-}
-
-static void add_bystanders(struct graph_builder *builder)
-{
-    struct wait_graph *graph = builder->graph;
-    VECTOR_EACH (bystander, &builder->bystanders) {
-        uint32_t node = builder->resource_nodes[bystander->resource][bystander->frees];
-        if (node && node != ABLE &&
-            !(bystander->frees == WANTS_TO_READ &&
-              has_write_hold(builder->snapshot, bystander->resource)))
-            add_edge(graph, node, bystander->task, bystander->kind, 0);
-    }
-    for (size_t i = 0; i < builder->snapshot->resource_count; i++) {
-        uint32_t readers = builder->resource_nodes[i][WANTS_TO_READ];
-        if (readers && readers != ABLE && !builder->has_writer[i] &&
-            !has_write_hold(builder->snapshot, i)) {
-            graph->nodes.items[readers].needed = 0;
-            graph->is_standstill = false;
-        }
-    }
 }
 
 /// Returns false if the wait can end by itself.

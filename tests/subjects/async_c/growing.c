@@ -131,7 +131,7 @@ static async void accept_connections(int step)
     // Each step ends all that the last began, and begins more.
     for (int i = 0; is("load") && i < step * BATCH; i++)
         spawn(in_flight());
-    for (int i = 0; is("inboxes") && i < 15; i++)
+    for (int i = 0; is("inboxes") && i < 13; i++)
         spawn(own_inbox());
     for (int i = 0; is("mixed") && i < 7 - 2 * step; i++)
         spawn(in_flight());

@@ -36,6 +36,21 @@ static inline uint64_t read_little_endian(struct byte_reader *reader, size_t siz
     return bytes ? load_unsigned(bytes, size) : 0;
 }
 
+/// `size` is 1, 2, 4 or 8, here and in read_big_endian().
+static inline uint64_t load_big(const uint8_t *bytes, size_t size)
+{
+    return size == 8   ? __builtin_bswap64(load_word(bytes))
+           : size == 4 ? __builtin_bswap32(load_unsigned(bytes, 4))
+           : size == 2 ? (uint64_t)(bytes[0] << 8 | bytes[1])
+                       : bytes[0];
+}
+
+static inline uint64_t read_big_endian(struct byte_reader *reader, size_t size)
+{
+    const uint8_t *bytes = read_bytes(reader, size);
+    return bytes ? load_big(bytes, size) : 0;
+}
+
 static inline uint8_t read_byte(struct byte_reader *reader)
 {
     const uint8_t *byte = read_bytes(reader, 1);

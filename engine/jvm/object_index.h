@@ -1,0 +1,64 @@
+/// Numbers the objects of a dump from 1, in the order of their ids. Ids are addresses, so a bit for
+/// each aligned one, with running counts, takes a few bytes an object and keeps neighbours
+/// together.
+#ifndef ENGINE_JVM_OBJECT_INDEX_H
+#define ENGINE_JVM_OBJECT_INDEX_H
+
+#include "base/vector.h"
+#include "base/word_map.h"
+
+enum { INDEX_CHUNK_WORDS = 16, INDEX_CHUNK_BITS = 64 * INDEX_CHUNK_WORDS };
+
+struct index_chunk {
+    uint64_t key;
+    struct index_word {
+        uint64_t bits;
+        uint64_t before; ///< how many objects
+    } words[INDEX_CHUNK_WORDS];
+};
+
+/// A zeroed index is empty.
+struct object_index {
+    VECTOR(struct index_chunk) chunks;
+    struct word_map chunk_by_key; ///< to an index, plus one
+    uint64_t count;
+};
+
+void object_index_deinit(struct object_index *index);
+
+/// Both are false if out of memory.
+bool object_index_add_chunk(struct object_index *index, uint64_t key);
+bool object_index_finish(struct object_index *index);
+
+/// Rotated and not shifted, since the format does not promise aligned ids.
+static inline uint64_t index_slot(uint64_t id)
+{
+    return id >> 3 | id << 61;
+}
+
+static inline bool object_index_add(struct object_index *index, uint64_t id)
+{
+    uint64_t slot = index_slot(id), key = slot / INDEX_CHUNK_BITS;
+    size_t chunk = index->chunks.count;
+    if (!chunk || vector_last(&index->chunks)->key != key) {
+        if (!word_map_get(&index->chunk_by_key, key) && !object_index_add_chunk(index, key))
+            return false;
+        chunk = word_map_get(&index->chunk_by_key, key);
+    }
+    index->chunks.items[chunk - 1].words[slot / 64 % INDEX_CHUNK_WORDS].bits |= UINT64_C(1)
+                                                                                << slot % 64;
+    return true;
+}
+
+/// 0 for an id that was not added.
+static inline uint32_t object_index_find(const struct object_index *index, uint64_t id)
+{
+    uint64_t slot = index_slot(id), bit = UINT64_C(1) << slot % 64;
+    uint64_t chunk = id ? word_map_get(&index->chunk_by_key, slot / INDEX_CHUNK_BITS) : 0;
+    if (!chunk)
+        return 0;
+    struct index_word word = index->chunks.items[chunk - 1].words[slot / 64 % INDEX_CHUNK_WORDS];
+    return word.bits & bit ? word.before + __builtin_popcountll(word.bits & (bit - 1)) + 1 : 0;
+}
+
+#endif

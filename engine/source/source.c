@@ -1,15 +1,18 @@
 #include "base/clock.h"
 #include "base/error.h"
+#include "jvm/heap_dump.h"
 #include "saved/files.h"
 #include "snapshot/recapture.h"
 #include "target/core.h"
 #include "target/file_kinds.h"
+#include "target/unpacking.h"
 
 #include <limits.h>
 
 /// Ends with an empty one. Any other file is taken for a core.
 static const struct file_kind file_kinds[] = {
     {ascope_is_saved_snapshot, saved_read_file},
+    {hprof_is_one, heap_dump_read_file},
     {0},
 };
 
@@ -38,10 +41,14 @@ struct ascope_error *ascope_profiles_load(const char *const *paths,
     return err;
 }
 
-static const struct file_kind *find_kind(int descriptor)
+static const struct file_kind *find_kind(const struct source_file *file)
 {
     char start[FILE_START_SIZE];
-    ssize_t size = pread(descriptor, start, sizeof start, 0);
+    size_t size = sizeof start;
+    // The reader of cores explains what is wrong with a file of no kind.
+    struct ascope_error *err = file_peek(file->descriptor, file->path, start, &size);
+    size = err ? 0 : size;
+    ascope_error_destroy(err);
     for (const struct file_kind *kind = file_kinds; size > 0 && kind->is_one; kind++)
         if (kind->is_one(start, size))
             return kind;
@@ -80,8 +87,9 @@ static struct ascope_error *open_by_name(struct ascope_source *source)
         return open_target(source);
     }
     source->file = (struct source_file){open_regular_file(name), name, &source->options};
-    source->kind = find_kind(source->file.descriptor);
-    return source->kind ? NULL : open_target(source);
+    source->kind = find_kind(&source->file);
+    return source->kind ? file_unpack(&source->file.descriptor, name, UINT64_MAX)
+                        : open_target(source);
 }
 
 struct ascope_error *ascope_source_open(const char *name,
@@ -136,7 +144,7 @@ static struct ascope_error *capture_target(struct ascope_source *source,
         source->recapture.opened = target->arena;
     }
     source->recapture.options = *options;
-    return recapture_hand_over(&source->recapture, snapshot);
+    return heap_dump_advise(target, recapture_hand_over(&source->recapture, snapshot));
 }
 
 struct ascope_error *ascope_source_capture(struct ascope_source *source,

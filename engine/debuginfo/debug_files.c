@@ -21,36 +21,20 @@ struct search {
     struct ascope_error *refusal; ///< of the first file that was of another build
 };
 
-/// DWARF 5's form of a link to a shared file, which that file has too.
-struct supplement {
+struct shared_link {
     const char *name;
     struct build_id id;
 };
 
-static struct supplement read_supplement(Elf *elf)
-{
-    enum { NAME_AT = 3 };
-    const Elf_Data *data = elf_rawdata(elf_section(elf, ".debug_sup"), NULL);
-    if (!data || data->d_size <= NAME_AT)
-        return (struct supplement){0};
-    const char *name = (const char *)data->d_buf + NAME_AT;
-    size_t left = data->d_size - NAME_AT, length = strnlen(name, left);
-    return left < length + 2 ? (struct supplement){0}
-                             : (struct supplement){
-                                   name, build_id_from_bytes(name + length + 2, left - length - 2)};
-}
-
-static struct supplement read_shared_link(Elf *elf)
+static struct shared_link read_shared_link(Elf *elf)
 {
     const Elf_Data *data = elf_rawdata(elf_section(elf, ".gnu_debugaltlink"), NULL);
-    if (!data)
-        return read_supplement(elf);
-    const char *name = data->d_buf;
-    size_t length = strnlen(name, data->d_size);
-    return length == data->d_size
-               ? (struct supplement){0}
-               : (struct supplement){
-                     name, build_id_from_bytes(name + length + 1, data->d_size - length - 1)};
+    const char *name = data ? data->d_buf : NULL;
+    size_t length = name ? strnlen(name, data->d_size) : 0;
+    if (!name || length == data->d_size)
+        return (struct shared_link){0};
+    return (struct shared_link){name,
+                                build_id_from_bytes(name + length + 1, data->d_size - length - 1)};
 }
 
 static bool refuse(struct search *search, const char *path, const char *evidence)
@@ -87,8 +71,7 @@ static bool is_debug_file(struct search *search, Elf *elf, const char *path)
 
 static bool is_shared_file(struct search *search, Elf *elf, const char *path)
 {
-    struct supplement own = read_supplement(elf);
-    return has_same_id(search, own.name ? own.id : build_id_of(elf), path);
+    return has_same_id(search, build_id_of(elf), path);
 }
 
 static bool try_file(struct search *search, int descriptor, const char *path)
@@ -206,7 +189,16 @@ struct elf_file *module_debug_file(struct module *module)
 
 bool module_find_shared_file(struct module *module, Elf *user)
 {
-    struct supplement link = read_shared_link(user);
+    // libdw follows its references into the wrong file.
+    if (elf_section(user, ".debug_sup")) {
+        program_warn(module->program,
+                     error_format(ASCOPE_NO_DEBUG_INFO, "run dwz without --dwarf-5",
+                                  "the debug info of %s has a supplementary file in the form of "
+                                  "DWARF 5, which libdw cannot read",
+                                  module->path));
+        return false;
+    }
+    struct shared_link link = read_shared_link(user);
     if (!link.name || !*link.name)
         return true;
     struct search search = {module, link.id, link.name, is_shared_file,

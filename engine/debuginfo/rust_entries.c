@@ -211,19 +211,32 @@ static bool offer_glue(const struct glue_search *search, struct unit *unit, Dwar
     return glue && search->take(search->context, glue, search->name);
 }
 
-static bool find_glue_in(const struct glue_search *search, struct unit *unit)
+static bool offer_users(const struct glue_search *search, struct unit *unit, uint32_t reference)
 {
-    Dwarf_Die *own = find_function(unit, (const char *[]){"ptr", "core"}, 2, search->name);
-    if (!own || dwarf_hasattr(own, DW_AT_low_pc))
-        return own && offer_glue(search, unit, own);
-    // Each copy of its code refers to it.
-    uint32_t reference = dwarf_cuoffset(own);
+    unit_index(unit);
     for (const uint8_t *at = unit->root.addr;
          unit->end && (at = memmem(at, unit->end - at, &reference, sizeof reference)); at++) {
         struct container *user = vector_floor(&unit->containers, (uintptr_t)at);
         if (user && offer_glue(search, unit, &user->die))
             return true;
     }
+    return false;
+}
+
+static bool find_glue_in(const struct glue_search *search, struct unit *unit)
+{
+    Dwarf_Die *own = find_function(unit, (const char *[]){"ptr", "core"}, 2, search->name);
+    if (!own || dwarf_hasattr(own, DW_AT_low_pc))
+        return own && offer_glue(search, unit, own);
+    // Each copy of its code refers to it.
+    if (!unit->is_partial)
+        return offer_users(search, unit, dwarf_cuoffset(own));
+    uint32_t reference = dwarf_dieoffset(own);
+    Dwarf_CU *cursor = NULL;
+    for (struct unit *user;
+         (user = next_unit_with(unit->module, &cursor, &reference, sizeof reference));)
+        if (offer_users(search, user, reference))
+            return true;
     return false;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "debuginfo/debug_files.h"
+#include "debuginfo/folded_functions.h"
 #include "debuginfo/names.h"
 #include "target/unpacking.h"
 
@@ -178,24 +179,37 @@ static bool is_reserved(const char *symbol)
     return *symbol == '_' && symbol[1] != 'Z';
 }
 
+struct alias_names {
+    const char *first, *all;
+};
+
+static void add_alias(struct arena *arena, struct alias_names *names, const char *symbol)
+{
+    if (!is_reserved(symbol))
+        names->all = name_either(arena, names->all, name_from_symbol(arena, symbol));
+    names->first = names->first ? names->first : names->all;
+}
+
 const char *module_folded_names(struct module *module, const struct symbol *function)
 {
-    enum { MOST_ALIASES = 64 };
     // rustc merges small functions in every build, and frames in them are needed for their DWARF.
-    if (!function || module->is_system || module->has_rust || function == module->functions.items ||
-        function[-1].range.start != function->range.start)
+    if (!function || module->is_system || module->has_rust)
         return NULL;
     struct arena *arena = &module->program->arena;
-    const char *first = NULL, *names = NULL;
-    for (size_t i = 0; i < MOST_ALIASES && i <= (size_t)(function - module->functions.items) &&
-                       (function - i)->range.start == function->range.start;
-         i++) {
-        const char *symbol = (function - i)->name;
-        if (!is_reserved(symbol))
-            names = name_either(arena, names, name_from_symbol(arena, symbol));
-        first = first ? first : names;
-    }
-    return names == first ? NULL : names;
+    uint64_t start = function->range.start;
+    AUTO_VECTOR folded_functions hidden = {0};
+    if (module_may_hide_folded_functions(module))
+        arena_check(arena, module_list_folded_functions(module, start, &hidden));
+    size_t count = 1, before = function - module->functions.items;
+    while (count < MOST_FOLDED && count <= before && (function - count)->range.start == start)
+        count++;
+
+    struct alias_names names = {0};
+    for (size_t i = 0; count > 1 && i < count; i++)
+        add_alias(arena, &names, (function - i)->name);
+    for (size_t i = 0; hidden.count > 1 && i < hidden.count; i++)
+        add_alias(arena, &names, hidden.items[i].symbol);
+    return names.all == names.first ? NULL : names.all;
 }
 
 const struct symbol *module_variable_at(struct module *module, uint64_t address)

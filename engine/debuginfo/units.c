@@ -60,7 +60,10 @@ struct unit *module_unit_of(struct module *module, Dwarf_Die *die)
     unit->module = module;
     unit->line_root = unit->root;
     unit->end = find_end(&unit->root);
-    unit->is_rust = dwarf_srclang(&unit->root) == DW_LANG_Rust;
+    unit->is_partial = dwarf_tag(&unit->root) == DW_TAG_partial_unit;
+    unit->is_rust =
+        dwarf_srclang(&unit->root) == DW_LANG_Rust ||
+        (unit->is_partial && module->has_rust && !dwarf_hasattr(&unit->root, DW_AT_language));
     bool stored = word_map_set(&program->units, (uintptr_t)die->cu, (uintptr_t)unit);
     return arena_check(&program->arena, stored) ? unit : NULL;
 }
@@ -98,12 +101,22 @@ Dwarf *module_dwarf(struct module *module)
     return module->dwarf;
 }
 
+static bool step_to_next_unit(struct module *module, Dwarf_CU **cursor, uint8_t *type,
+                              Dwarf_Die *root)
+{
+    Dwarf *dwarf = *cursor ? dwarf_cu_getdwarf(*cursor) : module_dwarf(module);
+    if (!dwarf || !dwarf_get_units(dwarf, *cursor, cursor, NULL, type, root, NULL))
+        return dwarf;
+    Dwarf *shared = module->shared_dwarf;
+    return shared && dwarf != shared &&
+           !dwarf_get_units(shared, NULL, cursor, NULL, type, root, NULL);
+}
+
 struct unit *module_next_unit(struct module *module, Dwarf_CU **cursor)
 {
-    Dwarf *dwarf = module_dwarf(module);
     Dwarf_Die root;
     uint8_t type;
-    while (dwarf && !dwarf_get_units(dwarf, *cursor, cursor, NULL, &type, &root, NULL)) {
+    while (step_to_next_unit(module, cursor, &type, &root)) {
         struct unit *unit = module_unit_of(module, &root);
         if (!unit)
             continue;
@@ -129,8 +142,10 @@ struct unit *unit_in_full(struct unit *unit)
 }
 
 /// Clang writes no .debug_aranges, without which libdw finds no unit by address.
-static void list_units(struct module *module)
+void module_list_units(struct module *module)
 {
+    if (module->has_listed_units)
+        return;
     module->has_listed_units = true;
     Dwarf_CU *cursor = NULL;
     for (struct unit *unit; (unit = module_next_unit(module, &cursor));) {
@@ -147,8 +162,7 @@ static void list_units(struct module *module)
 
 struct unit *module_unit_at(struct module *module, uint64_t address)
 {
-    if (!module->has_listed_units)
-        list_units(module);
+    module_list_units(module);
     const struct unit_range *found = vector_floor(&module->units, address);
     if (!found || address >= found->range.end)
         return NULL;

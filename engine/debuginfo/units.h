@@ -14,6 +14,7 @@ struct unit {
     const uint8_t *end;  ///< of its entries, or NULL where that is not known
     bool is_skeleton;
     struct unit *full; ///< what a skeleton stands for, once that has been sought
+    bool is_partial;   ///< what dwz found in several units. It names no language
     bool is_rust;
     bool is_indexed;
     /// Every function that has code, by address.
@@ -43,12 +44,15 @@ struct unit {
 /// NULL if the module has none.
 Dwarf *module_dwarf(struct module *module);
 
-/// Each unit in turn, and then NULL. Start with a NULL cursor.
+/// Each unit in turn, those of a shared file last, and then NULL. Start with a NULL cursor.
 struct unit *module_next_unit(struct module *module, Dwarf_CU **cursor);
 
 /// For a skeleton, opens the file that has its entries. Any other unit stands for itself, as does
 /// one whose file is missing.
 struct unit *unit_in_full(struct unit *unit);
+
+/// Fills in the module's `units`, once.
+void module_list_units(struct module *module);
 
 /// NULL where the code has no DWARF.
 struct unit *module_unit_at(struct module *module, uint64_t address);

@@ -1,6 +1,7 @@
 #include "dialects/cpp/symbols.h"
 
 #include "base/text.h"
+#include "debuginfo/folded_functions.h"
 #include "debuginfo/symbols.h"
 #include "dialects/cpp/coroutine.h"
 
@@ -12,6 +13,7 @@ struct part {
     size_t stem_length;
     enum role role;
     const struct cpp_compiler *compiler; ///< for a resume function
+    bool is_from_dwarf;
 };
 
 static const struct cpp_compiler *const compilers[] = {&gcc_compiler, &clang_compiler};
@@ -70,6 +72,13 @@ static bool belongs_to(const struct family *family, enum role role, size_t index
     return family->count[role] != family->count[ROLE_RESUME] || index == resume;
 }
 
+static bool add_twin(struct coroutine *coroutine, const char *symbol)
+{
+    coroutine->twins = arena_copy(coroutine_arena(coroutine),
+                                  &(struct twin){symbol, coroutine->twins}, sizeof(struct twin));
+    return coroutine->twins;
+}
+
 static bool add_signature(struct catalog *catalog, struct coroutine *coroutine,
                           const struct part *destroy)
 {
@@ -83,12 +92,7 @@ static bool add_signature(struct catalog *catalog, struct coroutine *coroutine,
     if (!twin)
         return catalog_add_signature(catalog, signature);
     struct coroutine *first = (struct coroutine *)twin->type;
-    if (first == coroutine)
-        return true;
-    first->twins =
-        arena_copy(coroutine_arena(first), &(struct twin){coroutine->type.symbol, first->twins},
-                   sizeof(struct twin));
-    return first->twins;
+    return first == coroutine || add_twin(first, coroutine->type.symbol);
 }
 
 static bool add_coroutine(struct catalog *catalog, struct module *module,
@@ -148,15 +152,105 @@ static bool mark_shared_code(struct catalog *catalog, size_t first, const struct
     return true;
 }
 
+typedef VECTOR(struct part) part_list;
+
+/// Clang's DWARF has the destroy function and then the cleanup function, but either may be missing.
+/// The symbol that is left at the address of a lone one tells which it is.
+static enum role role_of_sequel(struct module *module, const struct folded_function *function,
+                                size_t index)
+{
+    if (function->sequels[1].start)
+        return index ? ROLE_CLEANUP : ROLE_DESTROY;
+    const struct symbol *symbol = module_function_at(module, function->sequels[0].start);
+    struct part part = {symbol ? *symbol : (struct symbol){.name = ""}};
+    // An ordinary function that is too short to call anything frees no frame.
+    enum { SHORTEST_CALL = 5 };
+    bool is_cleanup = recognize(&part)
+                          ? part.role == ROLE_CLEANUP
+                          : part.symbol.range.end - part.symbol.range.start < SHORTEST_CALL;
+    return is_cleanup ? ROLE_CLEANUP : ROLE_DESTROY;
+}
+
+static bool add_parts_from_dwarf(struct module *module, part_list *parts, struct part resume,
+                                 const struct folded_function *function)
+{
+    resume.is_from_dwarf = true;
+    bool fits = vector_push(parts, resume);
+    for (size_t i = 0; fits && i < MOST_SEQUELS && function->sequels[i].start; i++)
+        fits = vector_push(parts, {{function->sequels[i], resume.symbol.name},
+                                   resume.stem_length,
+                                   role_of_sequel(module, function, i),
+                                   .is_from_dwarf = true});
+    return fits;
+}
+
+static void drop_repeated_parts(part_list *parts)
+{
+    vector_sort(parts, compare_parts);
+    size_t kept = 0;
+    VECTOR_EACH (part, parts) {
+        const struct part *last = kept ? &parts->items[kept - 1] : NULL;
+        if (!last || compare_parts(last, part) || !(last->is_from_dwarf || part->is_from_dwarf))
+            parts->items[kept++] = *part;
+    }
+    parts->count = kept;
+}
+
+/// Each of Clang's parts may be folded by itself.
+static bool restore_hidden_parts(struct module *module, part_list *parts)
+{
+    AUTO_VECTOR folded_functions folded = {0};
+    for (size_t i = parts->count; i--;) {
+        struct part resume = parts->items[i];
+        if (resume.role != ROLE_RESUME || resume.compiler != &clang_compiler)
+            continue;
+        if (!module_list_folded_functions(module, resume.symbol.range.start, &folded))
+            return false;
+        VECTOR_EACH (function, &folded) {
+            if (folded.count > 1) {
+                const char *suffix = strstr(function->symbol, clang_compiler.resume_suffix);
+                resume.symbol.name = function->symbol;
+                resume.stem_length =
+                    suffix ? (size_t)(suffix - function->symbol) : strlen(function->symbol);
+            }
+            if (!add_parts_from_dwarf(module, parts, resume, function))
+                return false;
+        }
+    }
+    drop_repeated_parts(parts);
+    return true;
+}
+
+/// GCC's destroy function only calls the other, so the two are folded together.
+static bool find_hidden_twins(struct coroutine *coroutine)
+{
+    AUTO_VECTOR folded_functions folded = {0};
+    bool fits =
+        module_list_folded_functions(coroutine->type.module, coroutine->type.resume.start, &folded);
+    coroutine->shares_code |= folded.count > 1;
+    // Its cold part may have been folded by itself.
+    if (coroutine->part_count == 1 && folded.count && folded.items[0].cold_part.start)
+        coroutine->parts[coroutine->part_count++] = folded.items[0].cold_part;
+    VECTOR_EACH (function, &folded)
+        if (folded.count > 1 && coroutine->compiler == &gcc_compiler)
+            fits = fits && add_twin(coroutine, function->symbol);
+    return fits;
+}
+
 bool cpp_find_coroutines(struct catalog *catalog, struct module *module)
 {
-    AUTO_VECTOR VECTOR(struct part) parts = {0};
+    AUTO_VECTOR part_list parts = {0};
     for (size_t i = 0; i < module->symbol_count; i++) {
         struct part part = {0};
         if (module_symbol(module, i, &part.symbol) && part.symbol.is_function && recognize(&part) &&
             !vector_push(&parts, part))
             return false;
     }
+    if (!parts.count)
+        return true;
+    bool may_hide = module_may_hide_folded_functions(module);
+    if (may_hide && !restore_hidden_parts(module, &parts))
+        return false;
     vector_sort(&parts, compare_parts);
 
     size_t first_type = catalog->types.count;
@@ -170,5 +264,8 @@ bool cpp_find_coroutines(struct catalog *catalog, struct module *module)
             if (!add_coroutine(catalog, module, &family, i))
                 return false;
     }
-    return !parts.count || mark_shared_code(catalog, first_type, parts.items, parts.count);
+    bool fits = mark_shared_code(catalog, first_type, parts.items, parts.count);
+    for (size_t i = first_type; fits && may_hide && i < catalog->types.count; i++)
+        fits = find_hidden_twins((struct coroutine *)catalog->types.items[i]);
+    return fits;
 }

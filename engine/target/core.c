@@ -2,13 +2,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "target/core_notes.h"
-#include "target/link_map.h"
+#include "target/core_segments.h"
 #include "target/unpacking.h"
 
 #include <errno.h>
 #include <gelf.h>
-#include <sys/stat.h>
 
 #define LARGEST_PACKED_CORE (UINT64_C(1) << 40)
 
@@ -49,59 +47,6 @@ static const struct target_operations core_operations = {
     .open_file = open_mapped_file,
     .destroy = destroy_core,
 };
-
-/// The notes name the file mappings; segments add the anonymous ones and the permissions.
-static bool add_segment(struct ascope_target *target, size_t file_mapping_count,
-                        const GElf_Phdr *segment, uint64_t file_size)
-{
-    struct range range = {segment->p_vaddr, segment->p_vaddr + segment->p_memsz};
-    if (range.end <= range.start)
-        return true;
-    bool writable = segment->p_flags & PF_W;
-    struct mapping *file = keyed_floor(target->mappings.items, file_mapping_count,
-                                       sizeof *target->mappings.items, range.start);
-    if (file && range_contains(file->range, range.start))
-        file->writable = writable;
-    else if (!vector_push(&target->mappings, {.range = range, .writable = writable}))
-        return false;
-
-    uint64_t stored = MIN(segment->p_filesz, segment->p_memsz);
-    uint64_t present = MIN(stored, file_size - MIN(file_size, segment->p_offset));
-    target->is_truncated |= present < stored;
-    return !present || vector_push(&target->extents, {.range = {range.start, range.start + present},
-                                                      .source = segment->p_offset,
-                                                      .writable = writable});
-}
-
-static struct ascope_error *read_segments(struct core *core, Elf *elf)
-{
-    struct ascope_target *target = &core->target;
-    struct stat status;
-    size_t count;
-    if (fstat(core->descriptor, &status) || elf_getphdrnum(elf, &count))
-        count = 0;
-
-    GElf_Phdr segment;
-    for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &segment); i++)
-        if (segment.p_type == PT_NOTE && !core_read_notes(target, elf, &segment))
-            return error_no_memory();
-    if (!target->threads.count || (!target->mappings.count && !target->entry_point))
-        return error_format(ASCOPE_BAD_INPUT,
-                            "take the core again, with room on the disk and `ulimit -c unlimited`",
-                            "%s is truncated or damaged: its threads and mappings are missing",
-                            target->label);
-
-    vector_sort(&target->mappings, keyed_compare);
-    size_t file_mapping_count = target->mappings.count;
-    for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &segment); i++)
-        if (segment.p_type == PT_LOAD &&
-            !add_segment(target, file_mapping_count, &segment, status.st_size))
-            return error_no_memory();
-    vector_sort(&target->mappings, keyed_compare);
-    vector_sort(&target->extents, keyed_compare);
-    return file_mapping_count ? NULL
-                              : target_recover_file_mappings(target, core->target.executable);
-}
 
 static void end_elf(Elf **elf)
 {
@@ -177,7 +122,7 @@ static struct ascope_error *load(struct core *core, const char *path)
         header.e_ident[EI_CLASS] != ELFCLASS64)
         return error_format(ASCOPE_UNSUPPORTED, "awaitscope reads x86-64 and aarch64 programs",
                             "%s is a core from another architecture", path);
-    return read_segments(core, elf);
+    return core_read_segments(&core->target, core->descriptor, elf);
 }
 
 struct ascope_error *ascope_target_open_core(const char *path, const char *executable,

@@ -51,13 +51,20 @@ static struct ascope_error *reserve_image(struct process *process)
     return NULL;
 }
 
-static struct ascope_error *tracing_error(const struct process *process)
+static struct ascope_error *tracing_error(const struct process *process, int thread_id)
 {
     if (errno != EPERM)
         return process_error(process);
-    return error_format(ASCOPE_NOT_PERMITTED, "leave out --stop, or detach the other debugger",
-                        "cannot stop %s: it is already traced, or ptrace is not allowed here",
-                        process->target.label);
+    char status[4096];
+    process_read_file(process, status, sizeof status, "task/%d/status", thread_id);
+    const char *line = strstr(status, "\nTracerPid:");
+    long tracer = line ? strtol(line + strlen("\nTracerPid:"), NULL, 10) : 0;
+    if (tracer)
+        return error_format(ASCOPE_NOT_PERMITTED, "leave out --stop, or detach that debugger",
+                            "cannot stop %s: process %ld traces it already", process->target.label,
+                            tracer);
+    return error_format(ASCOPE_NOT_PERMITTED, "leave out --stop, or grant CAP_SYS_PTRACE",
+                        "cannot stop %s: ptrace is not allowed here", process->target.label);
 }
 
 static bool is_dead(const struct process *process, int thread_id)
@@ -86,7 +93,7 @@ static struct ascope_error *stop_every_thread(struct process *process,
                 int cause = errno;
                 if (!is_dead(process, ids.items[i])) {
                     errno = cause;
-                    err = tracing_error(process);
+                    err = tracing_error(process, ids.items[i]);
                 }
             }
         }

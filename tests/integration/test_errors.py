@@ -1,15 +1,13 @@
 """Each reason why a dump cannot be made has its own message, with a remedy."""
 
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from awaitscope_cli import AWAITSCOPE, dump, run
+from awaitscope_cli import dump, run
+from ordinary_user import as_user
 from toolchains import GCC_BUILD
-
-NOBODY = 65534
 
 
 def assert_refused(result, cause):
@@ -32,12 +30,7 @@ def test_no_such_process():
 def test_no_permission(start):
     # Only root can read an undumpable process, so root has to become someone else.
     subject = start(GCC_BUILD.compile("sensitive.cpp"), "undumpable")
-    identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-    # That user may have no way to the program through its directories.
-    with AWAITSCOPE.open("rb") as file:
-        program = Path(f"/proc/self/fd/{file.fileno()}")
-        result = run("dump", subject.pid, program=program, pass_fds=[file.fileno()], **identity)
-    assert_refused(result, "cannot read process")
+    assert_refused(run("dump", subject.pid, **as_user()), "cannot read process")
 
 
 @pytest.mark.parametrize("content", [b"", b"just some text\n" * 20, b"\x7fELF"], ids=len)

@@ -4,6 +4,9 @@
 
 #include "snapshot/builder.h"
 
+/// Whether a thread of a process or a core is in a system call.
+bool thread_is_asleep(const struct program *program, const struct thread *thread);
+
 /// The locks that threads are blocked on, and the threads that own those.
 void causes_of_threads(struct builder *builder);
 

@@ -78,7 +78,7 @@ static bool is_at_system_call(const struct program *program, const struct regist
            (words[0] == SUPERVISOR_CALL || words[1] == SUPERVISOR_CALL);
 }
 
-static bool is_asleep(const struct program *program, const struct thread *thread)
+bool thread_is_asleep(const struct program *program, const struct thread *thread)
 {
     return thread->system_call >= 0 || (program->target->architecture == &architecture_aarch64
                                             ? is_at_system_call(program, &thread->registers)
@@ -90,7 +90,7 @@ void causes_of_threads(struct builder *builder)
     for (size_t i = 0; i < builder->threads.count; i++) {
         struct ascope_thread *thread = &builder->threads.items[i];
         const struct thread *sampled = builder->walker->stacks.items[i].thread;
-        thread->is_blocked = is_asleep(&builder->walker->program, sampled);
+        thread->is_blocked = thread_is_asleep(&builder->walker->program, sampled);
         if (!thread->is_blocked)
             continue;
         find_wanted_lock(builder, thread, &sampled->registers);

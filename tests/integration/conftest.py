@@ -6,11 +6,14 @@ import re
 
 import pytest
 
-pytest.register_assert_rewrite("marks")
+pytest.register_assert_rewrite("deployed", "marks")
 
 from async_c import ASYNC_SUBJECTS, GCC_O2
 from subject_process import Subject
 from toolchains import CLANG_BUILD, GCC_BUILD, LIBCXX_BUILD, MATRIX
+
+# A login shell may name a public server, which no test is to ask.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 CAPTURES = {
     "live": lambda subject: subject.pid,

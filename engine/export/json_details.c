@@ -125,7 +125,7 @@ void json_write_hold(struct json_writer *writer, const struct ascope_hold *hold)
     fprintf(writer->out, "{\"kind\": \"%s\", \"amount\": %" PRIu32 ", \"inferred\": %s, ",
             wait_kind_name(hold->kind), hold->amount, json_truth(hold->is_inferred));
     write_identity(writer, &writer->snapshot->resources[hold->resource]);
-    write_id(writer, "task", hold->task && !hold->is_inferred ? hold->task : 0);
+    write_id(writer, "task", !hold->is_inferred || writer->snapshot->is_heap_dump ? hold->task : 0);
     write_number(writer, "thread", hold->thread ? hold->thread : -1);
     write_site(writer, "site", hold->site);
     fputc('}', writer->out);

@@ -296,7 +296,7 @@ bool glibc_classify_frames(struct frame_table *table)
 {
     struct program *program = table->catalog->program;
     const struct module *libc = table->heap_module;
-    AUTO_FREE uint8_t *buffer = malloc(WINDOW_BYTES);
+    AUTO_FREE uint8_t *buffer = aligned_alloc(PAGE_BYTES, WINDOW_BYTES);
     if (!arena_check(&program->arena, buffer))
         return false;
 
@@ -348,7 +348,7 @@ static bool list_heap(struct walk *walk, struct heap heap, heap_block_list *bloc
 bool glibc_list_blocks(struct program *program, heap_block_list *blocks)
 {
     const struct module *libc = heap_find_glibc(program);
-    AUTO_FREE uint8_t *buffer = malloc(WINDOW_BYTES);
+    AUTO_FREE uint8_t *buffer = aligned_alloc(PAGE_BYTES, WINDOW_BYTES);
     struct walk walk = {.target = program->target, .buffer = buffer, .next_run = UINT64_MAX};
     struct heap heap;
     if (!arena_check(&program->arena, buffer) || !libc ||

@@ -120,14 +120,14 @@ static void *run_job(void *argument)
     struct scan_job *job = argument;
     const struct ascope_target *target = job->scan->target;
     const struct ascope_capture_options *options = job->scan->options;
-    // sift() looks past the end of the last read.
-    AUTO_FREE uint8_t *buffer = calloc(1, BATCH_BYTES + OVERLAP + (STRIDE_WORDS + 1) * WORD_SIZE);
+    // sift() looks past the end of the last read. The kernel copies fastest to aligned memory.
+    AUTO_FREE uint8_t *buffer = aligned_alloc(PAGE_BYTES, BATCH_BYTES + PAGE_BYTES);
     AUTO_FREE uint32_t *places = malloc(BATCH_BYTES / WORD_SIZE * sizeof *places);
     job->places = places;
     job->has_failed = !buffer || !places;
     if (job->has_failed)
         return NULL;
-    struct batch batch = {.buffer = buffer};
+    struct batch batch = {.buffer = memset(buffer, 0, BATCH_BYTES + PAGE_BYTES)};
     uint64_t offset = 0;
     VECTOR_EACH (extent, &target->extents) {
         uint64_t end = offset + scanned_size(extent);

@@ -48,8 +48,7 @@ static void take_frames(void *jobs, size_t index, const struct sifted_read *sift
         take_frame(job, read->address + place * WORD_SIZE, (const uint64_t *)read->buffer + place,
                    read->size - place * WORD_SIZE);
     }
-    uint64_t first_frame = job->frames.count > earlier ? job->frames.items[earlier].address : 0;
-    heap_sift(job->table, index, read, sifted->own, first_frame, job->frames.count);
+    heap_sift(job->table, index, read, sifted->own, &job->frames, earlier);
 }
 
 struct ascope_error *scan_for_frames(struct frame_table *table,

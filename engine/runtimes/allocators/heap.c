@@ -8,8 +8,7 @@
 #include "runtimes/glibc_heap.h"
 
 enum {
-    CHUNKS_FOR_A_FRAME = 8, // bounds the trail in a heap that is mostly other things
-    LARGEST_TRAILER = 64,   // what an operator new may add to a frame for its own use
+    LARGEST_TRAILER = 64, // what an operator new may add to a frame for its own use
     LARGEST_SMALL_BLOCK = 32 << 10,
 };
 
@@ -88,10 +87,10 @@ void heap_identify(struct frame_table *table)
 }
 
 void heap_sift(struct frame_table *table, size_t job, const struct read_request *read, size_t own,
-               uint64_t frame, size_t frame_count)
+               const frame_list *frames, size_t earlier)
 {
     if (table->heap_module && !table->allocator)
-        chunk_trail_follow(&table->trails[job], read, own, frame, CHUNKS_FOR_A_FRAME * frame_count);
+        chunk_trail_follow(&table->trails[job], read, own, frames->items, earlier, frames->count);
     else if (table->allocator && table->allocator->sift)
         table->allocator->sift(&table->signs[job], read, own);
     if (table->seeks_spare_storage)

@@ -7,10 +7,10 @@
 /// Sets the table's `heap_module` and `allocator`. Comes before the scan.
 void heap_identify(struct frame_table *table);
 
-/// Notes what will be needed of the first `own` bytes of a read. `frame` is the first that was
-/// found there or 0, and `frame_count` is of all that the job has found.
+/// Notes what will be needed of the first `own` bytes of a read. `frames` are all that the job has
+/// found, `earlier` of them before this read.
 void heap_sift(struct frame_table *table, size_t job, const struct read_request *read, size_t own,
-               uint64_t frame, size_t frame_count);
+               const frame_list *frames, size_t earlier);
 
 /// Sets each frame's `block`. Returns whether all of malloc's memory is known, so that a frame
 /// which is outside it did not come from malloc.

@@ -27,18 +27,31 @@ static inline bool is_deque(const uint64_t *words)
            (words[2] - words[3] < words[4] - words[3]);
 }
 
+// These two pass little else, and take a few instructions for each vector of words.
+
+static inline bool starts_like_vector(const uint64_t *words)
+{
+    return (words[0] == words[1]) & ((words[2] - words[0] - 1) / (2UL * LARGEST_STORAGE) == 0);
+}
+
+static inline bool starts_like_deque(const uint64_t *words)
+{
+    return ((words[1] - FEWEST_NODES) / MOST_NODES |
+            (words[5] - words[0] - 1) / (2UL * MOST_NODES * WORD_SIZE)) == 0;
+}
+
 VECTORIZED static uint64_t find_containers(const uint64_t *words)
 {
     uint64_t found = 0;
     for (uint64_t i = 0; i < STRIDE_WORDS; i++)
-        found |= ((uint64_t)is_empty_vector(words + i) | is_deque(words + i)) << i;
+        found |= ((uint64_t)starts_like_vector(words + i) | starts_like_deque(words + i)) << i;
     return found;
 }
 
 static void note(struct heap_signs *signs, uint64_t address, const uint64_t *words)
 {
     uint64_t end = is_deque(words) ? words[0] + words[1] * WORD_SIZE : words[2];
-    if (words[0] % (2UL * WORD_SIZE) == 0)
+    if ((is_empty_vector(words) || is_deque(words)) && words[0] % (2UL * WORD_SIZE) == 0)
         signs->has_failed |= !vector_push(&signs->spare, {{words[0], end}, address});
 }
 
@@ -54,8 +67,7 @@ void spare_storage_sift(struct heap_signs *signs, const struct read_request *rea
         }
     }
     for (; at < count; at++)
-        if (is_empty_vector(words + at) || is_deque(words + at))
-            note(signs, read->address + at * WORD_SIZE, words + at);
+        note(signs, read->address + at * WORD_SIZE, words + at);
 }
 
 static bool may_be_stale(const struct frame_table *table, const struct found_frame *frame)

@@ -5,7 +5,9 @@ from collections import Counter
 import pytest
 
 from awaitscope_cli import dump
+from mallocs import MALLOCS, preloading
 from marks import is_coroutine, marked_stack, place, places
+from toolchains import CLANG_BUILD
 
 SLEEPER = marked_stack("churn::sleeper_leaf < churn::sleeper")
 TRUE_STACKS = [
@@ -66,3 +68,8 @@ def test_a_thousand_dumps_invent_no_stack_and_miss_no_long_lived_task(start, dia
 @pytest.mark.parametrize("options", [[], ["--stop"]], ids=["running", "stopped"])
 def test_a_few_dumps_with_and_without_a_stop(start, dialect_build, options):
     check_dumps(start(dialect_build.compile("churn.cpp")), 20, *options)
+
+
+@pytest.mark.parametrize("allocator", MALLOCS)
+def test_a_few_dumps_with_another_malloc(start, allocator):
+    check_dumps(start(CLANG_BUILD.compile("churn.cpp"), env=preloading(allocator)), 20)

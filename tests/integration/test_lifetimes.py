@@ -1,11 +1,13 @@
 """Frames that have not started or have finished are told apart, and dead ones are left out."""
 
+import subprocess
+
 import pytest
 
 from awaitscope_cli import dump
 from mallocs import MALLOCS, preloading
 from marks import assert_stacks, marked_place, places
-from toolchains import CLANG_BUILD, GCC_BUILD, LIBCXX_BUILD
+from toolchains import CLANG_BUILD, GCC_BUILD, LIBCXX_BUILD, require_program
 
 
 def test_tasks_that_have_not_started_stand_at_their_function(start, build, capture):
@@ -66,6 +68,20 @@ def live_and_core_reports(subject):
 def test_other_mallocs_are_read(start, dialect_build, allocator):
     program = dialect_build.compile("lifetimes.cpp")
     subject = start(program, "destroyed", env=preloading(allocator))
+    for report in live_and_core_reports(subject):
+        assert_survivors_are_listed(report, subject)
+        assert_only_survivors_are_listed(report, subject)
+
+
+@pytest.mark.parametrize("linking", ["-static", "-pie"])
+def test_musls_malloc_is_read(start, tmp_path, linking):
+    objects = [
+        CLANG_BUILD.compile("lifetimes.cpp", "-c", "-fno-exceptions"),
+        CLANG_BUILD.compile("without_libstdcxx.cpp", "-c", "-fPIC"),
+    ]
+    program = tmp_path / "lifetimes"
+    subprocess.run([require_program("musl-gcc"), linking, *objects, "-o", program], check=True)
+    subject = start(program, "destroyed")
     for report in live_and_core_reports(subject):
         assert_survivors_are_listed(report, subject)
         assert_only_survivors_are_listed(report, subject)

@@ -251,13 +251,9 @@ static void add_label(struct coroutine *coroutine, struct suspension *suspension
 static const struct clue *choose_clue(struct coroutine *coroutine, struct suspension *suspension)
 {
     // The instruction that spells out a number has whatever line came before it.
-    static const unsigned ranks[] = {1 << CLUE_STORE,
-                                     1 << CLUE_LABEL,
-                                     1 << CLUE_SUSPEND,
-                                     1 << CLUE_RESUME,
-                                     1 << CLUE_NEIGHBOUR,
-                                     1 << CLUE_READY,
-                                     0};
+    static const unsigned ranks[] = {
+        1 << CLUE_STORE,     1 << CLUE_LABEL, 1 << CLUE_SUSPEND, 1 << CLUE_RESUME,
+        1 << CLUE_NEIGHBOUR, 1 << CLUE_READY, 1 << CLUE_JOIN,    0};
     add_label(coroutine, suspension);
     const struct clue *clue =
         suspension_best_clue(coroutine, suspension, (const unsigned[]){ranks[0], 0});
@@ -265,6 +261,7 @@ static const struct clue *choose_clue(struct coroutine *coroutine, struct suspen
         return clue;
     suspension_add_neighbour_clues(coroutine, suspension);
     suspension_add_ready_clues(coroutine, suspension);
+    suspension_add_join_clue(coroutine, suspension);
     return suspension_best_clue(coroutine, suspension, ranks);
 }
 

@@ -28,12 +28,6 @@ static const struct block *block_before(const struct state_store *store, const s
                : NULL;
 }
 
-/// Where the number is computed, the code before it is the condition's and no await's.
-static bool has_own_way(const struct state_store *store)
-{
-    return store->body->passages[store_last_own(store)].suspending != SHARED_PASSAGE;
-}
-
 /// Whether a mark that belongs at the end of a block may have been put at the start of the next.
 static bool may_spill_mark(const struct coroutine *coroutine, const struct flow *flow,
                            const struct block *block)
@@ -86,7 +80,7 @@ static void walk_back(struct coroutine *coroutine, struct suspension *suspension
 void suspension_add_statement_clues(struct coroutine *coroutine, struct suspension *suspension)
 {
     VECTOR_EACH (store, &suspension->stores)
-        if (has_own_way(store))
+        if (store_has_own_way(store))
             walk_back(coroutine, suspension, store);
 }
 
@@ -177,26 +171,28 @@ static struct clue first_after(const struct coroutine *coroutine,
     return (struct clue){0};
 }
 
-/// The head of a loop comes both before and after its body.
-static bool branches_at(const struct body *body, uint32_t line)
+bool body_branches_at(const struct body *body, uint32_t line)
 {
-    for (uint32_t i = 0; i < body->flow->instructions.count; i++) {
-        if (body->flow->instructions.items[i].operation != OP_BRANCH)
+    VECTOR_EACH (block, &body->flow->blocks) {
+        uint32_t last = block->end - 1;
+        if (body->flow->instructions.items[last].operation != OP_BRANCH &&
+            block->successors.count < 2)
             continue;
-        struct clue clue = body_locate(body, CLUE_NEIGHBOUR, i);
+        struct clue clue = body_locate(body, CLUE_NEIGHBOUR, last);
         if (clue.call == ASCOPE_NONE && clue.position.line == line)
             return true;
     }
     return false;
 }
 
+/// The head of a loop too comes both before and after its body.
 static bool is_bracketed(const struct coroutine *coroutine, const struct clue *before,
                          const struct clue *after)
 {
     uint32_t line = before->position.line;
     return line == after->position.line && before->position.column && after->position.column &&
            !coroutine->resume.passages[after->instruction].suspending &&
-           !branches_at(&coroutine->resume, line) &&
+           !body_branches_at(&coroutine->resume, line) &&
            !declares_variable(coroutine->debug, line, false);
 }
 
@@ -208,7 +204,7 @@ void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspensi
     VECTOR_EACH (store, &suspension->stores) {
         // Where the number is shared too, several awaits have become one state.
         if (store->body->passages[store->instruction].suspending != SHARED_PASSAGE ||
-            !has_own_way(store) || !store->body->debug)
+            !store_has_own_way(store) || !store->body->debug)
             return;
         struct clue before = last_before(coroutine, store);
         do_all_agree &= before.position.line &&
@@ -252,7 +248,7 @@ void suspension_add_ready_clues(struct coroutine *coroutine, struct suspension *
     VECTOR_EACH (store, &suspension->stores) {
         const struct body *body = store->body;
         uint32_t branch =
-            body->debug && has_own_way(store) ? deciding_branch(store) : NO_INSTRUCTION;
+            body->debug && store_has_own_way(store) ? deciding_branch(store) : NO_INSTRUCTION;
         if (branch == NO_INSTRUCTION)
             continue;
         uint32_t line = body_locate(body, CLUE_READY, branch).position.line;

@@ -13,6 +13,13 @@ void suspension_add_statement_clues(struct coroutine *coroutine, struct suspensi
 /// there too.
 void suspension_add_neighbour_clues(struct coroutine *coroutine, struct suspension *suspension);
 
+/// Whether the line has a branch of its own, as the head of a loop or a `switch` does.
+bool body_branches_at(const struct body *body, uint32_t line);
+
+/// In joins.c. For Clang, where a state's own way joins others' before their one store.
+/// Adds a CLUE_JOIN if the last own instructions must be the await's.
+void suspension_add_join_clue(struct coroutine *coroutine, struct suspension *suspension);
+
 /// Whether the state is stored straight after a call of yield_value() that has no line, because it
 /// serves several yields.
 bool suspension_is_merged_yield(const struct coroutine *coroutine,

@@ -179,6 +179,7 @@ struct tracer {
     uint32_t scope; ///< of that call if it is inlined, else ASCOPE_NONE
     bool has_called;
     uint32_t store_line;
+    bool has_gone_on; ///< the await did not suspend after all, so the code is the next one's
 };
 
 static struct effect trace_step(struct tracer *tracer, struct machine *machine, uint32_t index)
@@ -196,6 +197,8 @@ static struct effect trace_step(struct tracer *tracer, struct machine *machine, 
     struct passage *passage = &body->passages[index];
     pass_through(tracer->kind == CLUE_RESUME ? &passage->resuming : &passage->suspending,
                  tracer->suspension);
+    if (tracer->has_gone_on)
+        return seen.effect;
 
     struct clue clue = body_locate(body, tracer->kind, index);
     uint64_t address = 0;
@@ -223,6 +226,15 @@ static struct effect trace_step(struct tracer *tracer, struct machine *machine, 
     return seen.effect;
 }
 
+static bool block_stores_state(const struct coroutine *coroutine, const struct flow *flow,
+                               const struct block *block)
+{
+    for (uint32_t i = block->first; i < block->end; i++)
+        if (stores_state(coroutine, flow, i))
+            return true;
+    return false;
+}
+
 /// Follows every path from the instruction after a store, for as long as it stays suspended.
 static void trace_to_return(struct tracer *tracer, const struct machine *start, uint32_t index)
 {
@@ -230,6 +242,7 @@ static void trace_to_return(struct tracer *tracer, const struct machine *start, 
     struct fork {
         struct machine machine;
         uint32_t index;
+        bool has_branched;
     } forks[MOST_FORKS] = {{*start, index}};
     uint32_t entered[LONGEST_TRACE];
     size_t entered_count = 0, steps = 0;
@@ -238,6 +251,8 @@ static void trace_to_return(struct tracer *tracer, const struct machine *start, 
         const struct block *block = &flow->blocks.items[flow->uses[fork.index].block];
         struct effect effect = {0};
         uint32_t i = fork.index;
+        tracer->has_gone_on =
+            fork.has_branched && block_stores_state(tracer->coroutine, flow, block);
         for (; i < block->end && (i == index || !stores_state(tracer->coroutine, flow, i)); i++) {
             effect = trace_step(tracer, &fork.machine, i);
             if (tracer->has_called || ++steps == LONGEST_TRACE)
@@ -254,7 +269,8 @@ static void trace_to_return(struct tracer *tracer, const struct machine *start, 
                 is_open &= entered[k] != next;
             if (is_open) {
                 entered[entered_count++] = next;
-                forks[fork_count++] = (struct fork){fork.machine, first};
+                forks[fork_count++] = (struct fork){
+                    fork.machine, first, fork.has_branched || block->successors.count > 1};
             }
         }
     }

@@ -35,6 +35,7 @@ enum clue_kind {
     CLUE_BLOCK,     ///< a call of the awaiter in the block that DWARF puts the awaiter in
     CLUE_SOURCE,    ///< its place among the awaits in the source file
     CLUE_NEIGHBOUR, ///< code next to the await's own
+    CLUE_JOIN,      ///< the last of the await's own code, where the rest is shared
 };
 
 /// A hint at where the await stands in the source.
@@ -67,6 +68,12 @@ static inline uint32_t store_last_own(const struct state_store *store)
     return lead_in->count == 1
                ? store->instruction
                : store->body->flow->blocks.items[lead_in->blocks[lead_in->count - 1]].end - 1;
+}
+
+/// Where the number is computed, the code before it is the condition's and no await's.
+static inline bool store_has_own_way(const struct state_store *store)
+{
+    return store->body->passages[store_last_own(store)].suspending != SHARED_PASSAGE;
 }
 
 struct suspension {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "target/unpacking.h"
 
+#include <endian.h>
 #include <stdatomic.h>
 #include <zlib.h>
 
@@ -74,6 +75,38 @@ static bool list_sections(struct unpacking *unpacking, Elf *elf)
     return true;
 }
 
+/// The older form has a size after these letters, with its highest byte first.
+static const char gnu_magic[] = "ZLIB";
+
+static uint64_t unpacked_size(Elf_Scn *section, const char *name, const Elf64_Shdr *header)
+{
+    bool is_gnu = text_starts_with(name, ".zdebug_");
+    const Elf_Data *data =
+        is_gnu || header->sh_flags & SHF_COMPRESSED ? elf_rawdata(section, NULL) : NULL;
+    uint64_t size;
+    size_t at = header->sh_flags & SHF_COMPRESSED ? offsetof(Elf64_Chdr, ch_size) : strlen(gnu_magic);
+    if (!data || !data->d_buf || data->d_size < at + sizeof size)
+        return 0;
+    memcpy(&size, (const char *)data->d_buf + at, sizeof size);
+    return header->sh_flags & SHF_COMPRESSED ? size : be64toh(size);
+}
+
+bool elf_unpacks_too_far(Elf *elf)
+{
+    size_t names = 0, file_size = 0;
+    elf_getshdrstrndx(elf, &names);
+    elf_rawfile(elf, &file_size);
+    uint64_t size = 0, packed_size = 0;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        uint64_t own =
+            header ? unpacked_size(section, elf_strptr(elf, names, header->sh_name), header) : 0;
+        size += MIN(own, UINT64_MAX >> 24);
+        packed_size += own ? header->sh_size : 0;
+    }
+    return size > FREE_ALLOWANCE + LARGEST_RATIO * MIN(packed_size, file_size);
+}
+
 static void *unpack_sections(void *job)
 {
     struct unpacking *unpacking = *(struct unpacking **)job;
@@ -96,19 +129,13 @@ static struct ascope_error *unpack(struct module *module, Elf *elf)
 {
     struct arena *arena = &module->program->arena;
     struct unpacking unpacking = {module->path};
+    bool is_too_large = elf_unpacks_too_far(elf);
     bool is_listed = list_sections(&unpacking, elf);
     AUTO_FREE void *items = unpacking.sections.items;
     if (!arena_check(arena, is_listed))
         return error_no_memory();
 
-    uint64_t size = 0, packed_size = 0;
-    size_t file_size = 0;
-    elf_rawfile(elf, &file_size);
-    VECTOR_EACH (section, &unpacking.sections) {
-        size += MIN(section->size, UINT64_MAX >> 24);
-        packed_size += section->packed_size;
-    }
-    if (size > FREE_ALLOWANCE + LARGEST_RATIO * MIN(packed_size, file_size))
+    if (is_too_large)
         return error_format(
             ASCOPE_NO_DEBUG_INFO,
             "if you trust it, run `objcopy --decompress-debug-sections` on it",
@@ -120,6 +147,9 @@ static struct ascope_error *unpack(struct module *module, Elf *elf)
             return error_no_memory();
         }
 
+    uint64_t size = 0;
+    VECTOR_EACH (section, &unpacking.sections)
+        size += section->size;
     // The largest go first. A byte takes some 32 times as long to unpack as to read.
     vector_sort(&unpacking.sections, keyed_compare);
     struct unpacking *jobs[MAX_JOBS];

@@ -10,4 +10,7 @@
 /// following the file's link to a shared one. NULL if there is no DWARF, or after a warning.
 Dwarf *module_begin_dwarf(struct module *module, Elf *elf);
 
+/// Whether a file's compressed sections are past that limit.
+bool elf_unpacks_too_far(Elf *elf);
+
 #endif

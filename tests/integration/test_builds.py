@@ -94,14 +94,24 @@ def test_split_dwarf(start, tmp_path, monkeypatch, dialect_build, version):
     pid = start(program).pid
     assert_whole(pid)
 
+    for option, moved in [("--debug-dir", "flat/deployed.dwo"), ("--sysroot", f"root{dwo}")]:
+        (tmp_path / moved).parent.mkdir(parents=True)
+        dwo.rename(tmp_path / moved)
+        assert_whole(pid, option, tmp_path / moved.partition("/")[0])
+        (tmp_path / moved).rename(dwo)
+
+    package = tmp_path / "depot.dwp"
     # GNU's dwp knows no DWARF 5.
-    tool("dwp" if version == 4 else "llvm-dwp-19", "-e", program, "-o", "depot.dwp", cwd=tmp_path)
-    dwo.unlink()
+    tool("dwp" if version == 4 else "llvm-dwp-19", "-e", program, "-o", package, cwd=tmp_path)
+    dwo.rename(dwo.with_suffix(".kept"))
     with monkeypatch.context() as newer:
         newer.setenv("LD_LIBRARY_PATH", str(newer_libdw(tmp_path)))
         assert_whole(pid)
+        dwo.with_suffix(".kept").rename(dwo)
+        package.rename(package.with_suffix(".kept"))
+        assert_whole(pid)
 
-    program.with_suffix(".dwp").unlink()
+    dwo.unlink()
     assert f"{dwo}, which has split debug info of {program}, is missing" in assert_functions_alone(
         pid
     )

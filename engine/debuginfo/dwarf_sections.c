@@ -33,6 +33,11 @@ struct unpacking {
     atomic_size_t taken;
 };
 
+static void unpacking_deinit(struct unpacking *unpacking)
+{
+    free(unpacking->sections.items);
+}
+
 static void replace_contents(Elf_Scn *section, void *bytes, size_t size)
 {
     // Versions of libdw differ in which of the two they read.
@@ -84,7 +89,8 @@ static uint64_t unpacked_size(Elf_Scn *section, const char *name, const Elf64_Sh
     const Elf_Data *data =
         is_gnu || header->sh_flags & SHF_COMPRESSED ? elf_rawdata(section, NULL) : NULL;
     uint64_t size;
-    size_t at = header->sh_flags & SHF_COMPRESSED ? offsetof(Elf64_Chdr, ch_size) : strlen(gnu_magic);
+    size_t at =
+        header->sh_flags & SHF_COMPRESSED ? offsetof(Elf64_Chdr, ch_size) : strlen(gnu_magic);
     if (!data || !data->d_buf || data->d_size < at + sizeof size)
         return 0;
     memcpy(&size, (const char *)data->d_buf + at, sizeof size);
@@ -128,10 +134,9 @@ static void *unpack_sections(void *job)
 static struct ascope_error *unpack(struct module *module, Elf *elf)
 {
     struct arena *arena = &module->program->arena;
-    struct unpacking unpacking = {module->path};
+    CLEANUP(unpacking_deinit) struct unpacking unpacking = {module->path};
     bool is_too_large = elf_unpacks_too_far(elf);
     bool is_listed = list_sections(&unpacking, elf);
-    AUTO_FREE void *items = unpacking.sections.items;
     if (!arena_check(arena, is_listed))
         return error_no_memory();
 

@@ -22,10 +22,10 @@ bool libdw_reads_packages(void)
 struct search {
     struct module *module;
     uint64_t id;
-    const char *name;        ///< as the skeleton has it
-    char built[PATH_MAX];    ///< where the compiler wrote it
-    char unfit[PATH_MAX];    ///< the first file that was there and would not do
-    char package[PATH_MAX];  ///< where libdw looks for a .dwp file
+    const char *name;       ///< as the skeleton has it
+    char built[PATH_MAX];   ///< where the compiler wrote it
+    char unfit[PATH_MAX];   ///< the first file that was there and would not do
+    char package[PATH_MAX]; ///< where libdw looks for a .dwp file
     struct elf_file found;
 };
 
@@ -75,9 +75,10 @@ __attribute__((format(printf, 3, 4))) static bool try_path(struct search *search
 static bool try_beside(struct search *search, const char *root, const char *neighbour)
 {
     int length = neighbour ? (int)(basename(neighbour) - neighbour) : 0;
-    return neighbour && (try_path(search, root, "%.*s%s", length, neighbour, search->name) ||
-                         try_path(search, root, "%.*s%s", length, neighbour, search->built) ||
-                         try_path(search, root, "%.*s%s", length, neighbour, basename(search->name)));
+    return neighbour &&
+           (try_path(search, root, "%.*s%s", length, neighbour, search->name) ||
+            try_path(search, root, "%.*s%s", length, neighbour, search->built) ||
+            try_path(search, root, "%.*s%s", length, neighbour, basename(search->name)));
 }
 
 static bool try_all(struct search *search)
@@ -156,11 +157,12 @@ static struct ascope_error *explain_absence(const struct search *search, bool ha
                             "libdw %s cannot read %s, which has the split debug info of %s",
                             libdw_version(), search->package, path);
     if (*search->unfit)
-        return error_format(ASCOPE_NO_DEBUG_INFO,
-                            "put the matching .dwo files in a --debug-dir; with GCC, build without "
-                            "-fdebug-types-section",
-                            "%s, which has split debug info of %s, is of another build, or unreadable",
-                            search->unfit, path);
+        return error_format(
+            ASCOPE_NO_DEBUG_INFO,
+            "put the matching .dwo files in a --debug-dir; with GCC, build without "
+            "-fdebug-types-section",
+            "%s, which has split debug info of %s, is of another build, or unreadable",
+            search->unfit, path);
     return error_format(ASCOPE_NO_DEBUG_INFO,
                         "put the .dwo files in a --debug-dir, or a .dwp file beside the program",
                         "%s, which has split debug info of %s, is missing", search->built, path);

@@ -44,17 +44,20 @@ def assert_whole_live_and_dead(subject):
     assert_whole(subject.kernel_core())
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("linking", LINKINGS)
 def test_way_of_linking(start, tmp_path, dialect_build, linking):
     program = link(tmp_path / "depot", *LINKINGS[linking], build=dialect_build)
     assert_whole_live_and_dead(start(program))
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("compiling", COMPILINGS)
 def test_way_of_compiling(start, dialect_build, compiling):
     assert_whole_live_and_dead(start(dialect_build.compile("deployed.cpp", *COMPILINGS[compiling])))
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("linking", ["-static", "-pie"])
 def test_musl(start, tmp_path, dialect_build, linking):
     objects = [compile_object(dialect_build, "-fno-exceptions")]
@@ -74,6 +77,7 @@ def test_compressed_sections(start, tmp_path, dialect_build, method):
     assert_whole(start(program).pid)
 
 
+@pytest.mark.unsanitized
 def test_library_that_is_loaded_late(start, tmp_path, dialect_build):
     library = link(tmp_path / "libdepot.so", "-shared", build=dialect_build)
     assert_whole_live_and_dead(start(dialect_build.compile("late_loader.cpp"), library))
@@ -88,7 +92,7 @@ def link_split(folder, build, version):
     return folder / "depot", folder / "deployed.dwo"
 
 
-@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("version", [pytest.param(4, marks=pytest.mark.unsanitized), 5])
 def test_split_dwarf(start, tmp_path, monkeypatch, dialect_build, version):
     program, dwo = link_split(tmp_path, dialect_build, version)
     pid = start(program).pid
@@ -196,6 +200,7 @@ C_WAYS = {
 }
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("configuration", [GCC_O2, CLANG_O2], ids=str)
 @pytest.mark.parametrize("way", C_WAYS)
 def test_async_c(start, tmp_path, monkeypatch, configuration, way):

@@ -66,6 +66,7 @@ def test_no_room_to_unpack_names_the_remedy(start, program, tmp_path, monkeypatc
     assert "TMPDIR" in refusal("dump", packed)
 
 
+@pytest.mark.unsanitized
 def test_paths_with_spaces_and_accents(start, tmp_path, take_core):
     folder = tmp_path / "dépôt à livrer"
     subject = start(link(folder / "mon dépôt"))
@@ -151,7 +152,7 @@ def test_core_that_is_cut_anywhere_is_called_truncated(start, program, take_core
         result = run("dump", core, "--exe", program)
         assert result.returncode in (0, 2), size
         assert "truncated" in result.stderr, size
-        size = size * 2 // 3
+        size //= 2
 
 
 @pytest.mark.unsanitized

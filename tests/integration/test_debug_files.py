@@ -106,6 +106,7 @@ def test_no_server_is_asked_for_what_is_at_hand(start, program, tmp_path):
         assert select.select([server.listener], [], [], 0)[0] == []
 
 
+@pytest.mark.unsanitized
 def test_server_that_stalls_is_given_up(bare_pid, tmp_path):
     with HeldServer(tmp_path, DEBUGINFOD_TIMEOUT="1") as server:
         result = run("dump", bare_pid, env=server.environment)
@@ -133,6 +134,7 @@ def test_target_runs_while_a_server_is_asked(start, program, tmp_path):
         assert "depot::shift" in reader.communicate(timeout=PATIENCE_SECONDS)[0]
 
 
+@pytest.mark.unsanitized
 def test_a_terminal_shows_that_a_server_is_awaited(bare_pid, tmp_path):
     screen, terminal = pty.openpty()
     with (

@@ -30,6 +30,7 @@ def without_gdb(tmp_path):
     return {"env": {**os.environ, "PATH": str(tmp_path / "no programs")}}
 
 
+@pytest.mark.unsanitized
 def test_machine_alone():
     checks = examine()
     assert {"permissions", "reading memory", "busy threads", "trace", "gdb"} <= checks.keys()
@@ -93,6 +94,7 @@ def test_stripped_program(start, tmp_path, without_gdb, strip, result, verdict):
     assert "\x1b" not in run("doctor", pid, **without_gdb).stdout
 
 
+@pytest.mark.unsanitized
 def test_other_runtimes_are_recognized(start, tmp_path, without_gdb):
     shop, parked = RELEASE.compile(), GCC_O2.lower(ASYNC_SUBJECTS / "parked.c", tmp_path)
     for command, expected in [((shop, "sessions"), "Rust, tokio"), ((parked,), "hooks")]:

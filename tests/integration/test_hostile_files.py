@@ -124,6 +124,7 @@ def test_private_library_is_not_quoted_to_a_core_that_never_had_it(start, tmp_pa
     assert "depot::" not in message
 
 
+@pytest.mark.unsanitized
 def test_nothing_of_the_target_is_run(start, tmp_path):
     """Its library leaves a mark when it is loaded, and its program has a script for gdb."""
     source, mark = tmp_path / "trap.c", tmp_path / "mark"

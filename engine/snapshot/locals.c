@@ -8,12 +8,13 @@ struct local_reader {
     struct value_reader *values;
     FILE *text;              ///< every value, each ending in a zero
     struct word_map layouts; ///< from a state to its frame_locals
+    struct arena scratch;    ///< has those. The program's would grow with each capture
 };
 
 static const frame_locals *layout_of(struct local_reader *reader, const struct frame_state *state)
 {
     frame_locals *layout = word_map_get_pointer(&reader->layouts, (uintptr_t)state);
-    struct arena *scratch = &reader->builder->walker->program.arena;
+    struct arena *scratch = &reader->scratch;
     if (layout || !(layout = arena_allocate(scratch, sizeof *layout)))
         return layout;
     state->type->dialect->list_locals(state, layout);
@@ -85,6 +86,8 @@ void builder_add_locals(struct builder *builder)
     __fsetlocking(reader.text, FSETLOCKING_BYCALLER);
     read_tasks(&reader);
     word_map_deinit(&reader.layouts);
+    arena_check(builder->arena, !reader.scratch.failed);
+    arena_deinit(&reader.scratch);
     bool is_whole = !ferror(reader.text);
     is_whole &= !fclose(reader.text);
     if (!arena_keep(builder->arena, text) || !arena_check(builder->arena, is_whole && text))

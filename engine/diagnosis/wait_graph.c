@@ -158,9 +158,10 @@ static void add_tasks(struct graph_builder *builder)
             needed = are_branches_blocked(snapshot, task, fates);
         }
         graph->nodes.items[i].needed = needed;
-        // A thread in block_on() is about to go on once its task has finished.
-        graph->is_standstill &=
-            needed || (task->state == ASCOPE_TASK_FINISHED && details && details->spawner);
+        // A thread in block_on() is about to go on once its task has finished. A runtime that
+        // records ages records spawners, and such a task has none.
+        graph->is_standstill &= needed || (task->state == ASCOPE_TASK_FINISHED && details &&
+                                           (details->spawner || details->age_ms < 0));
     }
 }
 

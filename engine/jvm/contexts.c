@@ -1,28 +1,17 @@
 /// Each coroutine's CoroutineContext: its name, its dispatcher and the other elements.
 #include "base/text.h"
 #include "jvm/frame_classes.h"
-#include "jvm/java_values.h"
 
 #include <inttypes.h>
 
 enum { MOST_ELEMENTS = 64, LONGEST_NAME = 256, DEEPEST_VIEW = 4 };
-
-struct context_reader {
-    struct jvm_reader *reader;
-    struct java_printer printer;
-    struct word_map names;    ///< from a String to its text
-    struct word_map elements; ///< from an object to a struct element
-    /// Lists of elements, interned: from a list's number and one more element to the next number.
-    struct word_map lists;
-    VECTOR(struct ascope_span) spans; ///< by that number, less one; empty until some task has it
-};
 
 struct element {
     struct ascope_local shown; ///< with no name if it is the library's own business
     bool is_dispatcher;
 };
 
-static const char *dispatcher_name(struct context_reader *contexts, uint32_t dispatcher, int depth)
+static const char *dispatcher_name(struct jvm_reader *reader, uint32_t dispatcher, int depth)
 {
     static const char *const names[][2] = {
         {"kotlinx/coroutines/Unconfined", "Dispatchers.Unconfined"},
@@ -32,8 +21,8 @@ static const char *dispatcher_name(struct context_reader *contexts, uint32_t dis
         {"kotlinx/coroutines/scheduling/UnlimitedIoScheduler", "Dispatchers.IO"},
         {"kotlinx/coroutines/scheduling/DefaultScheduler", "Dispatchers.Default"},
     };
-    struct heap *heap = contexts->reader->heap;
-    struct arena *arena = contexts->printer.arena;
+    struct heap *heap = reader->heap;
+    struct arena *arena = reader->builder.arena;
     const struct heap_class *class = class_of(heap, dispatcher);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (class_extends(class, names[i][0]))
@@ -44,19 +33,19 @@ static const char *dispatcher_name(struct context_reader *contexts, uint32_t dis
     uint32_t viewed = MEMBER(heap, dispatcher, dispatcher);
     int parallelism = (int)NUMBER(heap, dispatcher, parallelism);
     const char *base = class->is_library && viewed && parallelism && depth < DEEPEST_VIEW
-                           ? dispatcher_name(contexts, viewed, depth + 1)
+                           ? dispatcher_name(reader, viewed, depth + 1)
                            : NULL;
     return base ? arena_format(arena, "%s.limitedParallelism(%d)", base, parallelism)
                 : arena_format(arena, "%s@0x%" PRIx64, basename(class->name),
                                object_address(heap, dispatcher));
 }
 
-static struct element describe(struct context_reader *contexts, uint32_t object)
+static struct element describe(struct jvm_reader *reader, uint32_t object)
 {
-    struct heap *heap = contexts->reader->heap;
+    struct heap *heap = reader->heap;
     const struct heap_class *class = class_of(heap, object);
     if (class_extends(class, "kotlinx/coroutines/CoroutineDispatcher"))
-        return (struct element){{"dispatcher", dispatcher_name(contexts, object, 0)}, true};
+        return (struct element){{"dispatcher", dispatcher_name(reader, object, 0)}, true};
     if (!class->depth || class_name_is(class->name, "kotlin/coroutines/EmptyCoroutineContext") ||
         class_name_is(class->name, "kotlinx/coroutines/UndispatchedMarker"))
         return (struct element){0};
@@ -64,51 +53,50 @@ static struct element describe(struct context_reader *contexts, uint32_t object)
     struct java_value content = member_value(heap, object, MEMBER_value);
     content = content.bytes ? content : member_value(heap, object, MEMBER_id);
     return (struct element){
-        {arena_string(contexts->printer.arena, source_name(heap, basename(class->name), NULL)),
-         class->is_library && content.bytes ? java_value_text(&contexts->printer, content)
-                                            : java_object_text(&contexts->printer, object)}};
+        {arena_string(reader->builder.arena, source_name(heap, basename(class->name), NULL)),
+         class->is_library && content.bytes ? java_value_text(&reader->printer, content)
+                                            : java_object_text(&reader->printer, object)}};
 }
 
 /// NULL if it is not to be shown.
-static const struct element *find_element(struct context_reader *contexts, uint32_t object)
+static const struct element *find_element(struct jvm_reader *reader, uint32_t object)
 {
-    struct element *element = word_map_get_pointer(&contexts->elements, object);
-    if (!element && (element = arena_allocate(&contexts->reader->heap->arena, sizeof *element))) {
-        *element = describe(contexts, object);
-        reader_check(contexts->reader,
-                     word_map_set(&contexts->elements, object, (uintptr_t)element));
+    struct element *element = word_map_get_pointer(&reader->contexts.elements, object);
+    if (!element && (element = arena_allocate(&reader->heap->arena, sizeof *element))) {
+        *element = describe(reader, object);
+        reader_check(reader, word_map_set(&reader->contexts.elements, object, (uintptr_t)element));
     }
     return element && element->shown.name && element->shown.value ? element : NULL;
 }
 
-static const char *find_name(struct context_reader *contexts, uint32_t string)
+static const char *find_name(struct jvm_reader *reader, uint32_t string)
 {
-    const char *name = word_map_get_pointer(&contexts->names, string);
+    const char *name = word_map_get_pointer(&reader->contexts.names, string);
     if (!name) {
         char text[LONGEST_NAME];
-        string_copy(contexts->reader->heap, string, text, sizeof text);
-        name = arena_string(contexts->printer.arena, text);
-        reader_check(contexts->reader,
-                     name && word_map_set(&contexts->names, string, (uintptr_t)name));
+        string_copy(reader->heap, string, text, sizeof text);
+        name = arena_string(reader->builder.arena, text);
+        reader_check(reader,
+                     name && word_map_set(&reader->contexts.names, string, (uintptr_t)name));
     }
     return name;
 }
 
 /// 0 if out of memory.
-static uint64_t extend_list(struct context_reader *contexts, uint64_t list, uint32_t object)
+static uint64_t extend_list(struct jvm_reader *reader, uint64_t list, uint32_t object)
 {
     uint64_t key = list << 32 | object;
-    if (!word_map_get(&contexts->lists, key))
-        reader_check(contexts->reader,
-                     vector_append(&contexts->spans) &&
-                         word_map_set(&contexts->lists, key, contexts->spans.count));
-    return word_map_get(&contexts->lists, key);
+    if (!word_map_get(&reader->contexts.lists, key))
+        reader_check(reader,
+                     vector_append(&reader->contexts.spans) &&
+                         word_map_set(&reader->contexts.lists, key, reader->contexts.spans.count));
+    return word_map_get(&reader->contexts.lists, key);
 }
 
-static void add_context(struct context_reader *contexts, struct coroutine *coroutine,
-                        struct ascope_task_details *details)
+void reader_add_context(struct jvm_reader *reader, uint32_t index)
 {
-    struct jvm_reader *reader = contexts->reader;
+    struct coroutine *coroutine = &reader->coroutines.items[index];
+    struct ascope_task_details *details = &reader->details[index];
     struct heap *heap = reader->heap;
     uint32_t context = MEMBER(heap, coroutine->leaf, context);
     if (!context && coroutine->frames.count)
@@ -121,33 +109,28 @@ static void add_context(struct context_reader *contexts, struct coroutine *corou
         uint32_t object = is_pair ? MEMBER(heap, context, element) : context;
         context = is_pair ? MEMBER(heap, context, left) : 0;
         if (role_of(heap, object) == ROLE_COROUTINE_NAME) {
-            details->name = find_name(contexts, MEMBER(heap, object, name));
-        } else if (!is_job(heap, object) && (elements[count] = find_element(contexts, object))) {
+            details->name = find_name(reader, MEMBER(heap, object, name));
+        } else if (!is_job(heap, object) && (elements[count] = find_element(reader, object))) {
             coroutine->dispatcher =
                 elements[count++]->is_dispatcher ? object : coroutine->dispatcher;
-            list = extend_list(contexts, list, object);
+            list = extend_list(reader, list, object);
         }
     }
     if (!list)
         return;
-    struct ascope_span *span = &contexts->spans.items[list - 1];
+    struct ascope_span *span = &reader->contexts.spans.items[list - 1];
     if (!span->count) {
-        *span = (struct ascope_span){reader->context_values.count, count};
+        *span = (struct ascope_span){reader->contexts.values.count, count};
         for (size_t i = 0; i < count; i++)
-            reader_check(reader, vector_push(&reader->context_values, elements[i]->shown));
+            reader_check(reader, vector_push(&reader->contexts.values, elements[i]->shown));
     }
     details->context = *span;
 }
 
-void reader_add_contexts(struct jvm_reader *reader)
+void contexts_deinit(struct contexts *contexts)
 {
-    struct context_reader contexts = {reader};
-    java_printer_init(&contexts.printer, reader->heap, reader->builder.arena);
-    for (size_t i = 0; i < reader->coroutines.count; i++)
-        add_context(&contexts, &reader->coroutines.items[i], &reader->details[i]);
-    java_printer_deinit(&contexts.printer);
-    word_map_deinit(&contexts.names);
-    word_map_deinit(&contexts.elements);
-    word_map_deinit(&contexts.lists);
-    free(contexts.spans.items);
+    word_map_deinit(&contexts->names);
+    word_map_deinit(&contexts->elements);
+    word_map_deinit(&contexts->lists);
+    free(contexts->spans.items);
 }

@@ -44,7 +44,7 @@ struct coroutine *reader_claim(struct jvm_reader *reader, uint32_t leaf,
     struct heap *heap = reader->heap;
     uint32_t id = reader->coroutines.count + 1, *owners = reader->owners;
     struct coroutine found = {leaf, .frames.first = reader->chains.count, .state = state};
-    if (!leaf || owners[leaf])
+    if (!leaf || owners[leaf] || id > reader->most_tasks || reader->builder.arena->failed)
         return NULL;
     bool is_alive = true;
     for (uint32_t at = leaf; at && is_alive; at = next_link(heap, at)) {
@@ -75,6 +75,12 @@ struct coroutine *reader_claim(struct jvm_reader *reader, uint32_t leaf,
     return NULL;
 }
 
+static void add_coroutine(struct jvm_reader *reader, uint32_t leaf, enum ascope_task_state state)
+{
+    if (reader_claim(reader, leaf, state))
+        reader_add_task(reader);
+}
+
 static bool has_suspended(struct heap *heap, uint32_t cancellable)
 {
     return (HAS_MEMBER(heap, cancellable, decision) ? NUMBER(heap, cancellable, decision)
@@ -89,16 +95,16 @@ static void find_waiting(struct jvm_reader *reader)
         enum role state = role_of(heap, MEMBER(heap, *cancellable, state));
         if ((state == ROLE_PENDING || state == ROLE_CHANNEL_SEGMENT || state == ROLE_SELECT) &&
             has_suspended(heap, *cancellable))
-            reader_claim(reader, *cancellable, ASCOPE_TASK_WAITING);
+            add_coroutine(reader, *cancellable, ASCOPE_TASK_WAITING);
     }
     VECTOR_EACH (callback, &heap->listed[ROLE_CALLBACK])
         if (string_equals(heap, MEMBER(heap, MEMBER(heap, *callback, result), name),
                           "COROUTINE_SUSPENDED"))
-            reader_claim(reader, *callback, ASCOPE_TASK_WAITING);
+            add_coroutine(reader, *callback, ASCOPE_TASK_WAITING);
     for (enum role role = ROLE_COROUTINE; role <= ROLE_TIMEOUT; role++)
         VECTOR_EACH (job, &heap->listed[role])
             if (!reader->owners[*job] && job_is_completing(heap, *job))
-                reader_claim(reader, *job, ASCOPE_TASK_WAITING);
+                add_coroutine(reader, *job, ASCOPE_TASK_WAITING);
 }
 
 static void claim_queued(struct jvm_reader *reader, uint32_t item)
@@ -106,7 +112,7 @@ static void claim_queued(struct jvm_reader *reader, uint32_t item)
     struct heap *heap = reader->heap;
     uint32_t task = role_of(heap, item) == ROLE_CANCELLABLE ? item : MEMBER(heap, item, block);
     if (role_of(heap, task) == ROLE_CANCELLABLE && has_suspended(heap, task))
-        reader_claim(reader, task, ASCOPE_TASK_READY);
+        add_coroutine(reader, task, ASCOPE_TASK_READY);
 }
 
 /// A dispatched continuation has its result until it runs. A cancellable one keeps it after that
@@ -117,7 +123,7 @@ static void find_ready(struct jvm_reader *reader)
     VECTOR_EACH (dispatched, &heap->listed[ROLE_DISPATCHED])
         if (!reader->owners[*dispatched] && HAS_MEMBER(heap, *dispatched, state) &&
             role_of(heap, MEMBER(heap, *dispatched, state)) != ROLE_SYMBOL)
-            reader_claim(reader, *dispatched, ASCOPE_TASK_READY);
+            add_coroutine(reader, *dispatched, ASCOPE_TASK_READY);
     size_t items_left = heap->size; // in case a damaged dump has one array many times
     VECTOR_EACH (queue, &heap->listed[ROLE_RUN_QUEUE]) {
         uint32_t content =
@@ -196,6 +202,7 @@ static void find_the_rest(struct jvm_reader *reader)
         cut_at_fork(reader, found, &callees);
         if (!found->inner_job && role_of(heap, found->root) != ROLE_MAIN)
             found->marks |= ASCOPE_MARK_UNVERIFIED;
+        reader_add_task(reader);
     }
 }
 
@@ -203,8 +210,8 @@ static void find_the_rest(struct jvm_reader *reader)
 static void find_builders(struct jvm_reader *reader, enum role role, enum member_name leaf)
 {
     VECTOR_EACH (root, &reader->heap->listed[role]) {
-        reader_claim(reader, value_object(reader->heap, member_value(reader->heap, *root, leaf)),
-                     ASCOPE_TASK_SUSPENDED);
+        add_coroutine(reader, value_object(reader->heap, member_value(reader->heap, *root, leaf)),
+                      ASCOPE_TASK_SUSPENDED);
         reader->owners[*root] = reader->owners[*root] ? reader->owners[*root] : STALE;
     }
 }

@@ -111,16 +111,6 @@ bool class_extends(const struct heap_class *class, const char *name)
     return class;
 }
 
-static struct java_array array_elements(const struct heap *heap, uint32_t object)
-{
-    const uint8_t *record = object_record(heap, object), *count = record + 1 + heap->id_size + 4;
-    if (*record == RECORD_OBJECT_ARRAY)
-        return (struct java_array){{count + 4 + heap->id_size, JAVA_OBJECT}, load_big(count, 4)};
-    if (*record == RECORD_PRIMITIVE_ARRAY)
-        return (struct java_array){{count + 5, count[4]}, load_big(count, 4)};
-    return (struct java_array){0};
-}
-
 struct java_array object_elements(struct heap *heap, uint32_t object)
 {
     if (role_of(heap, object) != ROLE_LIST)

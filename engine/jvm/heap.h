@@ -52,13 +52,16 @@ struct heap_class {
     uint32_t depth;                    ///< 1 with no ancestor; 0 if its instances cannot be read
     struct shape shape;
     bool is_library;
+    bool has_instances;
     bool has_listed; ///< some instance of it is listed
 
     // Made when first needed.
     const struct heap_field *members; ///< by enum member_name
-    const uint32_t *references;       ///< the places of the strong ones, up to a 0
-    const struct class_file *file;    ///< see class_path_find()
+    const uint32_t *references;       ///< the places of the strong ones
+    uint32_t reference_count;
+    const struct class_file *file; ///< see class_path_find()
     bool is_file_sought;
+    uint32_t job_site;               ///< plus one; see tasks.c
     struct frame_class *frame_class; ///< see frame_class_of()
 };
 
@@ -201,6 +204,17 @@ struct java_array {
     struct java_value first;
     uint32_t count;
 };
+
+/// Empty for what is no array.
+static inline struct java_array array_elements(const struct heap *heap, uint32_t object)
+{
+    const uint8_t *record = object_record(heap, object), *count = record + 1 + heap->id_size + 4;
+    if (*record == RECORD_OBJECT_ARRAY)
+        return (struct java_array){{count + 4 + heap->id_size, JAVA_OBJECT}, load_big(count, 4)};
+    if (*record == RECORD_PRIMITIVE_ARRAY)
+        return (struct java_array){{count + 5, count[4]}, load_big(count, 4)};
+    return (struct java_array){0};
+}
 
 /// The elements of an array, an atomic array or an ArrayList.
 struct java_array object_elements(struct heap *heap, uint32_t object);

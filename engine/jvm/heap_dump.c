@@ -97,33 +97,36 @@ static void build(struct heap *heap, const struct source_file *file,
                   const struct ascope_capture_options *options, struct stored_snapshot *stored)
 {
     void (*const stages[])(struct jvm_reader *) = {
-        reader_find_running, reader_find_suspended,
-        reader_add_tasks,    reader_add_contexts,
-        reader_add_threads,  reader_add_waits,
-        reader_add_holds,    options->locals ? reader_add_locals : NULL,
+        reader_make_room,      reader_find_running,
+        reader_find_suspended, reader_add_spawners,
+        reader_add_threads,    reader_add_waits,
+        reader_add_holders,    options->locals ? reader_add_locals : NULL,
     };
     struct arena *arena = &stored->arena;
     AUTO_FREE uint32_t *owners = allocate_array(heap->index.count, sizeof *owners);
     struct jvm_reader reader = {heap, options, .builder.arena = arena, .owners = owners};
     class_path_init(&reader.class_path, heap, file->options);
+    java_printer_init(&reader.printer, heap, arena);
     arena_check(arena, owners);
     for (size_t i = 0; i < COUNT_OF(stages) && stages[i] && !arena->failed && !heap->arena.failed;
          i++)
         stages[i](&reader);
 
-    arena_adopt(arena, &reader.context_values);
+    arena_adopt(arena, &reader.contexts.values);
     stored->snapshot = (struct ascope_snapshot){
         .program = program_name(heap, file->path, arena),
         .is_heap_dump = true,
         .is_time_estimated = reader.builder.is_time_estimated,
         .is_one_instant = true,
         .taken_at_ms = (int64_t)(heap->time_ms & INT64_MAX),
-        .context_values = reader.context_values.items,
-        .context_value_count = reader.context_values.count,
+        .context_values = reader.contexts.values.items,
+        .context_value_count = reader.contexts.values.count,
     };
     add_warnings(&reader, &stored->snapshot);
     builder_hand_over(&reader.builder, stored);
     class_path_deinit(&reader.class_path);
+    java_printer_deinit(&reader.printer);
+    contexts_deinit(&reader.contexts);
     word_map_deinit(&reader.class_by_name);
     free(reader.coroutines.items);
     free(reader.chains.items);

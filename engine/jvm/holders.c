@@ -47,7 +47,7 @@ static uint32_t guarded_object(struct heap *heap, uint32_t frame, const struct g
     return object;
 }
 
-static void add_guards(struct jvm_reader *reader, uint32_t index)
+void reader_add_guards(struct jvm_reader *reader, uint32_t index)
 {
     struct heap *heap = reader->heap;
     const struct coroutine *coroutine = &reader->coroutines.items[index];
@@ -176,12 +176,8 @@ static void name_resources(struct jvm_reader *reader)
     word_map_deinit(&namer.names);
 }
 
-void reader_add_holds(struct jvm_reader *reader)
+void reader_add_holders(struct jvm_reader *reader)
 {
-    struct heap *heap = reader->heap;
-    bool has_locks = heap->listed[ROLE_MUTEX].count || heap->listed[ROLE_SEMAPHORE].count;
-    for (uint32_t i = 0; has_locks && i < reader->coroutines.count; i++)
-        add_guards(reader, i);
     add_owners(reader);
     builder_sort_holds(&reader->builder);
     settle_resources(reader);

@@ -205,9 +205,11 @@ static void place_objects(struct heap *heap, struct byte_reader input)
         uint64_t class = 0;
         if (*record == RECORD_INSTANCE) {
             class = word_map_get(&heap->class_by_id, load_big(record + 5 + id_size, id_size));
-            const struct heap_class *own = &heap->classes.items[class];
+            struct heap_class *own = &heap->classes.items[class];
             if (!own->depth || own->size != load_big(record + 5 + 2 * id_size, 4))
                 class = 0;
+            else
+                own->has_instances = true;
         }
         heap->objects[object] = (uint64_t)(record - heap->bytes) << CLASS_BITS | class;
     }

@@ -1,11 +1,9 @@
 /// The variables that frames keep, under their names in the source.
 #include "base/text.h"
 #include "jvm/frame_classes.h"
-#include "jvm/java_values.h"
 
 struct local_reader {
     struct jvm_reader *reader;
-    struct java_printer printer;
     struct word_map names; ///< from the compiler's to the snapshot's, which is empty for none
 };
 
@@ -46,7 +44,8 @@ static void add_locals(struct local_reader *locals, uint32_t frame, bool is_runn
     VECTOR_EACH (field, &class_of(heap, frame)->fields) {
         struct ascope_local *local = add_local(locals, heap_name(heap, field->name), true);
         if (local)
-            local->value = java_value_text(&locals->printer, field_value(heap, frame, field));
+            local->value =
+                java_value_text(&locals->reader->printer, field_value(heap, frame, field));
     }
     const struct suspension *suspension =
         is_running ? NULL : frame_suspension(locals->reader, frame);
@@ -58,7 +57,7 @@ static void add_locals(struct local_reader *locals, uint32_t frame, bool is_runn
         if (local)
             local->value = spill->is_cleared && !value_object(heap, value)
                                ? "<optimized out>"
-                               : java_value_text(&locals->printer, value);
+                               : java_value_text(&locals->reader->printer, value);
     }
 }
 
@@ -66,7 +65,6 @@ void reader_add_locals(struct jvm_reader *reader)
 {
     struct builder *builder = &reader->builder;
     struct local_reader locals = {reader};
-    java_printer_init(&locals.printer, reader->heap, builder->arena);
     VECTOR_EACH (task, &builder->tasks) {
         if (reader->options->locals_task && reader->options->locals_task != task->id)
             continue;
@@ -79,6 +77,5 @@ void reader_add_locals(struct jvm_reader *reader)
             frame->local_count = MIN(builder->locals.count - frame->first_local, UINT16_MAX);
         }
     }
-    java_printer_deinit(&locals.printer);
     word_map_deinit(&locals.names);
 }

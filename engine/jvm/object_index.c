@@ -28,7 +28,7 @@ bool object_index_finish(struct object_index *index)
     VECTOR_EACH (place, &order) {
         for (size_t i = 0; i < INDEX_CHUNK_WORDS; i++) {
             place->chunk->words[i].before = index->count;
-            index->count += __builtin_popcountll(place->chunk->words[i].bits);
+            index->count += count_bits(place->chunk->words[i].bits);
         }
     }
     return true;

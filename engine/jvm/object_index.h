@@ -50,6 +50,15 @@ static inline bool object_index_add(struct object_index *index, uint64_t id)
     return true;
 }
 
+/// The compiler's own is a call, on a processor that may lack the instruction.
+static inline uint64_t count_bits(uint64_t bits)
+{
+    const uint64_t bytes = UINT64_MAX / 0xff;
+    bits -= bits >> 1 & 0x55 * bytes;
+    bits = (bits & 0x33 * bytes) + (bits >> 2 & 0x33 * bytes);
+    return ((bits + (bits >> 4)) & 0x0f * bytes) * bytes >> 56;
+}
+
 /// 0 for an id that was not added.
 static inline uint32_t object_index_find(const struct object_index *index, uint64_t id)
 {
@@ -58,7 +67,7 @@ static inline uint32_t object_index_find(const struct object_index *index, uint6
     if (!chunk)
         return 0;
     struct index_word word = index->chunks.items[chunk - 1].words[slot / 64 % INDEX_CHUNK_WORDS];
-    return word.bits & bit ? word.before + __builtin_popcountll(word.bits & (bit - 1)) + 1 : 0;
+    return word.bits & bit ? word.before + count_bits(word.bits & (bit - 1)) + 1 : 0;
 }
 
 #endif

@@ -44,7 +44,6 @@ enum role {
     ROLE_COROUTINE_NAME,
     ROLE_COMPLETED, ///< what a frame has in place of its dispatcher once it has returned
     ROLE_MAIN,      ///< what a suspending main() returns to
-    ROLE_SELECT,
     ROLE_CHANNEL,
 
     /// The instances of those that follow are listed.
@@ -65,6 +64,7 @@ enum role {
     ROLE_SEMAPHORE,
     ROLE_MUTEX,
     ROLE_SHARED_FLOW,
+    ROLE_SELECT,
     ROLE_EMITTER, ///< waits for room in a shared flow
     ROLE_TIMER,
     ROLE_TIMER_QUEUE,

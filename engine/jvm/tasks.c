@@ -15,21 +15,18 @@ uint32_t reader_add_frame(struct jvm_reader *reader, uint64_t address, uint32_t 
 }
 
 /// A job with no frame left is shown by its class.
-static uint32_t job_site(struct jvm_reader *reader, uint32_t job, struct word_map *sites)
+static uint32_t job_site(struct jvm_reader *reader, uint32_t job)
 {
-    const struct heap_class *class = class_of(reader->heap, job);
-    uint64_t site = word_map_get(sites, (uintptr_t) class);
-    if (!site) {
-        site = 1 + builder_site(&reader->builder,
-                                (struct ascope_site){source_name(reader->heap, class->name, NULL),
-                                                     .state = ASCOPE_NONE, .library = true});
-        reader_check(reader, word_map_set(sites, (uintptr_t) class, site));
-    }
-    return site - 1;
+    struct heap_class *class = class_of(reader->heap, job);
+    if (!class->job_site)
+        class->job_site =
+            1 + builder_site(&reader->builder,
+                             (struct ascope_site){source_name(reader->heap, class->name, NULL),
+                                                  .state = ASCOPE_NONE, .library = true});
+    return class->job_site - 1;
 }
 
-static void add_frames(struct jvm_reader *reader, const struct coroutine *coroutine,
-                       struct word_map *job_sites)
+static void add_frames(struct jvm_reader *reader, const struct coroutine *coroutine)
 {
     struct heap *heap = reader->heap;
     const struct java_activation *activation =
@@ -49,53 +46,57 @@ static void add_frames(struct jvm_reader *reader, const struct coroutine *corout
         reader_add_activation(reader, activation, running, parent);
     else if (!coroutine->frames.count)
         reader_add_frame(reader, object_address(heap, coroutine->root),
-                         job_site(reader, coroutine->root, job_sites), ASCOPE_NONE);
+                         job_site(reader, coroutine->root), ASCOPE_NONE);
 }
 
-/// The nearest ancestor that is part of a task: a scope's own job is not.
-static uint32_t find_spawner(struct jvm_reader *reader, uint32_t job)
+void reader_make_room(struct jvm_reader *reader)
 {
-    enum { MOST_PLAIN_JOBS = 64 };
-    for (int i = 0; i < MOST_PLAIN_JOBS && (job = job_parent(reader->heap, job)); i++)
-        if (owner_of(reader, job))
-            return owner_of(reader, job);
-    return 0;
+    // Each coroutine has a frame or a job of its own. Room that is not used costs nothing.
+    size_t most = 0;
+    for (enum role role = ROLE_FRAME; role <= ROLE_JOB; role++)
+        most += reader->heap->listed[role].count;
+    struct ascope_task_details *details = allocate_array(most, sizeof *details);
+    if (reader_check(reader, details) && arena_keep(reader->builder.arena, details))
+        reader->details = details;
+    reader->most_tasks = most;
+    reader_check(reader, vector_reserve(&reader->builder.tasks, most) &&
+                             vector_reserve(&reader->builder.frames, most) &&
+                             vector_reserve(&reader->coroutines, most));
 }
 
-void reader_add_tasks(struct jvm_reader *reader)
+void reader_add_task(struct jvm_reader *reader)
 {
     struct builder *builder = &reader->builder;
-    size_t count = reader->coroutines.count;
-    struct ascope_task_details *details = allocate_array(count, sizeof *details);
-    if (!reader_check(reader, details) || !arena_keep(builder->arena, details) ||
-        !reader_check(reader, vector_reserve(&builder->tasks, count) &&
-                                  vector_reserve(&builder->frames, reader->chains.count + 1024)))
+    uint32_t index = reader->coroutines.count - 1, first = builder->frames.count;
+    struct coroutine *coroutine = &reader->coroutines.items[index];
+    add_frames(reader, coroutine);
+    if (builder->arena->failed)
         return;
-    reader->details = details;
-    CLEANUP(word_map_deinit) struct word_map job_sites = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        const struct coroutine *coroutine = &reader->coroutines.items[i];
-        bool has_job = is_job(reader->heap, coroutine->root);
-        uint32_t record =
-            has_job || !coroutine->frames.count
-                ? coroutine->root
-                : reader->chains.items[coroutine->frames.first + coroutine->frames.count - 1];
-        details[i].record = object_address(reader->heap, record);
-        details[i].age_ms = -1;
-        details[i].spawner = has_job ? find_spawner(reader, coroutine->root) : 0;
-        details[i].spawn_site = details[i].queue = ASCOPE_NONE;
+    builder->frames.items[first].marks = coroutine->marks;
+    struct ascope_task_details *details = &reader->details[index];
+    bool has_job = is_job(reader->heap, coroutine->root);
+    coroutine->parent_job = has_job ? job_parent(reader->heap, coroutine->root) : 0;
+    details->record = has_job ? object_address(reader->heap, coroutine->root)
+                              : builder->frames.items[first].address;
+    details->age_ms = -1;
+    details->spawn_site = details->queue = ASCOPE_NONE;
+    uint32_t thread = coroutine->activation
+                          ? reader->activations.items[coroutine->activation - 1].thread
+                          : ASCOPE_NONE;
+    builder->tasks.items[builder->tasks.count++] = (struct ascope_task){
+        index + 1, {first, builder->frames.count - first}, coroutine->state, thread, details};
+    reader_add_context(reader, index);
+    reader_add_guards(reader, index);
+}
 
-        uint32_t first = builder->frames.count;
-        add_frames(reader, coroutine, &job_sites);
-        if (builder->arena->failed)
-            return;
-        builder->frames.items[first].marks = coroutine->marks;
-        builder->tasks.items[builder->tasks.count++] = (struct ascope_task){
-            i + 1,
-            {first, builder->frames.count - first},
-            coroutine->state,
-            coroutine->activation ? reader->activations.items[coroutine->activation - 1].thread
-                                  : ASCOPE_NONE,
-            &details[i]};
+/// The nearest ancestor that is part of a task, which the job of a CoroutineScope() is not.
+void reader_add_spawners(struct jvm_reader *reader)
+{
+    enum { MOST_PLAIN_JOBS = 64 };
+    for (size_t i = 0; i < reader->coroutines.count; i++) {
+        uint32_t job = reader->coroutines.items[i].parent_job;
+        for (int j = 0; j < MOST_PLAIN_JOBS && job && !owner_of(reader, job); j++)
+            job = job_parent(reader->heap, job);
+        reader->details[i].spawner = owner_of(reader, job);
     }
 }

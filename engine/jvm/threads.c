@@ -100,6 +100,7 @@ static void find_activations(struct jvm_reader *reader, const struct java_thread
                                              {thread - heap->threads.items, depth - is_relay,
                                               innermost, frame != 0})))
             coroutine->activation = reader->activations.count;
+        reader_add_task(reader);
         innermost = depth + 1;
     }
 }

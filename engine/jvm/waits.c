@@ -130,7 +130,10 @@ static void find_joins(struct wait_finder *finder)
         if (task)
             add_join(finder, task, MEMBER(heap, *node, job), !HAS_MEMBER(heap, *node, select));
     }
-    for (enum role role = ROLE_COROUTINE; role <= ROLE_JOB; role++) {
+    bool has_parents = false;
+    VECTOR_EACH (coroutine, &finder->reader->coroutines)
+        has_parents |= is_job(heap, coroutine->leaf);
+    for (enum role role = ROLE_COROUTINE; has_parents && role <= ROLE_JOB; role++) {
         VECTOR_EACH (child, &heap->listed[role]) {
             uint32_t parent = job_parent(heap, *child), task = owner_of(finder->reader, parent);
             if (task && finder->reader->coroutines.items[task - 1].leaf == parent)
@@ -213,7 +216,9 @@ static void emit_waits(struct wait_finder *finder, uint32_t index, const struct 
     details->waits.first = finder->reader->builder.waits.count;
     for (size_t i = 0; i < count; i++)
         emit(finder, waits[i].kind, waits[i].value);
-    uint32_t handler = is_cancellable ? MEMBER(heap, coroutine->leaf, state) : 0;
+    uint32_t handler = is_cancellable && heap->listed[ROLE_SELECT].count
+                           ? MEMBER(heap, coroutine->leaf, state)
+                           : 0;
     if (!count || (role_of(heap, handler) == ROLE_SELECT &&
                    object_elements(heap, MEMBER(heap, handler, clauses)).count > count))
         emit(finder, ASCOPE_WAIT_REASON,

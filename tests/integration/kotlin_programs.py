@@ -16,8 +16,7 @@ from toolchains import BUILT_SUBJECTS, CONDA_ENVIRONMENTS, SUBJECTS, require_fil
 SOURCES = sorted((SUBJECTS / "kotlin").glob("*.kt"))
 # The variables name other versions to test with.
 KOTLIN = Path(os.environ.get("KOTLIN_HOME") or CONDA_ENVIRONMENTS / "kotlin/libexec/kotlin")
-COMPILING_JDK = CONDA_ENVIRONMENTS / "kotlin/lib/jvm"
-JDK = Path(os.environ.get("SUBJECT_JDK") or COMPILING_JDK)
+JDK = Path(os.environ.get("SUBJECT_JDK") or CONDA_ENVIRONMENTS / "kotlin/lib/jvm")
 COROUTINES = Path(
     os.environ.get("COROUTINES_JAR") or KOTLIN / "lib/kotlinx-coroutines-core-jvm.jar"
 )
@@ -38,10 +37,7 @@ def compiled_jar() -> Path:
         if not jar.exists():
             partial = jar.with_name("partial.jar")
             flags = [*(f"-J{flag}" for flag in QUICK_START), "-nowarn", "-cp", str(COROUTINES)]
-            environment = {
-                **os.environ,
-                "JAVA_HOME": os.environ.get("KOTLINC_JDK", str(COMPILING_JDK)),
-            }
+            environment = {**os.environ, "JAVA_HOME": str(JDK)}
             subprocess.run([compiler, *flags, *SOURCES, "-d", partial], check=True, env=environment)
             partial.rename(jar)
     return jar

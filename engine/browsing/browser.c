@@ -16,6 +16,7 @@ struct ascope_browser *ascope_browser_create(const struct ascope_browser_options
     browser->options = *options;
     browser->canvas.is_ascii = options->is_ascii;
     browser->place.detail_row = SIZE_MAX;
+    browser->detail.width = LINE_SIZE;
     return browser;
 }
 

@@ -1,6 +1,7 @@
 #include "browsing/detail.h"
 
 enum { MOST_LINES = 1000, MOST_STACK_LINES = 300, LAST_LINES = 20, NARROWEST_PROSE = 20 };
+enum { NARROWEST_FUNCTION = 8, LINK_WIDTH = 2 };
 
 void detail_start(struct detail *detail, struct ascope_scene *scene,
                   const struct ascope_query *query)
@@ -51,9 +52,17 @@ void detail_end_at(struct detail *detail, struct detail_line *line, const char *
         return;
     line->site = site;
     line_add(&line->text, ASCOPE_INK_QUIET, preposition);
-    phrase_function(&line->text, detail->scene, site);
-    line_add(&line->text, ASCOPE_INK_PLAIN, " ");
-    phrase_place(&line->text, detail->scene, site);
+    // On a narrow screen the function gives way to the place.
+    struct line function = {0}, place = {0};
+    phrase_function(&function, detail->scene, site);
+    phrase_place(&place, detail->scene, site);
+    int room = detail->width - line_width(&line->text) - line_width(&place) - 1 - LINK_WIDTH;
+    if (!place.length || room >= MIN(NARROWEST_FUNCTION, line_width(&function))) {
+        line_keep_end(&function, MAX(room, NARROWEST_FUNCTION));
+        line_add_line(&line->text, &function);
+        line_add(&line->text, ASCOPE_INK_PLAIN, " ");
+    }
+    line_add_line(&line->text, &place);
 }
 
 static void list_path(struct detail *detail, uint32_t leaf, bool keeps_libraries)
@@ -77,6 +86,7 @@ static void add_frame(struct detail *detail, uint32_t index, int width, bool is_
     struct detail_line *line = detail_add(detail, ASCOPE_INK_PLAIN, "");
     line->site = frame->site;
     phrase_function(&line->text, scene, frame->site);
+    line_keep_end(&line->text, width);
     line_pad(&line->text, width);
     line_add(&line->text, ASCOPE_INK_PLAIN, "  ");
     phrase_place(&line->text, scene, frame->site);
@@ -106,11 +116,13 @@ void detail_add_stack(struct detail *detail, uint32_t leaf, bool has_locals)
                   snapshot->sites[snapshot->frames[shown].site].library);
     const uint32_t *frames = writer->path.items;
     size_t count = writer->path.count;
-    int width = 0;
-    for (size_t i = 0; i < MIN(count, MOST_STACK_LINES); i++) {
-        int own = text_site(writer, snapshot->frames[frames[i]].site)->width;
-        width = own <= detail->width * 2 / 3 ? MAX(width, own) : width;
+    int width = 0, place_width = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct site_text *text = text_site(writer, snapshot->frames[frames[i]].site);
+        width = MAX(width, text->width);
+        place_width = MAX(place_width, (int)strlen(text->place));
     }
+    width = MIN(width, MAX(detail->width - 2 - place_width, detail->width / 2));
     for (size_t i = 0, lines = 0; i < count;) {
         if (lines >= MOST_STACK_LINES && count - i > LAST_LINES) {
             line_add_count(&detail_add(detail, ASCOPE_INK_QUIET, "… ")->text, ASCOPE_INK_QUIET,

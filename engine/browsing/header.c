@@ -145,8 +145,10 @@ static void name_tab(const struct ascope_browser *browser, enum view_id view, bo
     if (is_brief && !is_current)
         return;
     line_format(line, ink, "%s ", views[view]->name);
-    if (findings)
-        line_format(line, ink, "(%zu) ", findings);
+    if (findings && browser->scene->snapshot->finding_count)
+        line_format(line, ink, "(%zu) ", browser->scene->snapshot->finding_count);
+    else if (findings)
+        line_add(line, ink, "(!) ");
 }
 
 void draw_tabs(struct ascope_browser *browser, struct area *area)

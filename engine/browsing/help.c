@@ -11,7 +11,7 @@ static const char *const help[][2] = {
     {"w", "Follow the wait: to its resource, and on to the holder"},
     {"Esc", "Go back, or clear the filter"},
     {"d", "Into the detail and out, also in the tree and the flame"},
-    {"/", "Filter by function, file, wait, state, name or id; !text excludes"},
+    {"/", "Filter by function, file, wait, name or id; !text excludes"},
     {"o, r", "Sort tasks by the next column; reverse the order"},
     {"v", "Show the task's locals"},
     {"f", "Show library frames"},

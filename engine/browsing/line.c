@@ -120,10 +120,28 @@ int line_width(const struct line *line)
     return width;
 }
 
+void line_keep_end(struct line *line, int width)
+{
+    int excess = line_width(line) - width;
+    if (excess <= 0)
+        return;
+    uint32_t at = 0;
+    for (ucs4_t character; excess >= 0 && at < line->length;)
+        excess -= next_character(line, &at, &character);
+    struct line end = {0};
+    append(&end, line->inks[0], "…", strlen("…"));
+    while (at < line->length) {
+        uint32_t start = at;
+        next_character(line, &at, &(ucs4_t){0});
+        append(&end, line->inks[start], line->text + start, at - start);
+    }
+    *line = end;
+}
+
 static uint32_t ascii_likeness(uint32_t character)
 {
     static const uint32_t ours[] = U"─│├└▸▾→↑↓…·▁▂▃▄▅▆▇▏▲▼┃";
-    static const char likenesses[] = "-||`>v>^v~-_.:-=*#|^v#";
+    static const char likenesses[] = "-||`>v>^v~|_.:-=*#|^v#";
     for (size_t i = 0; character >= 0x80 && ours[i]; i++)
         if (ours[i] == character)
             return likenesses[i];

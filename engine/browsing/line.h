@@ -34,6 +34,9 @@ void line_add_sparkline(struct line *line, enum ascope_ink ink, const uint32_t *
 /// Adds spaces until it is so wide.
 void line_pad(struct line *line, int width);
 
+/// Cuts off its start until it is no wider: of a function or a place, the end says the most.
+void line_keep_end(struct line *line, int width);
+
 /// In columns.
 int line_width(const struct line *line);
 

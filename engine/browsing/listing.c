@@ -12,7 +12,8 @@ bool listing_init(struct ascope_scene *scene)
     listing->cohorts = arena_allocate(arena, (tree->cohorts.count + 1) * sizeof(struct tally));
     listing->groups = arena_allocate(arena, (scene->groups.count + 1) * sizeof(struct tally));
     listing->forks = arena_allocate(arena, (tree->nodes.count + 1) * sizeof *listing->forks);
-    listing->task_rows.items = arena_allocate(arena, (tasks + 1) * sizeof(uint32_t));
+    listing->matched_rows.items = arena_allocate(arena, (tasks + 1) * sizeof(uint32_t));
+    listing->scoped_rows = arena_allocate(arena, (tasks + 1) * sizeof(uint32_t));
     listing->resource_rows.items =
         arena_allocate(arena, (scene->resources.count + 1) * sizeof(uint32_t));
     return !arena->failed && vector_reserve(&listing->sorted, tasks) &&
@@ -116,8 +117,10 @@ static void mark_entries(struct listing *listing, const entry_list *list, uint64
                          uint64_t high)
 {
     struct ascope_span span = entries_between(list, low, high);
+    bool *is_in_scope = listing->is_in_scope;
+    const struct entry *entries = list->items;
     for (uint32_t i = span.first; i < span.first + span.count; i++)
-        listing->is_in_scope[list->items[i].item] = true;
+        is_in_scope[entries[i].item] = true;
 }
 
 static bool mark_stacks(struct ascope_scene *scene, struct scope scope)
@@ -132,33 +135,48 @@ static bool mark_stacks(struct ascope_scene *scene, struct scope scope)
     for (size_t i = 0; i < tree->cohorts.count; i++)
         cohorts[i] = call ? call_leads_to(calls, call, tree->cohorts.items[i].node)
                           : scene->groups.items[scene->cohort_groups[i]].key == scope.key;
-    VECTOR_EACH (branch, &scene->branches)
-        if (cohorts[branch->cohort])
-            listing->is_in_scope[branch->task] = true;
+    scene_mark_tasks(scene, cohorts, listing->is_in_scope);
     return true;
 }
 
-static bool list_tasks(struct ascope_scene *scene, struct scope scope)
+static void list_matches(struct listing *listing)
+{
+    size_t count = 0;
+    uint32_t *rows = listing->matched_rows.items;
+    const bool *is_matched = listing->is_matched;
+    VECTOR_EACH (entry, &listing->sorted) {
+        rows[count] = entry->item;
+        count += is_matched[entry->item];
+    }
+    listing->matched_rows.count = count;
+}
+
+static bool list_scope(struct ascope_scene *scene, struct scope scope)
 {
     struct listing *listing = &scene->listing;
     const struct ascope_snapshot *snapshot = scene->snapshot;
-    memset(listing->is_in_scope, scope.kind == SCOPE_ALL, snapshot->task_count);
+    listing->task_rows = listing->matched_rows;
+    if (scope.kind == SCOPE_ALL)
+        return true;
+    memset(listing->is_in_scope, false, snapshot->task_count);
     if (scope.kind == SCOPE_QUEUE) {
         mark_entries(listing, &scene->queued, scope.key << 32, scope.key << 32 | UINT32_MAX);
     } else if (scope.kind == SCOPE_WAITERS) {
         for (size_t i = 0; i < snapshot->resource_count; i++)
             if (snapshot->resources[i].address == scope.key)
                 mark_entries(listing, &scene->waiters, i, i);
-    } else if (scope.kind != SCOPE_ALL && !mark_stacks(scene, scope)) {
+    } else if (!mark_stacks(scene, scope)) {
         return false;
     }
     size_t count = 0;
-    uint32_t *rows = listing->task_rows.items;
-    VECTOR_EACH (entry, &listing->sorted) {
-        rows[count] = entry->item;
-        count += listing->is_matched[entry->item] & listing->is_in_scope[entry->item];
+    struct rows matched = listing->matched_rows;
+    uint32_t *rows = listing->scoped_rows;
+    const bool *is_in_scope = listing->is_in_scope;
+    for (size_t i = 0; i < matched.count; i++) {
+        rows[count] = matched.items[i];
+        count += is_in_scope[matched.items[i]];
     }
-    listing->task_rows.count = count;
+    listing->task_rows = (struct rows){rows, count};
     return true;
 }
 
@@ -181,10 +199,12 @@ bool listing_update(struct ascope_scene *scene, const struct ascope_query *query
             return false;
         count_branches(scene);
     }
-    listing->is_current = (!filters || order_groups(scene)) &&
-                          (!folds || (call_tree_build(&listing->tree, scene, true) &&
-                                      call_tree_build(&listing->flame, scene, false))) &&
-                          (!sorts || sort_tasks(scene, query)) &&
-                          (!lists || list_tasks(scene, scope));
+    if ((filters && !order_groups(scene)) || (sorts && !sort_tasks(scene, query)) ||
+        (folds && !(call_tree_build(&listing->tree, scene, true) &&
+                    call_tree_build(&listing->flame, scene, false))))
+        return false;
+    if (filters || sorts)
+        list_matches(listing);
+    listing->is_current = !lists || list_scope(scene, scope);
     return listing->is_current;
 }

@@ -39,8 +39,11 @@ struct listing {
 
     entry_list group_rows;
     struct call_tree tree, flame;
-    entry_list sorted; ///< all tasks
-    struct rows task_rows, resource_rows;
+    entry_list sorted;        ///< all tasks
+    struct rows matched_rows; ///< those of them that the filter lets through
+    struct rows task_rows;    ///< the same, or those in the scope, which are in `scoped_rows`
+    uint32_t *scoped_rows;
+    struct rows resource_rows;
 };
 
 /// These two are false if out of memory.

@@ -61,9 +61,7 @@ static bool match_stacks(struct ascope_scene *scene, const struct pattern *patte
     for (size_t i = 0; i < tree->cohorts.count; i++)
         cohorts[i] = nodes[tree->cohorts.items[i].node] ||
                      cohort_has_pattern(scene, &tree->cohorts.items[i], sites, pattern);
-    VECTOR_EACH (branch, &scene->branches)
-        if (cohorts[branch->cohort])
-            scene->listing.is_matched[branch->task] = true;
+    scene_mark_tasks(scene, cohorts, scene->listing.is_matched);
     return true;
 }
 

@@ -91,6 +91,14 @@ uint32_t scene_main_leaf(const struct ascope_scene *scene, const struct ascope_t
     return top - task->frames.first < task->frames.count ? top : leaf;
 }
 
+void scene_mark_tasks(const struct ascope_scene *scene, const bool *cohorts, bool *tasks)
+{
+    const struct merged_branch *branches = scene->branches.items;
+    for (size_t i = 0, count = scene->branches.count; i < count; i++)
+        if (cohorts[branches[i].cohort])
+            tasks[branches[i].task] = true;
+}
+
 const char *scene_take_text(struct ascope_scene *scene)
 {
     fflush(scene->writer.out);

@@ -72,6 +72,9 @@ struct branches scene_branches(const struct ascope_scene *scene, const struct ta
 /// The leaf of the branch that runs, or else of the first.
 uint32_t scene_main_leaf(const struct ascope_scene *scene, const struct ascope_task *task);
 
+/// Sets the flag of each task that has a branch in a flagged cohort.
+void scene_mark_tasks(const struct ascope_scene *scene, const bool *cohorts, bool *tasks);
+
 /// Takes what has been written through `writer`. It is valid until more is written.
 const char *scene_take_text(struct ascope_scene *scene);
 

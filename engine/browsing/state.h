@@ -84,7 +84,9 @@ struct column {
     bool is_number;
     int least_width; ///< to which it may be cut; 0 for one that is whole or not there
     int spareness;   ///< a narrow screen drops the highest first, and never 0
-    bool sorts;      ///< by `order`
+    bool is_extra;   ///< no other is cut to make room for it
+    bool keeps_end;
+    bool sorts; ///< by `order`
     enum ascope_order order;
 };
 

@@ -51,6 +51,10 @@ static void fit(const struct ascope_browser *browser, int *widths, int room)
                 !is_sorted_by(browser, &columns[i]))
                 sparest = i;
         }
+        if (sparest >= 0 && columns[sparest].is_extra)
+            least = total - (columns[sparest].least_width
+                                 ? MAX(0, widths[sparest] - columns[sparest].least_width)
+                                 : 0);
         if (least <= room || sparest < 0)
             break;
         for (int i = 0; i < MOST_COLUMNS; i++)
@@ -61,10 +65,11 @@ static void fit(const struct ascope_browser *browser, int *widths, int room)
     for (; total > room; total--) {
         int widest = -1, most = INT_MIN;
         for (int i = 0; i < MOST_COLUMNS; i++) {
-            if (columns[i].least_width && widths[i] > 1 &&
-                widths[i] - columns[i].least_width > most) {
+            int slack = widths[i] - columns[i].least_width;
+            slack += columns[i].is_extra && slack > 0 ? LINE_SIZE : 0;
+            if (columns[i].least_width && widths[i] > 1 && slack > most) {
                 widest = i;
-                most = widths[i] - columns[i].least_width;
+                most = slack;
             }
         }
         if (widest < 0)
@@ -75,11 +80,13 @@ static void fit(const struct ascope_browser *browser, int *widths, int room)
 
 /// Leaves in `areas` where each cell went.
 static void draw_cells(struct ascope_browser *browser, struct area area, int row, const int *widths,
-                       const struct line *cells, struct area *areas)
+                       struct line *cells, struct area *areas)
 {
     int x = area.x + 1;
     for (int i = 0; i < MOST_COLUMNS; i++) {
         areas[i] = (struct area){x, area.y + row, MIN(widths[i], area.x + area.width - x), 1};
+        if (widths[i] && current_view(browser)->columns[i].keeps_end)
+            line_keep_end(&cells[i], widths[i]);
         (current_view(browser)->columns[i].is_number ? canvas_write_right : canvas_write)(
             &browser->canvas, areas[i], 0, &cells[i]);
         x += widths[i] ? widths[i] + GAP : 0;

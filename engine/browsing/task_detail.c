@@ -24,36 +24,74 @@ static void gather_waits(const struct ascope_scene *scene, uint32_t task, uint32
     }
 }
 
+/// A task's branches, each standing for those that are like it. The rest are only counted.
+struct branch_kinds {
+    struct {
+        uint32_t leaf, group, count;
+    } items[MOST_BRANCHES];
+    size_t count, total, unlisted;
+};
+
+static void sort_out_branch(const struct ascope_scene *scene, const struct merged_branch *branch,
+                            bool merges, struct branch_kinds *kinds)
+{
+    uint32_t group = scene->cohort_groups[branch->cohort];
+    size_t kind = merges ? 0 : kinds->count;
+    while (kind < kinds->count && kinds->items[kind].group != group)
+        kind++;
+    kinds->total++;
+    if (kind == MOST_BRANCHES)
+        kinds->unlisted++;
+    else if (kind == kinds->count)
+        kinds->items[kinds->count++] = (typeof(*kinds->items)){branch->leaf, group, 1};
+    else
+        kinds->items[kind].count++;
+}
+
+static void add_branch_heading(struct detail *detail, const struct ascope_task *task,
+                               const struct branch_kinds *kinds, size_t kind)
+{
+    struct ascope_scene *scene = detail->scene;
+    uint32_t leaf = kinds->items[kind].leaf, count = kinds->items[kind].count;
+    struct line *line = &detail_add(detail, ASCOPE_INK_PLAIN, "")->text;
+    line_add_count(line, ASCOPE_INK_STRONG, count, NULL, NULL);
+    line_add(line, ASCOPE_INK_STRONG, " of ");
+    line_add_count(line, ASCOPE_INK_STRONG, kinds->total, "branch  ", "branches  ");
+    phrase_wait(line, scene,
+                (struct branches){task, count, leaf, marks_above(scene->snapshot, leaf)},
+                count > 1 && scene->groups.items[kinds->items[kind].group].has_mixed_waits, true);
+}
+
 static void add_branches(struct detail *detail, uint32_t index, uint32_t first_leaf,
                          struct wait_list *waits)
 {
     struct ascope_scene *scene = detail->scene;
-    const struct ascope_snapshot *snapshot = scene->snapshot;
-    const struct ascope_task *task = &snapshot->tasks[index];
-    uint32_t leaves[MOST_BRANCHES] = {first_leaf};
-    size_t count = 1;
-    bool has_locals = false;
-    for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
-        has_locals |= snapshot->frames[i].local_count;
-        if (i != first_leaf && frame_is_leaf(snapshot, task->frames, i) && count++ < MOST_BRANCHES)
-            leaves[count - 1] = i;
-    }
-    bool wants_locals = detail->query->locals_task == task->id;
-    for (size_t i = 0; i < MIN(count, MOST_BRANCHES); i++) {
-        if (count > 1) {
-            struct line *line = &detail_add(detail, ASCOPE_INK_PLAIN, "")->text;
-            line_format(line, ASCOPE_INK_STRONG, "branch %zu of %zu  ", i + 1, count);
-            phrase_wait(line, scene,
-                        (struct branches){task, 1, leaves[i], marks_above(snapshot, leaves[i])},
-                        false, true);
+    const struct ascope_task *task = &scene->snapshot->tasks[index];
+    bool wants_locals = detail->query->locals_task == task->id, has_locals = false;
+    struct branch_kinds kinds = {.count = 0};
+    for (int is_first = 1; is_first >= 0; is_first--) {
+        for (size_t i = scene->first_branches[index];
+             i < scene->branches.count && scene->branches.items[i].task == index; i++) {
+            const struct merged_branch *branch = &scene->branches.items[i];
+            if ((branch->leaf == first_leaf) != is_first)
+                continue;
+            // Branches that are alike still differ in their locals.
+            sort_out_branch(scene, branch, !wants_locals, &kinds);
+            if (kinds.total <= MOST_BRANCHES)
+                gather_waits(scene, index, branch->leaf, waits);
         }
-        detail_add_stack(detail, leaves[i], wants_locals);
-        gather_waits(scene, index, leaves[i], waits);
     }
     gather_waits(scene, index, ASCOPE_NONE, waits);
-    if (count > MOST_BRANCHES)
+    for (size_t i = 0; i < kinds.count; i++) {
+        if (kinds.total > 1)
+            add_branch_heading(detail, task, &kinds, i);
+        detail_add_stack(detail, kinds.items[i].leaf, wants_locals);
+    }
+    if (kinds.unlisted)
         line_add_count(&detail_add(detail, ASCOPE_INK_QUIET, "… ")->text, ASCOPE_INK_QUIET,
-                       count - MOST_BRANCHES, "more branch", "more branches");
+                       kinds.unlisted, "more branch", "more branches");
+    for (uint32_t i = 0; wants_locals && i < task->frames.count; i++)
+        has_locals |= scene->snapshot->frames[task->frames.first + i].local_count;
     if (wants_locals && !has_locals)
         detail_add(detail, ASCOPE_INK_CAUTION,
                    scene->locals_task == task->id ? "no locals are known" : "reading the locals…");
@@ -176,6 +214,8 @@ void detail_add_task(struct detail *detail, uint32_t index, uint32_t leaf)
     add_holds(detail, task->id);
     for (size_t i = 0; i < waits.count; i++)
         add_wait(detail, waits.items[i]);
+    if (waits.count == MOST_WAITS)
+        detail_add(detail, ASCOPE_INK_QUIET, "… and perhaps for more");
     if (task->details)
         add_records(detail, task);
 }

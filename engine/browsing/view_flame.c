@@ -45,7 +45,7 @@ static struct area box_of(const struct call *call, const struct call *zoom, stru
                           size_t top)
 {
     int64_t start = (int64_t)call->start - zoom->start, end = start + call->weight;
-    int64_t whole = MAX(zoom->weight, 1);
+    int64_t whole = zoom->weight ? zoom->weight : 1;
     int left = (int)(MIN(MAX(start, 0), whole) * area.width / whole);
     int right = (int)(MIN(MAX(end, 0), whole) * area.width / whole);
     return (struct area){area.x + left, area.y + (int)call->depth - (int)top, right - left, 1};

@@ -1,7 +1,7 @@
 /// Tasks by their stacks, the largest group first.
 #include "browsing/state.h"
 
-enum { COUNT, CHANGE, FUNCTION, PLACE, WAIT, OLDEST, SPAWNER };
+enum { COUNT, CHANGE, FUNCTION, PLACE, WAIT, OLDEST, CALLER, SPAWNER };
 
 static uint32_t group_at(const struct ascope_browser *browser, size_t row)
 {
@@ -35,6 +35,21 @@ static void fill_change(const struct ascope_browser *browser, uint32_t index, st
     line_add_count(cell, ink, labs(change), NULL, NULL);
 }
 
+/// Often only this tells two groups apart.
+static void fill_caller(struct ascope_scene *scene, uint32_t leaf, struct line *cell)
+{
+    const struct ascope_snapshot *snapshot = scene->snapshot;
+    uint32_t parent = snapshot->frames[frame_outside_libraries(snapshot, leaf)].parent;
+    if (parent == ASCOPE_NONE)
+        return;
+    uint32_t site = snapshot->frames[frame_outside_libraries(snapshot, parent)].site;
+    if (snapshot->sites[site].library)
+        return;
+    line_add(cell, ASCOPE_INK_QUIET, text_site(&scene->writer, site)->function);
+    if (snapshot->sites[site].line)
+        line_format(cell, ASCOPE_INK_QUIET, ":%u", snapshot->sites[site].line);
+}
+
 static void fill(struct ascope_browser *browser, size_t row, struct line *cells)
 {
     struct ascope_scene *scene = browser->scene;
@@ -46,6 +61,7 @@ static void fill(struct ascope_browser *browser, size_t row, struct line *cells)
     phrase_position(&cells[FUNCTION], scene, branches.leaf);
     phrase_wait(&cells[WAIT], scene, branches, scene->groups.items[index].has_mixed_waits, true);
     phrase_age(&cells[OLDEST], ASCOPE_INK_PLAIN, tally->age_ms);
+    fill_caller(scene, branches.leaf, &cells[CALLER]);
     if (text_has_spawner(branches.task->details, false))
         line_add(&cells[SPAWNER], ASCOPE_INK_QUIET,
                  text_site(&scene->writer, branches.task->details->spawn_site)->place);
@@ -58,10 +74,16 @@ void describe_group(struct ascope_browser *browser, uint32_t group)
     const struct tally *tally = &scene->listing.groups[group];
     const struct merged_branch *branch = &scene->branches.items[tally->branch];
     phrase_task(&detail->title, scene, branch->task);
+    size_t second = scene->first_branches[branch->task] + 1;
+    bool has_siblings =
+        second < scene->branches.count && scene->branches.items[second].task == branch->task;
     if (tally->count > 1) {
         line_add(&detail->title, ASCOPE_INK_QUIET,
-                 tally->age_ms < 0 ? ", one of " : ", the oldest of ");
-        line_add_count(&detail->title, ASCOPE_INK_QUIET, tally->count, NULL, NULL);
+                 has_siblings        ? ", among "
+                 : tally->age_ms < 0 ? ", one of "
+                                     : ", the oldest of ");
+        line_add_count(&detail->title, ASCOPE_INK_QUIET, tally->count, NULL,
+                       has_siblings ? "such branches" : NULL);
     }
     detail_add_task(detail, branch->task, branch->leaf);
     uint32_t frame = frame_outside_libraries(scene->snapshot, branch->leaf);
@@ -95,11 +117,13 @@ const struct view groups_view = {
     {
         [COUNT] = {"COUNT", .is_number = true},
         [CHANGE] = {"CHANGE", .is_number = true, .spareness = 2},
-        [FUNCTION] = {"FUNCTION", .least_width = 18},
-        [PLACE] = {"LINE", .least_width = 20, .spareness = 1},
+        [FUNCTION] = {"FUNCTION", .least_width = 18, .keeps_end = true},
+        [PLACE] = {"LINE", .least_width = 20, .spareness = 1, .keeps_end = true},
         [WAIT] = {"WAITS FOR", .least_width = 14},
         [OLDEST] = {"OLDEST", .is_number = true, .spareness = 3},
-        [SPAWNER] = {"SPAWNED AT", .spareness = 4},
+        [CALLER] = {"AWAITED BY", .least_width = 16, .spareness = 4, .is_extra = true,
+                    .keeps_end = true},
+        [SPAWNER] = {"SPAWNED AT", .spareness = 5, .is_extra = true},
     },
     why_no_tasks,
     count,

@@ -2,6 +2,8 @@
 #include "browsing/state.h"
 #include "browsing/task_times.h"
 
+#include <wchar.h>
+
 enum { ID, NAME, STATE, AGE, BUSY, SCHEDULED, IDLE, FUNCTION, PLACE, WAIT };
 
 static uint32_t task_at(const struct ascope_browser *browser, size_t row)
@@ -22,10 +24,9 @@ static uint64_t key(const struct ascope_browser *browser, size_t row)
 static size_t find(const struct ascope_browser *browser, uint64_t id)
 {
     uint32_t task = scene_find_task(browser->scene, id);
-    for (size_t row = 0; task != ASCOPE_NONE && row < count(browser); row++)
-        if (task_at(browser, row) == task)
-            return row;
-    return SIZE_MAX;
+    const wchar_t *rows = (const wchar_t *)browser->scene->listing.task_rows.items;
+    const wchar_t *found = wmemchr(rows, (wchar_t)task, count(browser));
+    return found ? (size_t)(found - rows) : SIZE_MAX;
 }
 
 /// Of a group's task, the branch that is in the group.
@@ -86,8 +87,8 @@ const struct view tasks_view = {
         [SCHEDULED] = {"SCHED", true, .spareness = 6, .sorts = true,
                        .order = ASCOPE_ORDER_SCHEDULED},
         [IDLE] = {"IDLE", true, .spareness = 6, .sorts = true, .order = ASCOPE_ORDER_IDLE},
-        [FUNCTION] = {"FUNCTION", .least_width = 18},
-        [PLACE] = {"LINE", .least_width = 20, .spareness = 5},
+        [FUNCTION] = {"FUNCTION", .least_width = 18, .keeps_end = true},
+        [PLACE] = {"LINE", .least_width = 20, .spareness = 5, .keeps_end = true},
         [WAIT] = {"WAITS FOR", .least_width = 20, .spareness = 1},
     },
     why_no_tasks,

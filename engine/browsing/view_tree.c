@@ -123,7 +123,7 @@ const struct view tree_view = {
     {
         [COUNT] = {"COUNT", .is_number = true},
         [FUNCTION] = {"FUNCTION", .least_width = 32},
-        [PLACE] = {"LINE", .least_width = 20, .spareness = 2},
+        [PLACE] = {"LINE", .least_width = 20, .spareness = 2, .keeps_end = true},
         [WAIT] = {"WAITS FOR", .least_width = 14, .spareness = 1},
     },
     why_no_tasks,

@@ -131,8 +131,8 @@ const struct view workers_view = {
     {
         [WORKER] = {"WORKER", .least_width = 16},
         [DOING] = {"STATE", .least_width = 20},
-        [FUNCTION] = {"FUNCTION", .least_width = 18, .spareness = 1},
-        [PLACE] = {"LINE", .least_width = 20, .spareness = 2},
+        [FUNCTION] = {"FUNCTION", .least_width = 18, .spareness = 1, .keeps_end = true},
+        [PLACE] = {"LINE", .least_width = 20, .spareness = 2, .keeps_end = true},
     },
     why_empty,
     count,

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/pidfd.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,6 +23,8 @@ struct feed {
     uint64_t due; ///< when the next capture is
     pthread_t thread;
     int bell;
+    int process;        ///< readable once the target has exited, or -1
+    bool has_seen_exit; ///< the caller's thread has, and has woken the other
     pthread_mutex_t capturing;
 
     pthread_mutex_t lock; ///< of all that follows
@@ -48,6 +51,11 @@ static struct timespec as_timespec(uint64_t time)
     return (struct timespec){(time_t)(time / SECOND), (long)(time % SECOND)};
 }
 
+static bool has_exited(const struct feed *feed)
+{
+    return poll(&(struct pollfd){feed->process, POLLIN}, 1, 0) > 0;
+}
+
 static void show_progress(void *context, const char *stage, double fraction)
 {
     struct feed *feed = context;
@@ -64,7 +72,6 @@ static struct ascope_error *take_scene(struct feed *feed, const struct ascope_qu
                                        bool is_first, struct ascope_scene **scene)
 {
     struct ascope_capture_options options = {.causes = true,
-                                             .history = true,
                                              .locals = query->locals_task,
                                              .locals_task = query->locals_task,
                                              .progress = is_first ? show_progress : NULL,
@@ -81,7 +88,7 @@ static struct ascope_error *take_scene(struct feed *feed, const struct ascope_qu
     if (err && !ascope_source_target(feed->source)) {
         // A snapshot may have been saved without its findings.
         ascope_error_destroy(err);
-        options.causes = options.history = false;
+        options.causes = false;
         err = ascope_source_capture(feed->source, &options, &snapshot);
     }
     return err ? err : ascope_scene_create(snapshot, query, scene);
@@ -122,6 +129,12 @@ static void capture(struct feed *feed)
         return;
     }
     struct ascope_feed_status *status = &feed->status;
+    // What is read of a process while it exits must not replace the last whole snapshot.
+    if (!is_first && has_exited(feed)) {
+        feed->retired = scene;
+        ascope_error_destroy(err);
+        return;
+    }
     feed->fresh = scene;
     plan_next(feed, start, is_first, scene);
     status->state = !ascope_source_is_live(feed->source) ? ASCOPE_FEED_FILE
@@ -181,6 +194,13 @@ static void free_retired(struct feed *feed)
     pthread_mutex_lock(&feed->lock);
 }
 
+/// No capture follows, since the id may become another process's.
+static void note_exit(struct feed *feed)
+{
+    feed->status.state = ASCOPE_FEED_ENDED;
+    eventfd_write(feed->bell, 1);
+}
+
 static void *work(void *context)
 {
     struct feed *feed = context;
@@ -193,7 +213,10 @@ static void *work(void *context)
             save(feed);
         else if (feed->retired)
             free_retired(feed);
-        else if (feed->is_hurried || (goes_on && now() >= feed->due))
+        else if (feed->source && state != ASCOPE_FEED_ENDED && has_exited(feed))
+            note_exit(feed);
+        else if ((feed->is_hurried && state != ASCOPE_FEED_ENDED) ||
+                 (goes_on && now() >= feed->due))
             capture(feed);
         else if (goes_on)
             pthread_cond_clockwait(&feed->work, &feed->lock, CLOCK_MONOTONIC, &due);
@@ -211,6 +234,7 @@ struct feed *feed_start(const struct feed_options *options)
         return NULL;
     *feed = (struct feed){.options = options,
                           .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                          .process = options->pid ? pidfd_open(options->pid, 0) : -1,
                           .capturing = PTHREAD_MUTEX_INITIALIZER,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .work = PTHREAD_COND_INITIALIZER,
@@ -219,13 +243,16 @@ struct feed *feed_start(const struct feed_options *options)
         return feed;
     if (feed->bell >= 0)
         close(feed->bell);
+    if (feed->process >= 0)
+        close(feed->process);
     free(feed);
     return NULL;
 }
 
-int feed_descriptor(const struct feed *feed)
+void feed_list_descriptors(const struct feed *feed, struct pollfd descriptors[FEED_DESCRIPTORS])
 {
-    return feed->bell;
+    descriptors[0] = (struct pollfd){feed->bell, POLLIN};
+    descriptors[1] = (struct pollfd){feed->has_seen_exit ? -1 : feed->process, POLLIN};
 }
 
 struct ascope_error *feed_deliver(struct feed *feed, struct ascope_browser *browser)
@@ -242,7 +269,8 @@ struct ascope_error *feed_deliver(struct feed *feed, struct ascope_browser *brow
         feed->shown = feed->fresh;
         feed->fresh = NULL;
     }
-    if (feed->retired || was_paused != feed->is_paused)
+    feed->has_seen_exit = has_exited(feed);
+    if (feed->retired || feed->has_seen_exit || was_paused != feed->is_paused)
         pthread_cond_signal(&feed->work);
     ascope_browser_set_status(browser, &feed->status);
     if (*feed->message)
@@ -302,6 +330,8 @@ bool feed_stop(struct feed *feed)
     ascope_source_destroy(feed->source);
     ascope_error_destroy(feed->failure);
     close(feed->bell);
+    if (feed->process >= 0)
+        close(feed->process);
     free(feed);
     return true;
 }

@@ -4,11 +4,13 @@
 
 #include <awaitscope/browser.h>
 #include <awaitscope/source.h>
+#include <poll.h>
 
 struct feed;
 
 struct feed_options {
     const char *target;
+    int pid; ///< 0 if that is a file
     struct ascope_source_options reading;
     uint64_t interval_ns; ///< the least from one capture to the next
 };
@@ -16,8 +18,10 @@ struct feed_options {
 /// NULL, with errno set, if it cannot start. The options must outlive it.
 struct feed *feed_start(const struct feed_options *options);
 
-/// Readable when there is something for feed_deliver().
-int feed_descriptor(const struct feed *feed);
+enum { FEED_DESCRIPTORS = 2 };
+
+/// One of them is ready when it is time for feed_deliver().
+void feed_list_descriptors(const struct feed *feed, struct pollfd descriptors[FEED_DESCRIPTORS]);
 
 /// Hands the browser what is new, and takes note of its query and of whether it is paused. Returns
 /// the error, if the first capture has failed.

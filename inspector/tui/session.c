@@ -1,7 +1,6 @@
 #include "session.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,9 +86,9 @@ static void run_loop(struct session *session)
         if (!screen)
             return;
         session->terminal->draw(screen);
-        struct pollfd sources[] = {{STDIN_FILENO, POLLIN},
-                                   {feed_descriptor(session->feed), POLLIN}};
-        ppoll(sources, 2, NULL, &session->usual_mask);
+        struct pollfd sources[1 + FEED_DESCRIPTORS] = {{STDIN_FILENO, POLLIN}};
+        feed_list_descriptors(session->feed, sources + 1);
+        ppoll(sources, 1 + FEED_DESCRIPTORS, NULL, &session->usual_mask);
         if (sources[0].revents & ~POLLIN || !take_keys(session))
             return;
         if (must_suspend)

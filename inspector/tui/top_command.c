@@ -9,6 +9,7 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,6 +39,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         if (state->arg_num)
             argp_error(state, "give one target");
         options->target = text;
+        if (!text[strspn(text, "0123456789")])
+            options->pid = (int)MIN(strtoul(text, NULL, 10), (unsigned long)INT_MAX);
     } else if (key == ARGP_KEY_NO_ARGS) {
         argp_error(state, "give a process id, or the path of a core or a saved snapshot");
     } else {
@@ -69,14 +72,13 @@ static int browse(const struct command_host *host, const struct feed_options *op
         return EXIT_CANNOT;
     setlocale(LC_CTYPE, "");
     char root[64], program[64];
-    bool is_process = !options->target[strspn(options->target, "0123456789")];
-    snprintf(root, sizeof root, "/proc/%.20s/root", options->target);
-    snprintf(program, sizeof program, "/proc/%.20s/exe", options->target);
+    snprintf(root, sizeof root, "/proc/%d/root", options->pid);
+    snprintf(program, sizeof program, "/proc/%d/exe", options->pid);
     struct stat status;
     struct ascope_browser *browser = ascope_browser_create(&(struct ascope_browser_options){
         .is_ascii = strcmp(nl_langinfo(CODESET), "UTF-8") != 0,
-        .source_root = is_process && !options->reading.sysroot ? root : options->reading.sysroot,
-        .built_by = stat(is_process ? program : options->target, &status) ? 0 : status.st_mtime});
+        .source_root = options->pid && !options->reading.sysroot ? root : options->reading.sysroot,
+        .built_by = stat(options->pid ? program : options->target, &status) ? 0 : status.st_mtime});
     if (!browser) {
         command_refuse(host, NULL, "out of memory");
         return EXIT_CANNOT;

@@ -7,13 +7,14 @@
 #include <dlfcn.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LONGEST_INTERVAL = 86400 };
+enum { LONGEST_INTERVAL = 86400, LARGE_BLOCK = 512 << 10 };
 
 static const struct argp_option option_list[] = {
     {"interval", 'n', "SECONDS",
@@ -71,6 +72,8 @@ static int browse(const struct command_host *host, const struct feed_options *op
     if (!terminal)
         return EXIT_CANNOT;
     setlocale(LC_CTYPE, "");
+    // Left to itself, malloc() moves a capture's large blocks into the heap, which then creeps up.
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
     char root[64], program[64];
     snprintf(root, sizeof root, "/proc/%d/root", options->pid);
     snprintf(program, sizeof program, "/proc/%d/exe", options->pid);

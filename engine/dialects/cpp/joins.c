@@ -14,8 +14,18 @@ static bool gives_number(const struct state_store *store, uint32_t index)
     return flow_step(store->body->flow, &machine, store->instruction).stored[0].origin == index;
 }
 
-/// A jump that takes the place of merged code has the position of the first instruction of that.
-/// But jumps that follow equal instructions can all be given the position of one, so only one that
+/// Ways that were joined before instructions were chosen keep the awaits' own jumps. Where a store
+/// could have had its number in it, no others have it in a register. Ways that were joined later
+/// get jumps with the position of the first instruction that they lost, which must be the store.
+static bool replaces_own_code(const struct state_store *store)
+{
+    const struct flow *flow = store->body->flow;
+    return module_instruction_set(flow->module)->stores_literals ||
+           (store->lead_in.count == 2 &&
+            flow->blocks.items[store->lead_in.blocks[0]].first == store->instruction);
+}
+
+/// Jumps that follow equal instructions can all be given the position of one, so only one that
 /// follows the state's own number counts.
 static struct clue find_jump(const struct state_store *store)
 {
@@ -28,10 +38,7 @@ static struct clue find_jump(const struct state_store *store)
     // An instruction with no position of its own has that of the one before.
     bool is_own = clue.call == ASCOPE_NONE && clue.position.column &&
                   !is_same_place(clue.position, body_locate(body, CLUE_JOIN, jump - 1).position);
-    bool stands_for_store =
-        store->lead_in.count == 2 &&
-        flow->blocks.items[store->lead_in.blocks[0]].first == store->instruction;
-    return is_own && stands_for_store && !body_branches_at(body, clue.position.line)
+    return is_own && replaces_own_code(store) && !body_branches_at(body, clue.position.line)
                ? clue
                : (struct clue){0};
 }

@@ -20,7 +20,7 @@ add_custom_command(
   COMMAND_EXPAND_LISTS)
 
 # A module, so that no other command needs libbpf or pays for loading it.
-add_library(awaitscope_probes MODULE loader.c refusals.c tasks.skel.h)
+add_library(awaitscope_probes MODULE clock_events.c loader.c refusals.c uprobes.c tasks.skel.h)
 target_include_directories(awaitscope_probes SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(awaitscope_probes PRIVATE awaitscope_api PkgConfig::LIBBPF)
 set_target_properties(awaitscope_probes PROPERTIES OUTPUT_NAME probes PREFIX "")

@@ -1,97 +1,122 @@
 /// Loads the kernel side, attaches it to one process, and reads what it has gathered.
+#include "clock_events.h"
 #include "refusals.h"
+#include "uprobes.h"
 
 #include <awaitscope/probes.h>
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <tasks.skel.h>
 #include <unistd.h>
-
-/// BPF_TRACE_UPROBE_MULTI, which libbpf 1.1 and the headers of its time lack. One such link holds
-/// all sites of a file, comes off in one grace period, and takes no CAP_SYS_ADMIN.
-enum { UPROBE_MULTI = 48 };
-
-struct uprobe_multi_attributes {
-    uint32_t program, target, attach_type, link_flags;
-    const char *path;
-    const uint64_t *offsets, *semaphores, *cookies;
-    uint32_t count, flags, pid, padding;
-};
 
 struct ascope_probes {
     const struct ascope_probe_plan *plan;
     struct tasks_bpf *skeleton;
-    struct ring_buffer *stream;
-    void (*take)(void *context, const struct ascope_ring_event *event);
+    struct ascope_layout_tables passed; ///< how much of the plan's the kernel has
+    struct ring_buffer *events, *samples;
+    void (*take_event)(void *context, const struct ascope_ring_event *event);
+    void (*take_sample)(void *context, const struct ascope_cpu_sample *sample);
     void *context;
     uint64_t attachments;
     struct refusal refusal;
-    size_t link_count;
-    int links[];
+    struct clock_events clocks;
+    struct uprobes uprobes;
 };
 
-static int pass_on(void *context, void *event, size_t size)
+static int pass_event_on(void *context, void *event, size_t size)
 {
     (void)size;
     const struct ascope_probes *probes = context;
-    probes->take(probes->context, event);
+    probes->take_event(probes->context, event);
     return 0;
 }
 
-static bool fill_array(const struct bpf_map *map, const void *items, size_t count)
+static int pass_sample_on(void *context, void *sample, size_t size)
 {
-    bool fits = true;
-    for (uint32_t i = 0; fits && i < count; i++)
-        fits = !bpf_map_update_elem(bpf_map__fd(map), &i,
-                                    (const char *)items + i * bpf_map__value_size(map), BPF_ANY);
-    return fits;
+    (void)size;
+    const struct ascope_probes *probes = context;
+    probes->take_sample(probes->context, sample);
+    return 0;
+}
+
+static void fill_by_index(const struct bpf_map *map, const void *items, size_t first, size_t end)
+{
+    for (uint32_t i = first; i < end; i++)
+        bpf_map_update_elem(bpf_map__fd(map), &i,
+                            (const char *)items + i * bpf_map__value_size(map), BPF_ANY);
 }
 
 /// Each item is a word for its key, and one for its value.
-static bool fill_hash(const struct bpf_map *map, const void *items, size_t count)
+static void fill_by_key(const struct bpf_map *map, const void *items, size_t first, size_t end)
 {
-    bool fits = true;
-    for (const uint64_t *item = items; fits && count--; item += 2)
-        fits = !bpf_map_update_elem(bpf_map__fd(map), item, item + 1, BPF_ANY);
-    return fits;
+    const uint64_t(*pairs)[2] = items;
+    for (size_t i = first; i < end; i++)
+        bpf_map_update_elem(bpf_map__fd(map), &pairs[i][0], &pairs[i][1], BPF_ANY);
+}
+
+/// In an order that lets nothing lead to what is still to come.
+static void update(struct ascope_probes *probes)
+{
+    const struct ascope_layout_tables *all = &probes->plan->tables, *passed = &probes->passed;
+    const struct tasks_bpf *skeleton = probes->skeleton;
+    fill_by_index(skeleton->maps.types, all->types, passed->type_count, all->type_count);
+    fill_by_index(skeleton->maps.rules, all->rules, passed->rule_count, all->rule_count);
+    fill_by_key(skeleton->maps.states, all->states, passed->state_count, all->state_count);
+    fill_by_key(skeleton->maps.keys, all->keys, passed->key_count, all->key_count);
+    probes->passed = *all;
+}
+
+static bool configure(struct ascope_probes *probes)
+{
+    const struct ascope_probe_plan *plan = probes->plan;
+    struct tasks_bpf *skeleton = probes->skeleton;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/ns/pid", plan->pid);
+    struct stat own, target;
+    if (stat("/proc/self/ns/pid", &own))
+        return false;
+    // A process whose main thread has ended shows none.
+    if (stat(path, &target))
+        target = own;
+    typeof(skeleton->rodata) settings = skeleton->rodata;
+    settings->own_namespace = (struct ascope_namespace){own.st_dev, own.st_ino};
+    settings->target_namespace = (struct ascope_namespace){target.st_dev, target.st_ino};
+    settings->has_hooks = plan->has_hooks;
+    settings->aggregates = plan->aggregates;
+    settings->streams = plan->streams;
+    settings->has_resumed_types = plan->has_resumed_types;
+    settings->rings = plan->rings;
+    settings->program_start = plan->program_start;
+    settings->program_end = plan->program_end;
+    uprobes_init(&probes->uprobes, skeleton->progs.on_site);
+    // A plan with nothing in it asks whether probes can be had at all.
+    bpf_program__set_autoload(skeleton->progs.on_site, plan->file_count || !plan->samples);
+    bpf_program__set_autoload(skeleton->progs.on_sample, plan->samples);
+    if (plan->samples)
+        return !bpf_map__set_max_entries(skeleton->maps.samplings, libbpf_num_possible_cpus());
+    return !bpf_map__set_max_entries(skeleton->maps.samples, getpagesize());
 }
 
 static bool load_skeleton(struct ascope_probes *probes)
 {
-    const struct ascope_probe_plan *plan = probes->plan;
     struct tasks_bpf *skeleton = probes->skeleton = tasks_bpf__open();
-    struct stat namespace;
-    if (!skeleton || stat("/proc/self/ns/pid", &namespace))
+    if (!skeleton || !configure(probes) || tasks_bpf__load(skeleton))
         return false;
-    skeleton->rodata->namespace_device = namespace.st_dev;
-    skeleton->rodata->namespace_inode = namespace.st_ino;
-    skeleton->rodata->aggregates = plan->aggregates;
-    skeleton->rodata->streams = plan->streams;
-    bpf_program__set_expected_attach_type(skeleton->progs.on_site,
-                                          (enum bpf_attach_type)UPROBE_MULTI);
-    // No map may be empty.
-    bpf_map__set_max_entries(skeleton->maps.types, plan->type_count + 1);
-    bpf_map__set_max_entries(skeleton->maps.rules, plan->rule_count + 1);
-    bpf_map__set_max_entries(skeleton->maps.states, plan->state_count + 1);
-    bpf_map__set_max_entries(skeleton->maps.keys, plan->key_count + 1);
-    return !tasks_bpf__load(skeleton) &&
-           fill_array(skeleton->maps.types, plan->types, plan->type_count) &&
-           fill_array(skeleton->maps.rules, plan->rules, plan->rule_count) &&
-           fill_hash(skeleton->maps.states, plan->states, plan->state_count) &&
-           fill_hash(skeleton->maps.keys, plan->keys, plan->key_count) &&
-           (probes->stream =
-                ring_buffer__new(bpf_map__fd(skeleton->maps.events), pass_on, probes, NULL));
+    update(probes);
+    probes->events =
+        ring_buffer__new(bpf_map__fd(skeleton->maps.events), pass_event_on, probes, NULL);
+    probes->samples =
+        ring_buffer__new(bpf_map__fd(skeleton->maps.samples), pass_sample_on, probes, NULL);
+    return probes->events && probes->samples;
 }
 
 static const struct ascope_error *load(const struct ascope_probe_plan *plan,
                                        struct ascope_probes **result)
 {
     static const struct ascope_error no_memory = {ASCOPE_NO_MEMORY, "out of memory"};
-    struct ascope_probes *probes = *result =
-        calloc(1, sizeof *probes + plan->file_count * sizeof *probes->links);
+    struct ascope_probes *probes = *result = calloc(1, sizeof *probes);
     if (!probes)
         return &no_memory;
     probes->plan = plan;
@@ -101,53 +126,49 @@ static const struct ascope_error *load(const struct ascope_probe_plan *plan,
 
 static void detach(struct ascope_probes *probes)
 {
-    if (probes->link_count)
+    if (probes->uprobes.count)
         __atomic_store_n(&probes->skeleton->bss->attachment, 0, __ATOMIC_SEQ_CST);
-    while (probes->link_count)
-        close(probes->links[--probes->link_count]);
+    uprobes_detach(&probes->uprobes);
 }
 
 static const struct ascope_error *attach(struct ascope_probes *probes)
 {
-    const struct ascope_probe_plan *plan = probes->plan;
-    for (size_t i = 0; i < plan->file_count; i++) {
-        // The descriptor reaches a file that has been deleted, or is in another mount namespace.
-        char path[32];
-        snprintf(path, sizeof path, "/proc/self/fd/%d", plan->files[i].descriptor);
-        struct uprobe_multi_attributes attributes = {
-            .program = bpf_program__fd(probes->skeleton->progs.on_site),
-            .attach_type = UPROBE_MULTI,
-            .path = path,
-            .offsets = plan->files[i].offsets,
-            .cookies = plan->files[i].cookies,
-            .count = plan->files[i].count,
-            .pid = plan->pid,
-        };
-        int link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof attributes);
-        if (link < 0) {
-            const struct ascope_error *err = refusal_to_attach(&probes->refusal, errno);
-            detach(probes);
-            return err;
-        }
-        probes->links[probes->link_count++] = link;
-    }
+    if (!uprobes_attach(&probes->uprobes, probes->plan))
+        return refusal_to_attach(&probes->refusal, errno, probes->uprobes.are_single);
     __atomic_store_n(&probes->skeleton->bss->attachment, ++probes->attachments, __ATOMIC_SEQ_CST);
     return NULL;
 }
 
+static const struct ascope_error *sample(struct ascope_probes *probes, const int *threads,
+                                         size_t count, uint64_t period)
+{
+    clock_events_close(&probes->clocks);
+    return clock_events_open(&probes->clocks, threads, count, period,
+                             bpf_program__fd(probes->skeleton->progs.on_sample))
+               ? NULL
+               : refusal_to_sample(&probes->refusal, errno);
+}
+
 static struct ascope_probe_counts count(const struct ascope_probes *probes)
 {
-    return (struct ascope_probe_counts){
-        __atomic_load_n(&probes->skeleton->bss->hits, __ATOMIC_RELAXED),
-        __atomic_load_n(&probes->skeleton->bss->lost, __ATOMIC_RELAXED)};
+    return probes->skeleton->bss->counts;
 }
 
 static void drain(struct ascope_probes *probes,
                   void (*take)(void *context, const struct ascope_ring_event *event), void *context)
 {
-    probes->take = take;
+    probes->take_event = take;
     probes->context = context;
-    ring_buffer__consume(probes->stream);
+    ring_buffer__consume(probes->events);
+}
+
+static void drain_samples(struct ascope_probes *probes,
+                          void (*take)(void *context, const struct ascope_cpu_sample *sample),
+                          void *context)
+{
+    probes->take_sample = take;
+    probes->context = context;
+    ring_buffer__consume(probes->samples);
 }
 
 static void read_map(struct ascope_probes *probes, enum ascope_probe_map which,
@@ -155,7 +176,8 @@ static void read_map(struct ascope_probes *probes, enum ascope_probe_map which,
 {
     const struct bpf_map *maps[] = {[ASCOPE_MAP_TREES] = probes->skeleton->maps.trees,
                                     [ASCOPE_MAP_TOTALS] = probes->skeleton->maps.totals,
-                                    [ASCOPE_MAP_TASKS] = probes->skeleton->maps.tasks};
+                                    [ASCOPE_MAP_TASKS] = probes->skeleton->maps.tasks,
+                                    [ASCOPE_MAP_WANTED] = probes->skeleton->maps.wanted};
     int map = bpf_map__fd(maps[which]);
     // The largest of each.
     struct ascope_probed_place key;
@@ -170,11 +192,13 @@ static void destroy(struct ascope_probes *probes)
     if (!probes)
         return;
     detach(probes);
-    ring_buffer__free(probes->stream);
+    clock_events_close(&probes->clocks);
+    ring_buffer__free(probes->events);
+    ring_buffer__free(probes->samples);
     tasks_bpf__destroy(probes->skeleton);
     free(probes);
 }
 
 __attribute__((visibility("default")))
-const struct ascope_probe_operations ascope_probe_operations = {load,  attach,   detach, count,
-                                                                drain, read_map, destroy};
+const struct ascope_probe_operations ascope_probe_operations = {
+    load, update, attach, detach, sample, count, drain, drain_samples, read_map, destroy};

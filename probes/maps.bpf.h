@@ -1,8 +1,8 @@
-/// The kernel side's maps. The loader sizes the layout tables to the plan.
+/// The kernel side's maps, settings and counts.
 #ifndef PROBES_MAPS_BPF_H
 #define PROBES_MAPS_BPF_H
 
-#include <awaitscope/probe_tables.h>
+#include <awaitscope/probes.h>
 #include <linux/bpf.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,12 +20,13 @@
 #define MAP(...) MAP_WITH(0, __VA_ARGS__)
 #define GROWING_MAP(name, ...) MAP_WITH(BPF_F_NO_PREALLOC, name, HASH, __VA_ARGS__)
 
-MAP(types, ARRAY, uint32_t, struct ascope_layout_type, 1);
-MAP(rules, ARRAY, uint32_t, struct ascope_layout_rule, 1);
-MAP(states, HASH, uint64_t, struct ascope_layout_shape, 1);
-MAP(keys, HASH, uint64_t, uint64_t, 1);
+GROWING_MAP(types, uint32_t, struct ascope_layout_type, 1 << 16);
+GROWING_MAP(rules, uint32_t, struct ascope_layout_rule, 1 << 17);
+GROWING_MAP(states, uint64_t, struct ascope_layout_shape, 1 << 17);
+GROWING_MAP(keys, uint64_t, uint64_t, 1 << 16);
+GROWING_MAP(wanted, uint64_t, uint64_t, 1 << 12);
 
-GROWING_MAP(trees, uint64_t, struct ascope_probed_tree, 1 << 15);
+GROWING_MAP(trees, uint64_t, struct ascope_probed_tree, 1 << 14);
 GROWING_MAP(totals, struct ascope_probed_place, uint64_t, 1 << 16);
 GROWING_MAP(tasks, uint64_t, struct ascope_probed_task, 1 << 18);
 
@@ -33,5 +34,39 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 1 << 22);
 } events SEC(".maps");
+
+// As the plan has them.
+const volatile bool has_hooks, aggregates, streams, has_resumed_types;
+const volatile uint64_t rings, program_start, program_end;
+const volatile struct ascope_namespace own_namespace, target_namespace;
+
+struct ascope_probe_counts counts;
+
+static __always_inline void count_loss(void)
+{
+    __sync_fetch_and_add(&counts.lost, 1);
+}
+
+static __noinline void want(uint64_t what)
+{
+    if (!bpf_map_update_elem(&wanted, &what, &what, BPF_NOEXIST))
+        __sync_fetch_and_add(&counts.wanted, 1);
+}
+
+/// 0 if it cannot be read.
+static __always_inline uint64_t peek(uint64_t address)
+{
+    uint64_t word;
+    bpf_probe_read_user(&word, sizeof word, (void *)address);
+    return word;
+}
+
+static __always_inline uint32_t thread_in(const volatile struct ascope_namespace *namespace)
+{
+    struct bpf_pidns_info ids;
+    return bpf_get_ns_current_pid_tgid(namespace->device, namespace->inode, &ids, sizeof ids)
+               ? (uint32_t)bpf_get_current_pid_tgid()
+               : ids.pid;
+}
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <linux/capability.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -46,14 +45,32 @@ const struct ascope_error *refusal_to_load(struct refusal *refusal, int number)
         return refuse_permission(refusal);
     return refuse(refusal, ASCOPE_UNSUPPORTED,
                   "the kernel would not load the eBPF probes: ", strerror(number),
-                  "use Linux 6.6 or later, with CONFIG_BPF_SYSCALL");
+                  "use Linux 6.1 or later, with CONFIG_BPF_SYSCALL and CONFIG_DEBUG_INFO_BTF");
 }
 
-const struct ascope_error *refusal_to_attach(struct refusal *refusal, int number)
+const struct ascope_error *refusal_to_attach(struct refusal *refusal, int number, bool are_single)
 {
-    if (number == EPERM || number == EACCES)
+    bool is_forbidden = number == EPERM || number == EACCES;
+    if (are_single && number == E2BIG)
+        return refuse(refusal, ASCOPE_UNSUPPORTED, "this kernel takes uprobes off one by one, ",
+                      "and the program would need too many", "use Linux 6.6 or later");
+    if (are_single && is_forbidden && !has_capability(CAP_SYS_ADMIN))
+        return refuse(refusal, ASCOPE_NOT_PERMITTED, "uprobes on this kernel need ",
+                      "CAP_SYS_ADMIN", "run with sudo, or use Linux 6.6 or later");
+    if (is_forbidden)
         return refuse_permission(refusal);
     return refuse(refusal, ASCOPE_UNSUPPORTED,
                   "the kernel would not attach uprobes: ", strerror(number),
-                  "use Linux 6.6 or later, with CONFIG_UPROBES");
+                  "use a kernel with CONFIG_UPROBE_EVENTS, and mount /sys");
+}
+
+const struct ascope_error *refusal_to_sample(struct refusal *refusal, int number)
+{
+    bool is_forbidden = number == EPERM || number == EACCES;
+    return refuse(refusal, is_forbidden ? ASCOPE_NOT_PERMITTED : ASCOPE_UNSUPPORTED,
+                  "the kernel would not open perf events: ", strerror(number),
+                  number == EMFILE ? "raise `ulimit -n` above the number of the process's threads"
+                  : is_forbidden
+                      ? "run with sudo, and let any seccomp profile allow perf_event_open()"
+                      : "use a kernel with CONFIG_PERF_EVENTS");
 }

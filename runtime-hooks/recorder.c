@@ -89,6 +89,7 @@ __attribute__((noinline)) static bool check_ring(void)
     // Measuring each time that the ring's age doubles keeps every event's time as good as one
     // reading.
     struct ascope_ring *ring = self->ring;
+    publish(&ring->running, (uintptr_t)&ascope_tables_thread.task);
     uint64_t ticks, ns;
     read_both_clocks(&ticks, &ns);
     uint64_t age = ticks > ring->origin_ticks ? ticks - ring->origin_ticks : 1;
@@ -113,7 +114,9 @@ __attribute__((noinline)) void ascope_recorder_write(uint64_t task, uint64_t det
 
 void ascope_recorder_leave(void)
 {
-    if (recorder_thread.ring)
+    if (recorder_thread.ring) {
+        publish(&recorder_thread.ring->running, 0);
         __atomic_store_n(&recorder_thread.ring->is_taken, false, __ATOMIC_RELEASE);
+    }
     recorder_thread = (struct recorder_thread){0};
 }

@@ -1,5 +1,6 @@
 /// A flame graph as one SVG file. Each box is a viewport of its own, which clips its text, so the
-/// picture fits any window without a script. The script only zooms and searches.
+/// picture fits any window without a script. The script zooms, searches and shortens names. The
+/// root is at the top, where no deep stack can push it off the screen.
 #include "base/bytes.h"
 #include "base/text.h"
 #include "export/profile_formats.h"
@@ -20,24 +21,39 @@ struct box {
 static const char script[] =
     "const boxes = [...document.querySelectorAll('.box')].map(node => ({node,\n"
     "  x: parseFloat(node.getAttribute('x')), width: parseFloat(node.getAttribute('width')),\n"
-    "  name: node.querySelector('text').textContent}));\n"
+    "  label: node.querySelector('text'), name: node.querySelector('text').textContent}));\n"
+    "const hint = document.getElementById('hint'), advice = hint.textContent;\n"
+    "let shown = {x: 0, width: 100};\n"
     "function zoom(to) {\n"
+    "  const scale = 100 / (shown = to).width, letters = innerWidth / 100 / 7.25;\n"
     "  for (const box of boxes) {\n"
-    "    const left = Math.max(box.x, to.x), right = Math.min(box.x + box.width, to.x + "
-    "to.width);\n"
-    "    box.node.setAttribute('x', (left - to.x) * 100 / to.width + '%');\n"
-    "    box.node.setAttribute('width', Math.max(right - left, 0) * 100 / to.width + '%');\n"
+    "    const left = Math.max(box.x, to.x), end = Math.min(box.x + box.width, to.x + to.width);\n"
+    "    const width = Math.max(end - left, 0) * scale, room = Math.floor(width * letters - 1);\n"
+    "    box.node.setAttribute('x', (left - to.x) * scale + '%');\n"
+    "    box.node.setAttribute('width', width + '%');\n"
+    "    box.label.textContent = box.name.length <= room ? box.name\n"
+    "      : room < 4 ? '' : box.name.slice(0, room - 1) + '\\u2026';\n"
     "  }\n"
     "}\n"
+    "function find(wanted) {\n"
+    "  const found = boxes.filter(box =>\n"
+    "    box.node.classList.toggle('found', !!wanted && box.name.includes(wanted)));\n"
+    "  let share = 0, end = 0;\n"
+    "  for (const box of found.sort((a, b) => a.x - b.x)) {\n"
+    "    share += Math.max(box.x + box.width - Math.max(box.x, end), 0);\n"
+    "    end = Math.max(end, box.x + box.width);\n"
+    "  }\n"
+    "  hint.textContent = advice + (wanted ? `: ${wanted} is in ${share.toFixed(1)}%` : '');\n"
+    "}\n"
     "for (const box of boxes) box.node.addEventListener('click', () => zoom(box));\n"
+    "addEventListener('resize', () => zoom(shown));\n"
     "document.addEventListener('keydown', event => {\n"
     "  if (event.key == 'Escape') zoom({x: 0, width: 100});\n"
     "  if (event.key != '/') return;\n"
     "  event.preventDefault();\n"
-    "  const wanted = prompt('Find');\n"
-    "  for (const box of boxes)\n"
-    "    box.node.classList.toggle('found', !!wanted && box.name.includes(wanted));\n"
-    "});\n";
+    "  find(prompt('Find'));\n"
+    "});\n"
+    "zoom(shown);\n";
 
 static void write_text(FILE *out, const char *text)
 {
@@ -61,7 +77,7 @@ struct canvas {
 };
 
 static void write_box(const struct canvas *canvas, const struct box *box, const char *name,
-                      unsigned hue)
+                      unsigned hue, bool is_pale)
 {
     enum { PERCENT = MILLION / 100 };
     FILE *out = canvas->out;
@@ -72,15 +88,15 @@ static void write_box(const struct canvas *canvas, const struct box *box, const 
     fprintf(out,
             "<svg class=\"box\" x=\"%" PRIu64 ".%04" PRIu64 "%%\" y=\"%" PRIu32
             "\" width=\"%" PRIu64 ".%04" PRIu64 "%%\" height=\"%d\"><title>",
-            x / PERCENT, x % PERCENT, HEADING + (canvas->rows - box->depth - 1) * ROW,
+            x / PERCENT, x % PERCENT, HEADING + box->depth * ROW,
             width / PERCENT, width % PERCENT, ROW);
     write_text(out, name);
     struct label_text weight = {0};
     label_append_weight(&weight, canvas->profile->unit, box->weight);
     fprintf(out,
             ": %s, %" PRIu64 ".%02" PRIu64 "%%</title><rect width=\"100%%\" height=\"100%%\" "
-            "fill=\"hsl(%u,80%%,72%%)\"/><text x=\"4\" y=\"13\">",
-            weight.text, width / PERCENT, width % PERCENT / 100, hue);
+            "fill=\"hsl(%u,%s)\"/><text x=\"4\" y=\"13\">",
+            weight.text, width / PERCENT, width % PERCENT / 100, hue, is_pale ? "20%,84%" : "85%,72%");
     write_text(out, name);
     fputs("</text></svg>\n", out);
 }
@@ -94,16 +110,32 @@ static void write_heading(const struct canvas *canvas)
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%" PRIu32 "\" "
-            "font-family=\"sans-serif\" font-size=\"12\" style=\"background: white\">\n"
+            "font-family=\"monospace\" font-size=\"12\" style=\"background: white\">\n"
             "<style>.box { cursor: pointer } .box rect { stroke: white } "
             ".box:hover rect { stroke: black } .found rect { fill: violet }</style>\n"
             "<text x=\"4\" y=\"20\" font-size=\"16\">%s in ",
             HEADING + canvas->rows * ROW, titles[canvas->profile->unit]);
     write_text(out, canvas->profile->program);
+    struct label_text total = {0};
+    label_append_weight(&total, canvas->profile->unit, canvas->total);
     fprintf(out,
-            " (pid %d)</text>\n<text x=\"4\" y=\"38\" fill=\"gray\">Click to zoom, Esc to zoom "
-            "out, / to search</text>\n",
-            canvas->profile->pid);
+            " (pid %d): %s</text>\n<text id=\"hint\" x=\"4\" y=\"40\" fill=\"dimgray\">Click to "
+            "zoom, Esc to zoom out, / to search</text>\n",
+            canvas->profile->pid, total.text);
+}
+
+struct turn {
+    uint64_t depth, weight;
+    size_t box, below;
+};
+
+/// Each box after the one that it rests on, and the widest of those first.
+static int compare_turns(const void *left, const void *right)
+{
+    const struct turn *a = left, *b = right;
+    if (a->depth != b->depth)
+        return a->depth < b->depth ? -1 : 1;
+    return a->weight != b->weight ? (a->weight > b->weight ? -1 : 1) : (a->box > b->box) - (a->box < b->box);
 }
 
 static void place(struct box *box, struct box *below)
@@ -127,7 +159,8 @@ bool svg_write_profile(const struct stack_profile *profile, FILE *out)
 {
     size_t node_count = profile->nodes.count, whole = node_count + profile->entries.count;
     AUTO_FREE struct box *boxes = calloc(whole + 1, sizeof *boxes);
-    if (!boxes)
+    AUTO_FREE struct turn *turns = calloc(whole + 1, sizeof *turns);
+    if (!boxes || !turns)
         return false;
     // ASCOPE_NONE is greater than any index, so MIN() takes the empty stack to the whole.
     const struct profile_node *nodes = profile->nodes.items;
@@ -140,27 +173,31 @@ bool svg_write_profile(const struct stack_profile *profile, FILE *out)
         boxes[MIN(nodes[i].parent, whole)].weight += boxes[i].weight;
     struct canvas canvas = {profile, out, boxes[whole].weight, 1};
     for (size_t i = 0; i < whole; i++) {
-        bool is_node = i < node_count;
-        place(&boxes[i],
-              &boxes[MIN(is_node ? nodes[i].parent : entries[i - node_count].node, whole)]);
-        if (millionths(boxes[i].weight, canvas.total) >= NARROWEST)
-            canvas.rows = MAX(canvas.rows, boxes[i].depth + 1);
+        size_t below = MIN(i < node_count ? nodes[i].parent : entries[i - node_count].node, whole);
+        turns[i] = (struct turn){below == whole ? 0 : nodes[below].depth, boxes[i].weight, i, below};
+    }
+    qsort(turns, whole, sizeof *turns, compare_turns);
+    for (const struct turn *turn = turns; turn < turns + whole; turn++) {
+        place(&boxes[turn->box], &boxes[turn->below]);
+        if (millionths(turn->weight, canvas.total) >= NARROWEST)
+            canvas.rows = MAX(canvas.rows, boxes[turn->box].depth + 1);
     }
 
     enum { ORANGE = 18, SHADES = 36 };
     write_heading(&canvas);
-    write_box(&canvas, &boxes[whole], "all", ORANGE + SHADES);
+    write_box(&canvas, &boxes[whole], "all", ORANGE, true);
     struct label_text label;
     for (size_t i = 0; i < node_count; i++) {
+        const struct ascope_site *site = &profile->sites.items[nodes[i].site];
         stack_profile_site_label(profile, nodes[i].site, &label);
         write_box(&canvas, &boxes[i], label.text,
-                  ORANGE + htab_hash_string(profile->sites.items[nodes[i].site].function) % SHADES);
+                  ORANGE + htab_hash_string(site->function) % SHADES, site->library);
     }
     for (size_t i = 0; i < profile->entries.count; i++) {
         stack_profile_activity_label(entries[i].activity, &label);
         if (label.length)
             write_box(&canvas, &boxes[node_count + i], label.text,
-                      activity_hue(entries[i].activity));
+                      activity_hue(entries[i].activity), false);
     }
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
     return true;

@@ -110,13 +110,15 @@ static void take_pointers(void *context, size_t index, const struct sifted_read 
     }
 }
 
-static void describe_kind(struct finder *finder, struct task_kind *kind)
+void task_kind_describe(struct catalog *catalog, struct task_kind *kind)
 {
     const struct header_runtime *runtime = kind->runtime;
+    if (kind->is_described)
+        return;
     kind->is_described = true;
     kind->function = module_function_info(kind->module, kind->poll);
     if (!kind->function || !runtime->header_type(kind->function)) {
-        program_warn(finder->program, rustc_explain_no_types(kind->module));
+        program_warn(catalog->program, rustc_explain_no_types(kind->module));
         return;
     }
     // The walk checks, in the bytes that it reads, that the task is still this kind and at rest.
@@ -126,12 +128,12 @@ static void describe_kind(struct finder *finder, struct task_kind *kind)
                    {kind->state_offset, {WORD_SIZE, .mask = runtime->busy_bits}}}}};
     const char *missing = runtime->describe(kind, &layout);
     if (missing)
-        warn_of_missing(finder->program, runtime, missing);
+        warn_of_missing(catalog->program, runtime, missing);
     if (missing || !layout.size)
         return;
     kind->read_size =
         MAX(kind->read_size, MAX(kind->vtable_offset, kind->state_offset) + WORD_SIZE);
-    if ((kind->root = rustc_holder_type(finder->catalog, &layout.future, layout.size)))
+    if ((kind->root = rustc_holder_type(catalog, &layout.future, layout.size)))
         kind->root->is_ambiguous = layout.is_ambiguous;
 }
 
@@ -153,8 +155,7 @@ bool task_headers_find(struct catalog *catalog, const struct ascope_capture_opti
         arena_check(&program->arena,
                     !job->has_failed && vector_reserve(headers, headers->count + job->found.count));
         VECTOR_EACH (found, &job->found) {
-            if (!found->kind->is_described)
-                describe_kind(&finder, found->kind);
+            task_kind_describe(catalog, found->kind);
             if (found->kind->root && !program->arena.failed)
                 headers->items[headers->count++] =
                     (struct found_header){found->address - found->kind->vtable_offset, found->kind};

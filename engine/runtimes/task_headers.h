@@ -53,6 +53,10 @@ struct header_runtime {
     const char *running_call;
     const char *running_function; ///< the same as in the source
     uint64_t busy_bits;           ///< of the state: the future is being polled, or has gone
+    uint64_t ready_bits;          ///< likewise: it is to be polled
+    /// Functions of a task's header, which survive any optimization by being in vtables: those that
+    /// wake it, the one that ends it unpolled or NULL, and a part of all their symbols.
+    const char *wake_functions[2], *end_function, *mangled_module;
 
     /// The type of a header, or NULL if the function's DWARF does not lead to it.
     const struct type *(*header_type)(const struct function *poll);
@@ -84,6 +88,9 @@ typedef VECTOR(struct found_header) header_list;
 /// arena.
 bool task_headers_find(struct catalog *catalog, const struct ascope_capture_options *options,
                        header_list *headers);
+
+/// Does nothing for a kind that is described already.
+void task_kind_describe(struct catalog *catalog, struct task_kind *kind);
 
 /// The runtime that runs a task from a call, or NULL.
 const struct header_runtime *task_headers_running_in(const struct function *function,

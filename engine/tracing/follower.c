@@ -41,15 +41,19 @@ static struct followed_task *follow_task(struct tracer *tracer, uint64_t key)
         known_ ? &(vector)->items[known_ - 1] : NULL;                                              \
     })
 
-static const char *function_of_type(struct tracer *tracer, uint64_t key)
+const char *follower_name_type(struct tracer *tracer, uint64_t key)
 {
     const char *function = word_map_get_pointer(&tracer->follower.functions, key);
     if (function || !key)
         return function;
     struct catalog *catalog = &tracer->recapture.walker->catalog;
     struct frame_type *type = tracer->trace->has_addresses
-                                  ? word_map_get_pointer(&tracer->plan.resumed_types, key)
+                                  ? word_map_get_pointer(&tracer->plan.types_by_key, key)
                                   : catalog_keyed_type(catalog, key);
+    // What wraps the future of a Rust task may be its executor's, and then only a snapshot tells.
+    if (type && type->is_plain &&
+        ((type = rustc_outermost_type(catalog, type))->is_library || type->is_plain))
+        return NULL;
     function = type ? stack_profile_text(&tracer->trace->wall, type->function) : NULL;
     if (function)
         tracer_check(tracer, word_map_set(&tracer->follower.functions, key, (uintptr_t)function));
@@ -167,7 +171,7 @@ static void follow_event(struct tracer *tracer, const struct recorded_event *eve
     if (event->kind == ASCOPE_EVENT_SPAWN || event->kind == ASCOPE_EVENT_RUN) {
         // An address may be another task's by now.
         if (!task->function || (task->type && task->type != event->detail))
-            task->function = function_of_type(tracer, event->detail);
+            task->function = follower_name_type(tracer, event->detail);
         task->type = event->detail;
     }
     if (event->kind == ASCOPE_EVENT_SPAWN) {
@@ -176,6 +180,8 @@ static void follow_event(struct tracer *tracer, const struct recorded_event *eve
         begin_run(tracer, task, event);
         thread->task = task;
     } else if (event->kind == ASCOPE_EVENT_WAKE) {
+        // A waker's function may call another, and may find the task woken already.
+        is_traced &= !task->is_woken || !tracer->trace->has_addresses;
         task->is_woken = true;
         if (!task->running && (!task->ready || task->ready < follower->whole_since)) {
             task->ready = event->time;
@@ -247,11 +253,6 @@ bool follower_wants_stack(const struct tracer *tracer, uint64_t now)
     return false;
 }
 
-static uint64_t key_of(const struct tracer *tracer, const struct ascope_task *task)
-{
-    return tracer->trace->has_addresses && task->details ? task->details->record : task->id;
-}
-
 static void find_stack(struct tracer *tracer, struct followed_task *task)
 {
     const struct ascope_snapshot *snapshot = tracer->recapture.snapshot;
@@ -261,7 +262,7 @@ static void find_stack(struct tracer *tracer, struct followed_task *task)
     for (size_t i = 0; i < snapshot->thread_count; i++) {
         const struct ascope_thread *thread = &snapshot->threads[i];
         bool has_task = thread->task != ASCOPE_NONE;
-        if ((has_task && key_of(tracer, &snapshot->tasks[thread->task]) == task->key) ||
+        if ((has_task && tracer_key_of(tracer, &snapshot->tasks[thread->task]) == task->key) ||
             (tracer->trace->has_addresses && has_task && thread->id == task->thread))
             top = thread->top;
     }
@@ -276,14 +277,14 @@ static void name_task(struct tracer *tracer, const struct ascope_task *task, con
     uint32_t site = snapshot->frames[task->frames.first].site;
     for (uint32_t i = 1; i < task->frames.count && snapshot->sites[site].library; i++)
         site = snapshot->frames[task->frames.first + i].site;
-    struct followed_task *followed = follow_task(tracer, key_of(tracer, task));
+    struct followed_task *followed = follow_task(tracer, tracer_key_of(tracer, task));
     if (!followed)
         return;
     if (!names[site])
         names[site] = stack_profile_text(&tracer->trace->wall, snapshot->sites[site].function);
     followed->id = task->id;
     followed->function = names[site];
-    if (followed->type && !function_of_type(tracer, followed->type))
+    if (followed->type && !follower_name_type(tracer, followed->type))
         tracer_check(tracer, word_map_set(&tracer->follower.functions, followed->type,
                                           (uintptr_t)names[site]));
 }

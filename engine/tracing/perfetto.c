@@ -74,6 +74,11 @@ static void write_run(const struct timeline_writer *writer, const struct timelin
     fprintf(out, ",\"name\":\"wake\",\"cat\":\"wake\",\"id\":%zu,\"bp\":\"e\"}", arrow);
 }
 
+static uint64_t naming_rank(const struct timeline_run *run)
+{
+    return run->function ? 1 + run->end - (run->suspended ? run->suspended : run->start) : 0;
+}
+
 bool perfetto_write_trace(const struct ascope_trace *trace, FILE *out)
 {
     struct timeline_writer writer = {{.out = out}, trace};
@@ -83,10 +88,16 @@ bool perfetto_write_trace(const struct ascope_trace *trace, FILE *out)
             trace->wall.pid);
     json_write_text(&writer.json, trace->wall.program);
     fputs("}}", out);
-    // From the last run back, by which a task's function is most likely to be known.
-    for (size_t i = trace->timeline.count; i--;)
-        if (!word_map_get(&writer.tracks, trace->timeline.items[i].task))
-            add_track(&writer, &trace->timeline.items[i]);
+    // A task goes by the function of the run that it waited longest for. Its first and last may be its library's alone.
+    CLEANUP(word_map_deinit) struct word_map namers = {0};
+    VECTOR_EACH (run, &trace->timeline) {
+        const struct timeline_run *known = word_map_get_pointer(&namers, run->task);
+        if (!known || naming_rank(run) > naming_rank(known))
+            writer.json.failed |= !word_map_set(&namers, run->task, (uintptr_t)run);
+    }
+    VECTOR_EACH (run, &trace->timeline)
+        if (word_map_get_pointer(&namers, run->task) == run)
+            add_track(&writer, run);
     VECTOR_EACH (run, &trace->timeline)
         write_run(&writer, run);
     fputs("\n]}\n", out);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "code/flow.h"
+#include "debuginfo/rust_names.h"
 #include "debuginfo/symbols.h"
 
 #include <gelf.h>
@@ -118,9 +119,15 @@ static void add_function(struct site_list *sites, struct range code, uint64_t co
         add_site(sites, code.start, cookie);
     VECTOR_EACH (block, &flow->blocks) {
         const struct instruction *last = &flow->instructions.items[block->end - 1];
-        if (block->is_reached && (last->operation == OP_RETURN ||
-                                  (last->operation == OP_JUMP && !block->successors.count)))
-            add_site(sites, last->address, ASCOPE_PROBE_RETURN);
+        uint64_t callee = 0;
+        if (!block->is_reached || (last->operation != OP_RETURN &&
+                                   (last->operation != OP_JUMP || block->successors.count)))
+            continue;
+        if (last->operation == OP_JUMP)
+            flow_callee(flow, block->end - 1, &callee);
+        bool is_other_kind = callee && !word_map_get(&sites->plan->types_by_key, callee);
+        add_site(sites, last->address,
+                 is_other_kind ? ASCOPE_PROBE_TAIL_CALL : ASCOPE_PROBE_RETURN);
     }
     flow_destroy(flow);
 }
@@ -132,56 +139,78 @@ static bool may_block(struct module *module, uint64_t poll)
     return function && text_contains(scope_name(function, 0), "blocking::task::BlockingTask");
 }
 
-/// Both of rustc's manglings spell a path so. These survive any optimization, being in vtables.
-static void add_tokio_sites(struct site_list *sites)
+static void add_wakes_and_ends(struct site_list *sites, const struct header_runtime *runtime)
 {
     struct symbol symbol;
     for (size_t i = 0; i < sites->module->symbol_count; i++) {
-        if (!module_symbol(sites->module, i, &symbol) || !symbol.is_function)
+        if (!module_symbol(sites->module, i, &symbol) || !symbol.is_function ||
+            !text_contains(symbol.name, runtime->mangled_module) ||
+            text_contains(symbol.name, ".cold") || rust_is_closure_symbol(symbol.name))
             continue;
-        if (text_contains(symbol.name, "5tokio7runtime4task3raw4poll") &&
-            !text_contains(symbol.name, ".cold") && !may_block(sites->module, symbol.range.start)) {
-            add_function(sites, follow_forwarding(sites->module, symbol.range),
-                         symbol.range.start << ASCOPE_PROBE_ROLE_BITS | ASCOPE_PROBE_POLL);
-        } else if (text_contains(symbol.name, "5tokio7runtime4task3raw8schedule")) {
+        const char *name = rust_name_from_symbol(&sites->module->program->arena, symbol.name);
+        if (text_equals(name, runtime->wake_functions[0]) ||
+            text_equals(name, runtime->wake_functions[1])) {
             add_site(sites, symbol.range.start, ASCOPE_PROBE_SCHEDULE);
             sites->plan->has_wakes = true;
+        } else if (text_equals(name, runtime->end_function)) {
+            add_site(sites, symbol.range.start, ASCOPE_PROBE_SHUT_DOWN);
         }
     }
 }
 
-void probe_plan_add_functions(struct probe_plan *plan, bool needs_polls)
+static void add_polls(struct site_list *sites)
+{
+    const struct word_map *kinds = &sites->plan->walker->catalog.task_kinds;
+    CLEANUP(word_map_deinit) struct word_map runtimes = {0};
+    for (size_t i = 0; i < kinds->capacity; i++) {
+        const struct task_kind *kind = (void *)(uintptr_t)kinds->entries[i].value;
+        const struct symbol *poll = kind && kind->module == sites->module
+                                        ? module_function_at(kind->module, kind->poll)
+                                        : NULL;
+        if (!poll || may_block(kind->module, kind->poll))
+            continue;
+        add_function(sites, follow_forwarding(kind->module, poll->range),
+                     kind->vtable_offset << ASCOPE_PROBE_ROLE_BITS | ASCOPE_PROBE_POLL);
+        if (!word_map_get(&runtimes, (uintptr_t)kind->runtime) &&
+            probe_plan_check(sites->plan, word_map_set(&runtimes, (uintptr_t)kind->runtime, true)))
+            add_wakes_and_ends(sites, kind->runtime);
+    }
+}
+
+static void add_resumes(struct site_list *sites)
+{
+    const struct word_map *signatures = &sites->plan->walker->catalog.signatures;
+    for (size_t i = 0; i < signatures->capacity; i++)
+        for (const struct signature *signature = (void *)(uintptr_t)signatures->entries[i].value;
+             signature; signature = signature->next) {
+            if (signature->type->module != sites->module)
+                continue;
+            if (!word_map_get(&sites->taken, signature->type->resume.start))
+                add_function(sites, signature->type->resume, ASCOPE_PROBE_RESUME);
+            // GCC destroys a frame by resuming it.
+            if (sites->plan->plan.aggregates && !signature->type->marks_its_end)
+                add_site(sites, signature->destroy, ASCOPE_PROBE_DESTROY);
+        }
+}
+
+void probe_plan_add_functions(struct probe_plan *plan, bool has_resumes)
 {
     VECTOR_EACH (module, &plan->walker->program.modules) {
         struct site_list sites = {plan, *module};
-        if (!(*module)->is_system)
-            add_tokio_sites(&sites);
-        // Without wakes, runs alone tell nothing that is reported unasked.
-        for (size_t i = 0; needs_polls && i < plan->walker->catalog.types.count; i++) {
-            struct frame_type *type = plan->walker->catalog.types.items[i];
-            if (type->is_keyed || type->module != *module)
-                continue;
-            probe_plan_add_resumed_type(plan, type);
-            add_function(&sites, type->resume, ASCOPE_PROBE_RESUME);
-        }
+        add_polls(&sites);
+        if (has_resumes)
+            add_resumes(&sites);
         add_file(&sites);
     }
 }
 
-void probe_plan_finish(struct probe_plan *plan)
+void probe_plan_publish(struct probe_plan *plan)
 {
-    struct ascope_probe_plan *result = &plan->plan;
-    result->pid = plan->walker->target->pid;
-    result->files = plan->files.items;
-    result->file_count = plan->files.count;
-    result->types = plan->types.items;
-    result->type_count = plan->types.count;
-    result->rules = plan->rules.items;
-    result->rule_count = plan->rules.count;
-    result->states = plan->states.items;
-    result->state_count = plan->states.count;
-    result->keys = plan->keys.items;
-    result->key_count = plan->keys.count;
+    plan->plan.files = plan->files.items;
+    plan->plan.file_count = plan->files.count;
+    plan->plan.tables = (struct ascope_layout_tables){
+        plan->types.items,  plan->types.count,  plan->rules.items, plan->rules.count,
+        plan->states.items, plan->states.count, plan->keys.items,  plan->keys.count};
 }
 
 void probe_plan_deinit(struct probe_plan *plan)
@@ -194,6 +223,8 @@ void probe_plan_deinit(struct probe_plan *plan)
         free(arrays[i]);
     word_map_deinit(&plan->type_index);
     word_map_deinit(&plan->shapes);
-    word_map_deinit(&plan->resumed_types);
+    word_map_deinit(&plan->types_by_key);
+    word_map_deinit(&plan->compiled);
+    word_map_deinit(&plan->supplied);
     *plan = (struct probe_plan){0};
 }

@@ -13,7 +13,8 @@ struct reading {
     uint64_t end;
     VECTOR(struct total) totals;
     struct word_map first_events; ///< by task
-    struct word_map trees;        ///< by hash, to an index of the builder's tasks plus one
+    struct word_map settled; ///< by task, since when it has been where the last snapshot has it
+    struct word_map trees;   ///< by hash, to an index of the builder's tasks plus one
 };
 
 static void take_total(void *context, const void *key, const void *value)
@@ -27,7 +28,12 @@ static void take_task(void *context, const void *key, const void *value)
 {
     struct reading *reading = context;
     const struct ascope_probed_task *task = value;
-    if (task->place.activity != ASCOPE_PROBED_GONE && task->since < reading->end)
+    const struct tracer *tracer = reading->tracer;
+    // A C++ task's leaf is certain only once it is resumed, and a task may have gone unseen.
+    if (tracer->trace->has_addresses && tracer->recapture.snapshot &&
+        task->place.activity >= ASCOPE_PROBED_WAITING && task->since < tracer->last_capture)
+        tracer_check(reading->tracer, word_map_set(&reading->settled, load_word(key), task->since));
+    else if (task->place.activity != ASCOPE_PROBED_GONE && task->since < reading->end)
         take_total(reading, &task->place, &(uint64_t){reading->end - task->since});
     tracer_check(reading->tracer,
                  word_map_set(&reading->first_events, load_word(key), MAX(task->first_event, 1)));
@@ -68,18 +74,19 @@ static void take_tree(void *context, const void *key, const void *value)
     struct builder *builder = &reading->builder;
     const struct ascope_probed_tree *tree = value;
     struct ascope_task_details *details = arena_allocate(builder->arena, sizeof *details);
-    if (!details)
+    if (!details || tree->kind == ASCOPE_TREE_READING)
         return;
+    bool is_ascent = tree->kind == ASCOPE_TREE_ASCENT;
     uint32_t first = builder->frames.count;
-    if (!tree->frame_count)
+    if (!tree->count)
         add_frame(builder, bare_root(builder, tree->root_key), ASCOPE_NONE, ASCOPE_MARK_INCOMPLETE);
-    for (uint32_t i = 0; i < tree->frame_count; i++) {
-        struct ascope_probed_frame frame = tree->frames[i];
+    for (uint32_t i = 0; i < tree->count; i++) {
+        struct ascope_probed_frame frame = tree->frames[is_ascent ? tree->count - 1 - i : i];
         add_frame(builder,
                   catalog_state(&builder->walker->catalog,
                                 reading->tracer->plan.frame_types.items[frame.type], frame.state,
                                 false),
-                  i ? first + frame.parent : ASCOPE_NONE,
+                  i ? first + (is_ascent ? i - 1 : frame.parent) : ASCOPE_NONE,
                   tree->is_incomplete ? ASCOPE_MARK_INCOMPLETE : 0);
     }
     details->waits_for_all = tree->waits_for_all;
@@ -88,7 +95,7 @@ static void take_tree(void *context, const void *key, const void *value)
         add_wait(builder, tree->waits[i]);
     arena_check(builder->arena,
                 vector_push(&builder->tasks, {.frames = {first, builder->frames.count - first},
-                                              .details = details}) &&
+                                              .details = is_ascent ? NULL : details}) &&
                     word_map_set(&reading->trees, load_word(key), builder->tasks.count));
 }
 
@@ -108,7 +115,7 @@ static void name_resources(struct reading *reading)
         name_resource(builder, baseline->resources[i].address, baseline->resources[i].name);
     struct walker *walker = builder->walker;
     AUTO_VECTOR entry_list entries = {0};
-    if (!reading->tracer->trace->has_target_ended)
+    if (!reading->tracer->trace->has_target_ended && !reading->tracer->trace->has_addresses)
         tables_read(&walker->recorded.tables, ASCOPE_TABLE_RESOURCES, &entries);
     struct arena *kept = walker->kept;
     walker->kept = builder->arena;
@@ -124,10 +131,11 @@ static void name_resources(struct reading *reading)
 static void add_to_root(struct reading *reading, const struct total *total)
 {
     struct stack_profile *wall = &reading->tracer->trace->wall;
-    const struct frame_state *state = bare_root(&reading->builder, total->place.where);
-    if (!state)
+    const char *function = follower_name_type(reading->tracer, total->place.where);
+    struct ascope_site root = {function ? function : "[an unknown task]", .state = ASCOPE_NONE};
+    // A finished frame is resumed only to be destroyed.
+    if (!total->place.where)
         return;
-    struct ascope_site root = {state->type->function, .state = ASCOPE_NONE};
     const char *activity = total->place.activity == ASCOPE_PROBED_NEW ? "ready" : "running";
     stack_profile_add(wall, stack_profile_push(wall, ASCOPE_NONE, &root),
                       (struct profile_activity){activity}, total->time);
@@ -138,7 +146,16 @@ static int compare_totals(const void *left, const void *right)
     return memcmp(left, right, sizeof(struct ascope_probed_place));
 }
 
-static void add_totals(struct reading *reading)
+static void weigh(struct reading *reading, const struct ascope_snapshot *snapshot,
+                  struct ascope_task task, const struct total *total)
+{
+    task.state = !task.details                                  ? ASCOPE_TASK_SUSPENDED
+                 : total->place.activity == ASCOPE_PROBED_READY ? ASCOPE_TASK_READY
+                                                                : ASCOPE_TASK_WAITING;
+    tracer_weigh_task(reading->tracer, snapshot, &task, total->time);
+}
+
+static void add_totals(struct reading *reading, const struct ascope_snapshot *replayed)
 {
     struct builder *builder = &reading->builder;
     const struct ascope_snapshot snapshot = {.sites = builder->sites.items,
@@ -154,14 +171,27 @@ static void add_totals(struct reading *reading)
             continue;
         }
         uint64_t tree = word_map_get(&reading->trees, total->place.where);
-        if (total->place.activity < ASCOPE_PROBED_WAITING) {
+        const struct ascope_task *task = replayed
+                                             ? keyed_floor(replayed->tasks, replayed->task_count,
+                                                           sizeof *task, total->place.where)
+                                             : NULL;
+        if (total->place.activity < ASCOPE_PROBED_WAITING)
             add_to_root(reading, total);
-        } else if (tree) {
-            struct ascope_task task = builder->tasks.items[tree - 1];
-            task.state = total->place.activity == ASCOPE_PROBED_READY ? ASCOPE_TASK_READY
-                                                                      : ASCOPE_TASK_WAITING;
-            tracer_weigh_task(reading->tracer, &snapshot, &task, total->time);
-        }
+        else if (tree)
+            weigh(reading, &snapshot, builder->tasks.items[tree - 1], total);
+        else if (task && task->id == total->place.where)
+            weigh(reading, replayed, *task, total);
+    }
+}
+
+static void add_settled(struct reading *reading)
+{
+    const struct ascope_snapshot *last = reading->tracer->recapture.snapshot;
+    for (size_t i = 0; reading->settled.count && i < last->task_count; i++) {
+        uint64_t since =
+            word_map_get(&reading->settled, tracer_key_of(reading->tracer, &last->tasks[i]));
+        if (since && since < reading->end)
+            tracer_weigh_task(reading->tracer, last, &last->tasks[i], reading->end - since);
     }
 }
 
@@ -174,7 +204,9 @@ static void add_baseline(struct reading *reading)
     AUTO_VECTOR task_list unmoved = {0};
     for (const struct ascope_task *task = baseline->tasks;
          task < baseline->tasks + baseline->task_count; task++) {
-        uint64_t first_event = word_map_get(&reading->first_events, task->id);
+        uint64_t first_event = tracer->trace->has_addresses
+                                   ? accounts_rest_until(tracer, task)
+                                   : word_map_get(&reading->first_events, task->id);
         if (!first_event)
             tracer_check(tracer, vector_push(&unmoved, task));
         else if (first_event > start)
@@ -192,8 +224,12 @@ void tracer_add_probe_totals(struct tracer *tracer, uint64_t end)
     tracer->operations->read_map(tracer->probes, ASCOPE_MAP_TASKS, take_task, &reading);
     tracer->operations->read_map(tracer->probes, ASCOPE_MAP_TREES, take_tree, &reading);
     name_resources(&reading);
+    bool has_readings = tracer->trace->has_addresses && builder->walker->catalog.task_kinds.count;
+    struct ascope_snapshot *replayed = has_readings ? tracer_replay_readings(tracer) : NULL;
     if (tracer_check(tracer, !arena.failed))
-        add_totals(&reading);
+        add_totals(&reading, replayed);
+    ascope_snapshot_destroy(replayed);
+    add_settled(&reading);
     add_baseline(&reading);
 
     void *arrays[] = {builder->sites.items, builder->frames.items,    builder->tasks.items,
@@ -201,7 +237,7 @@ void tracer_add_probe_totals(struct tracer *tracer, uint64_t end)
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     struct word_map *maps[] = {&builder->site_by_hash, &builder->resource_at, &reading.first_events,
-                               &reading.trees};
+                               &reading.settled, &reading.trees};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         word_map_deinit(maps[i]);
 }

@@ -2,14 +2,25 @@
 #include "base/error.h"
 #include "tracing/tracer.h"
 
-/// What a hit is taken to cost the target, with a walk of its frames or with a single step.
+/// What a hit is taken to cost the target, with a single step; and each step of a walk.
 #define HIT_COST (3 * MICROSECOND)
+#define STEP_COST 40
 
 /// The probes may be so far ahead of their budget, which is what a burst of events needs.
 #define BURST SECOND
 
-/// The share of the budget that is theirs. The rest is for reading rings and taking snapshots.
-#define PROBE_SHARE 0.6
+/// Shares of the budget. The rest is for reading rings and taking snapshots.
+static double probe_share(const struct tracer *tracer)
+{
+    return (tracer->options->cpu ? 0.3 : 0.6) * tracer->options->budget;
+}
+
+static double cpu_share(const struct tracer *tracer)
+{
+    return (tracer_needs_only_cpu(tracer) ? 0.75 : 0.4) * tracer->options->budget;
+}
+
+static const char strange_links[] = "its coroutines are linked in a way that probes cannot follow";
 
 static bool needs_polls(const struct ascope_trace_options *options)
 {
@@ -29,112 +40,193 @@ static bool can_walk_all(const struct tracer *tracer)
     return can;
 }
 
-static void make_plan(struct tracer *tracer, double event_rate)
+static void plan_for_hooks(struct tracer *tracer, double event_rate)
 {
     struct probe_plan *plan = &tracer->plan;
     struct ascope_trace *trace = tracer->trace;
-    plan->walker = tracer->recapture.walker;
-    size_t copies = plan->walker->recorded.tables.registries.count;
-    if (!copies) {
-        probe_plan_add_functions(plan, needs_polls(tracer->options));
-        trace->has_addresses = true;
-    } else {
-        bool is_quiet = event_rate * HIT_COST / SECOND <= PROBE_SHARE * tracer->options->budget;
-        if (!is_quiet && !tracer->options->cpu)
-            trace->sampling_cause = "a probe for every event would exceed the budget";
-        plan->plan.aggregates = is_quiet && !tracer->options->cpu && can_walk_all(tracer) &&
-                                probe_plan_add_keyed_layouts(plan);
-        // Each copy of the hooks has tasks of the same numbers.
-        plan->plan.streams = !trace->event_source && copies == 1;
-        if (plan->plan.aggregates || plan->plan.streams)
-            probe_plan_add_hooks(plan);
-    }
-    probe_plan_finish(plan);
+    bool has_one_copy = plan->walker->recorded.tables.registries.count == 1;
+    bool is_quiet = event_rate * HIT_COST / SECOND <= probe_share(tracer);
+    bool is_wanted = !tracer_needs_only_cpu(tracer);
+    if (!is_quiet)
+        trace->sampling_cause = "a probe for every event would exceed the budget";
+    plan->plan.has_hooks = true;
+    plan->plan.aggregates = is_wanted && is_quiet && can_walk_all(tracer);
+    if (plan->plan.aggregates || tracer->options->cpu)
+        plan->plan.aggregates &= probe_plan_add_keyed_layouts(plan);
+    if (tracer->options->cpu)
+        plan->plan.has_resumed_types = probe_plan_add_resumed_layouts(plan, false);
+    plan->plan.rings = tracer->recorder.copies.count ? tracer->recorder.copies.items->list : 0;
+    // Each copy of the hooks has tasks of the same numbers.
+    plan->plan.streams = is_wanted && !trace->event_source && has_one_copy;
+    if (plan->plan.aggregates || plan->plan.streams)
+        probe_plan_add_hooks(plan);
 }
 
-static const struct ascope_error *load_and_attach(struct tracer *tracer)
+static void plan_for_functions(struct tracer *tracer)
+{
+    enum { MOST_COROUTINES = 1000 }; // each takes a millisecond or so to analyse
+    struct probe_plan *plan = &tracer->plan;
+    struct ascope_trace *trace = tracer->trace;
+    const struct catalog *catalog = &plan->walker->catalog;
+    trace->has_addresses = true;
+    plan->plan.aggregates = !tracer_needs_only_cpu(tracer);
+    if (catalog->signatures.count > MOST_COROUTINES) {
+        trace->sampling_cause = "there are too many coroutines to put probes on all";
+        plan->plan.aggregates = false;
+    }
+    bool takes_all = plan->plan.aggregates || needs_polls(tracer->options);
+    plan->plan.has_resumed_types = probe_plan_add_resumed_layouts(plan, takes_all);
+    if (tracer_needs_only_cpu(tracer))
+        return;
+    if (plan->plan.aggregates && !probe_plan_ascends_rightly(plan)) {
+        trace->sampling_cause = strange_links;
+        plan->plan.aggregates = false;
+    }
+    probe_plan_add_polled_layouts(plan);
+    probe_plan_add_functions(plan, plan->plan.aggregates || needs_polls(tracer->options));
+    plan->plan.streams = plan->has_wakes || needs_polls(tracer->options);
+    if (!catalog->task_kinds.count)
+        trace->no_wakes_cause =
+            catalog->signatures.count
+                ? "C++ has no wake, and only a library knows when a coroutine is ready"
+                : "the program has no function for it that probes could follow";
+}
+
+static void make_plan(struct tracer *tracer, double event_rate)
+{
+    struct probe_plan *plan = &tracer->plan;
+    plan->walker = tracer->recapture.walker;
+    struct range program = plan->walker->program.main->range;
+    plan->plan =
+        (struct ascope_probe_plan){plan->walker->target->pid, .samples = tracer->options->cpu,
+                                   .program_start = program.start, .program_end = program.end};
+    if (plan->walker->recorded.tables.registries.count)
+        plan_for_hooks(tracer, event_rate);
+    else
+        plan_for_functions(tracer);
+    plan->plan.aggregates &= plan->files.count > 0;
+    plan->plan.streams &= plan->files.count > 0;
+    probe_plan_publish(plan);
+}
+
+static const struct ascope_error *load(struct tracer *tracer)
 {
     static const struct ascope_error not_offered = {ASCOPE_UNSUPPORTED, "there are no probes"};
     const struct ascope_error *problem = &not_offered;
     if (!tracer->options->find_probes ||
         !(tracer->operations = tracer->options->find_probes(&problem)))
         return problem;
-    problem = tracer->operations->load(&tracer->plan.plan, &tracer->probes);
-    return problem ? problem : tracer->operations->attach(tracer->probes);
+    return tracer->operations->load(&tracer->plan.plan, &tracer->probes);
 }
 
 static void drop_probes(struct tracer *tracer)
 {
+    cpu_samples_finish(tracer);
     if (tracer->operations)
         tracer->operations->destroy(tracer->probes);
     tracer->probes = NULL;
     tracer->is_attached = tracer->recapture.is_pinned = false;
     probe_plan_deinit(&tracer->plan);
-    ascope_snapshot_destroy(tracer->baseline);
-    tracer->baseline = NULL;
 }
 
-static struct ascope_error *go_without(struct tracer *tracer, const struct ascope_error *problem)
+static struct ascope_error *explain(const struct ascope_error *problem, const char *consequence)
 {
-    struct ascope_trace *trace = tracer->trace;
-    bool is_fatal = needs_polls(tracer->options) && !trace->event_source;
-    struct ascope_error *err =
-        error_format(problem->code, problem->remedy, "%s, so %s", problem->cause,
-                     is_fatal                       ? "polls cannot be timed"
-                     : tracer->plan.plan.aggregates ? "the profile is sampled"
-                                                    : "wakes cannot be followed");
-    if (tracer->plan.plan.aggregates)
-        trace->sampling_cause = "probes could not be attached";
-    drop_probes(tracer);
-    if (is_fatal)
-        return err;
-    tracer_warn(tracer, err);
-    ascope_error_destroy(err);
-    return NULL;
+    return error_format(problem->code, problem->remedy, "%s, so %s", problem->cause, consequence);
 }
 
-struct ascope_error *tracer_start_probes(struct tracer *tracer, double event_rate)
+static void warn_of(struct tracer *tracer, const struct ascope_error *problem,
+                    const char *consequence)
+{
+    struct ascope_error *warning = explain(problem, consequence);
+    tracer_warn(tracer, warning);
+    ascope_error_destroy(warning);
+}
+
+/// `problem` is what has kept the probes from being loaded, or NULL.
+static struct ascope_error *attach(struct tracer *tracer, const struct ascope_error *problem)
 {
     static const struct ascope_error no_sites = {
         ASCOPE_UNSUPPORTED, "the program has no functions that probes could follow",
         "trace it without --slow-polls and --format perfetto"};
     struct ascope_trace *trace = tracer->trace;
-    make_plan(tracer, event_rate);
-    if (!tracer->plan.files.count) {
-        drop_probes(tracer);
-        return needs_polls(tracer->options) && !trace->event_source ? go_without(tracer, &no_sites)
-                                                                    : NULL;
+    struct ascope_probe_plan *plan = &tracer->plan.plan;
+    bool is_vital =
+        needs_polls(tracer->options) && !trace->event_source && !tracer_needs_only_cpu(tracer);
+    if (!plan->file_count)
+        return is_vital ? explain(&no_sites, "polls cannot be timed") : NULL;
+    if (!problem && !(problem = tracer->operations->attach(tracer->probes))) {
+        tracer->is_attached = true;
+        trace->event_source = plan->streams ? "probes" : trace->event_source;
+        return NULL;
     }
-    const struct ascope_error *problem = load_and_attach(tracer);
-    if (problem)
-        return go_without(tracer, problem);
-    tracer->is_attached = tracer->recapture.is_pinned = true;
-    tracer->last_change = clock_now();
-    if (!trace->event_source)
-        trace->event_source = "probes";
+    if (is_vital)
+        return explain(problem, "polls cannot be timed");
+    warn_of(tracer, problem,
+            plan->aggregates ? "the profile is sampled" : "wakes cannot be followed");
+    if (plan->aggregates)
+        trace->sampling_cause = "probes could not be attached";
+    if (!trace->event_source && !trace->no_wakes_cause)
+        trace->no_wakes_cause = "probes could not be attached";
+    plan->streams = false;
     return NULL;
+}
+
+struct ascope_error *tracer_start_probes(struct tracer *tracer, double event_rate)
+{
+    make_plan(tracer, event_rate);
+    const struct ascope_error *problem =
+        tracer->plan.files.count || tracer->options->cpu ? load(tracer) : NULL;
+    struct ascope_error *err = attach(tracer, problem);
+    tracer->last_change = clock_now();
+    if (!err && tracer->options->cpu && (problem || (problem = cpu_samples_start(tracer)))) {
+        warn_of(tracer, problem, "CPU time is sampled by snapshots, which are far fewer");
+        tracer->trace->is_cpu_from_snapshots = tracer->recapture.options.threads = true;
+    }
+    tracer->recapture.is_pinned = true;
+    if (!tracer->is_attached && !tracer->cpu.period)
+        drop_probes(tracer);
+    return err;
 }
 
 static void take_event(void *context, const struct ascope_ring_event *event)
 {
     struct tracer *tracer = context;
-    tracer_check(tracer,
-                 vector_push(&tracer->follower.pending, {event->ticks, event->task, event->detail,
-                                                         (int)event->thread, event->kind}));
+    if (event->kind >= ASCOPE_EVENT_ACCOUNT_OPENED)
+        accounts_note(tracer, event);
+    else
+        tracer_check(tracer, vector_push(&tracer->follower.pending,
+                                         {event->ticks, event->task, event->detail,
+                                          (int)event->thread, event->kind}));
 }
 
-/// Returns what the hits since the last call have cost.
-static uint64_t collect(struct tracer *tracer)
+static void take_wanted(void *context, const void *key, const void *value)
+{
+    (void)value;
+    struct probe_plan *plan = context;
+    uint64_t wanted = load_word(key);
+    if (!word_map_get(&plan->supplied, wanted) &&
+        probe_plan_check(plan, word_map_set(&plan->supplied, wanted, true)))
+        probe_plan_supply(plan, wanted);
+}
+
+static void collect(struct tracer *tracer)
 {
     struct ascope_probe_counts counts = tracer->operations->count(tracer->probes);
+    const struct ascope_probe_counts *before = &tracer->counted;
     tracer->operations->drain(tracer->probes, take_event, tracer);
-    if (counts.lost != tracer->counted.lost && !tracer->baseline)
+    if (counts.lost != before->lost && tracer->plan.plan.streams)
         follower_note_gap(&tracer->follower, clock_now());
-    uint64_t cost = (counts.hits - tracer->counted.hits) * HIT_COST;
-    tracer->trace->lost_events += counts.lost - tracer->counted.lost;
+    if (counts.wanted != before->wanted) {
+        tracer->operations->read_map(tracer->probes, ASCOPE_MAP_WANTED, take_wanted, &tracer->plan);
+        probe_plan_publish(&tracer->plan);
+        tracer->operations->update(tracer->probes);
+    }
+    uint64_t cost =
+        (counts.hits - before->hits) * HIT_COST + (counts.steps - before->steps) * STEP_COST;
+    tracer->trace->lost_events += counts.lost - before->lost;
     tracer->trace->cost_ns += cost;
+    tracer->probe_debt += (int64_t)cost;
     tracer->counted = counts;
-    return cost;
 }
 
 static void detach(struct tracer *tracer, uint64_t now)
@@ -142,51 +234,68 @@ static void detach(struct tracer *tracer, uint64_t now)
     tracer->operations->detach(tracer->probes);
     tracer->is_attached = false;
     tracer->last_change = now;
-    tracer->probe_debt += (int64_t)collect(tracer);
+    collect(tracer);
     if (!tracer->baseline)
         return;
     tracer_add_probe_totals(tracer, now);
     tracer->trace->exact_ns = now - tracer->trace->start;
-    tracer->last_sample = now;
+    tracer_end_samples(tracer, now);
     ascope_snapshot_destroy(tracer->baseline);
     tracer->baseline = NULL;
+    accounts_deinit(&tracer->accounts);
 }
 
-static bool are_streaming(const struct tracer *tracer)
+/// `cause` is why the rest of the profile is sampled, if it has not been so far.
+static void pause_probes(struct tracer *tracer, uint64_t now, const char *cause)
 {
-    return tracer->plan.plan.streams || tracer->trace->has_addresses;
+    if (tracer->baseline)
+        tracer->trace->sampling_cause = cause;
+    detach(tracer, now);
+    if (tracer->plan.plan.streams) {
+        follower_advance(tracer, UINT64_MAX);
+        follower_note_gap(&tracer->follower, clock_now());
+    } else if (!tracer->cpu.period) {
+        drop_probes(tracer);
+    }
 }
 
 void tracer_tend_probes(struct tracer *tracer, uint64_t now, uint64_t elapsed)
 {
     if (!tracer->probes)
         return;
-    double share = PROBE_SHARE * tracer->options->budget;
-    int64_t allowed = (int64_t)(share * (double)elapsed);
-    int64_t cost = (int64_t)collect(tracer);
-    tracer->probe_debt = MAX(0, tracer->probe_debt + cost - allowed);
+    double share = probe_share(tracer);
+    collect(tracer);
+    if (tracer->cpu.period)
+        cpu_samples_tend(tracer, now, cpu_share(tracer));
+    tracer->probe_debt = MAX(0, tracer->probe_debt - (int64_t)(share * (double)elapsed));
     if (tracer->is_attached && (double)tracer->probe_debt > share * BURST) {
-        if (tracer->baseline)
-            tracer->trace->sampling_cause = "a probe for every event came to exceed the budget";
-        detach(tracer, now);
-        if (!are_streaming(tracer)) {
-            drop_probes(tracer);
-            return;
-        }
-        follower_advance(tracer, UINT64_MAX);
-        follower_note_gap(&tracer->follower, clock_now());
-    } else if (!tracer->is_attached && !tracer->probe_debt &&
+        pause_probes(tracer, clock_now(), "a probe for every event came to exceed the budget");
+    } else if (!tracer->is_attached && tracer->plan.plan.streams && !tracer->probe_debt &&
                !tracer->operations->attach(tracer->probes)) {
         tracer->trace->unwatched_ns += clock_now() - tracer->last_change;
         tracer->is_attached = true;
     }
 }
 
+void tracer_check_probes(struct tracer *tracer)
+{
+    if (!tracer->baseline || !tracer->trace->has_addresses)
+        return;
+    collect(tracer);
+    // One snapshot may have caught a link in mid-change.
+    bool had_seen = tracer->has_seen_strange_links;
+    tracer->has_seen_strange_links = !probe_plan_ascends_rightly(&tracer->plan);
+    if (had_seen && tracer->has_seen_strange_links)
+        pause_probes(tracer, clock_now(), strange_links);
+}
+
 void tracer_stop_probes(struct tracer *tracer, uint64_t now)
 {
+    if (tracer->cpu.period)
+        tracer->operations->sample(tracer->probes, NULL, 0, 0);
     if (tracer->is_attached)
         detach(tracer, now);
-    else if (tracer->probes && now > tracer->last_change)
+    else if (tracer->plan.plan.streams && now > tracer->last_change)
         tracer->trace->unwatched_ns += now - tracer->last_change;
     follower_finish(tracer);
     drop_probes(tracer);

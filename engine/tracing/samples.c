@@ -20,9 +20,17 @@ void snapshot_pool_unnamed_resources(const struct ascope_snapshot *snapshot)
 
 struct ascope_error *tracer_capture(struct tracer *tracer)
 {
+    // The last good one is still of use once the process has ended.
+    struct ascope_snapshot *last = tracer->recapture.snapshot;
+    uint64_t start = clock_now();
+    tracer->recapture.snapshot = NULL;
     struct ascope_error *err = recapture_take(&tracer->recapture);
-    if (err)
+    ascope_snapshot_destroy(err ? tracer->recapture.snapshot : last);
+    if (err) {
+        tracer->recapture.snapshot = last;
         return err;
+    }
+    tracer->last_capture = start;
     const struct ascope_snapshot *snapshot = tracer->recapture.snapshot;
     snapshot_pool_unnamed_resources(snapshot);
     for (size_t i = 0; i < snapshot->warning_count; i++)
@@ -110,19 +118,28 @@ void tracer_add_sample(struct tracer *tracer, uint64_t now)
         return;
     for (size_t i = 0; i < snapshot->task_count; i++)
         tasks.items[tasks.count++] = &snapshot->tasks[i];
+    if (tracer->baseline && tracer->trace->has_addresses)
+        accounts_leave_sampled(tracer, &tasks, now);
+    else if (tracer->baseline)
+        tasks.count = 0;
     // Each of two samples stands for half of the time between them, and the first for all before.
-    uint64_t interval = now - tracer->last_sample;
-    uint64_t earlier_share = tracer->trace->snapshots++ ? interval / 2 : 0;
+    uint64_t interval = now - MIN(now, tracer->last_sample);
+    uint64_t earlier_share = tracer->has_census ? interval / 2 : 0;
+    tracer->trace->snapshots++;
+    tracer->has_census = true;
     extend_last_census(tracer, earlier_share);
     tracer->last_census.count = 0;
     tracer_weigh_tasks(tracer, snapshot, &tasks, interval - earlier_share, &tracer->last_census);
-    tracer->last_sample = now;
-    if (tracer->options->cpu)
+    tracer->last_sample += interval;
+    if (tracer->trace->is_cpu_from_snapshots)
         add_cpu_sample(tracer);
 }
 
-void tracer_end_samples(struct tracer *tracer)
+void tracer_end_samples(struct tracer *tracer, uint64_t end)
 {
-    if (tracer->trace->end > tracer->last_sample)
-        extend_last_census(tracer, tracer->trace->end - tracer->last_sample);
+    if (end > tracer->last_sample)
+        extend_last_census(tracer, end - tracer->last_sample);
+    tracer->last_census.count = 0;
+    tracer->has_census = false;
+    tracer->last_sample = end;
 }

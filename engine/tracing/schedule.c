@@ -9,6 +9,7 @@
 /// Of the budget: what is planned for, since costs vary; and what may go to collecting events.
 #define PLANNED_SHARE 0.85
 #define TICK_SHARE 0.4
+#define OVERRUN_TICK_SHARE 0.15 // once no share would do to keep up with the recorder
 
 struct schedule {
     struct tracer *tracer;
@@ -17,6 +18,7 @@ struct schedule {
     uint64_t cpu_at_start;
     double tick_cost, sample_cost; ///< moving averages
     uint64_t sampling_cpu;         ///< in all
+    uint64_t others_since, others_before; ///< from when other costs count, and those until then
     uint64_t lost_before;
     unsigned short seed[3];
 };
@@ -72,24 +74,27 @@ static struct ascope_error *begin(struct schedule *schedule)
     if ((err = tracer_start_probes(tracer, recent_event_rate(history, clock_now()))))
         return err;
 
-    trace->start = tracer->is_attached ? tracer->last_change : clock_now();
+    trace->start = tracer->probes ? tracer->last_change : clock_now();
     uint64_t cpu = own_cpu();
     if ((err = tracer_capture(tracer)))
         return err;
     schedule->sample_cost = (double)(own_cpu() - cpu);
-    if (tracer->plan.plan.aggregates) {
+    tracer->last_sample = trace->start;
+    if (tracer->is_attached && tracer->plan.plan.aggregates) {
         tracer->baseline = tracer->recapture.snapshot;
-        tracer->recapture.snapshot = NULL;
-    } else {
-        tracer->last_sample = trace->start;
-        tracer_add_sample(tracer, trace->start);
+        if (trace->has_addresses)
+            accounts_begin(tracer);
     }
+    if (tracer_needs_samples(tracer))
+        tracer_add_sample(tracer, trace->start);
+    if (tracer->baseline)
+        tracer->recapture.snapshot = NULL;
     if (!recorder_drain(&tracer->recorder, history))
         return error_no_memory();
     follower_advance(tracer, trace->start);
     schedule->lost_before = tracer->recorder.lost;
     schedule->cpu_at_start = own_cpu();
-    schedule->last_tick = schedule->next_tick = trace->start;
+    schedule->others_since = schedule->last_tick = schedule->next_tick = trace->start;
     schedule->deadline =
         tracer->options->duration_ns ? trace->start + tracer->options->duration_ns : UINT64_MAX;
     return NULL;
@@ -100,9 +105,15 @@ static void plan_sample(struct schedule *schedule, uint64_t now)
 {
     const struct tracer *tracer = schedule->tracer;
     double budget = PLANNED_SHARE * tracer->options->budget;
-    double others = (double)(spent(schedule) - schedule->sampling_cpu) /
-                    (double)(now - tracer->trace->start + LONGEST_SLEEP);
-    double interval = schedule->sample_cost / MAX(budget - others, budget / 8);
+    uint64_t so_far = spent(schedule) - schedule->sampling_cpu;
+    // What the probes took before they came off is no guide to what is left now.
+    if (tracer->last_change > schedule->others_since && !tracer->plan.plan.streams) {
+        schedule->others_since = now;
+        schedule->others_before = so_far;
+    }
+    double others = (double)(so_far - schedule->others_before) / (double)(now - schedule->others_since + LONGEST_SLEEP);
+    double least = tracer->baseline ? budget / 8 : budget / 3;
+    double interval = schedule->sample_cost / MAX(budget - others, least);
     schedule->next_sample =
         now + (uint64_t)(MAX(interval, SHORTEST_INTERVAL) * (0.5 + erand48(schedule->seed)));
 }
@@ -113,6 +124,7 @@ static struct ascope_error *sample(struct schedule *schedule, uint64_t cpu)
     struct ascope_error *err = tracer_capture(schedule->tracer);
     if (err)
         return err;
+    tracer_check_probes(schedule->tracer);
     tracer_add_sample(schedule->tracer, now);
     uint64_t cost = own_cpu() - cpu;
     schedule->sampling_cpu += cost;
@@ -126,7 +138,8 @@ static struct ascope_error *tick(struct schedule *schedule, uint64_t cpu)
     struct tracer *tracer = schedule->tracer;
     const struct ascope_trace_options *options = tracer->options;
     uint64_t now = clock_now(), written = tracer->recorder.written;
-    uint64_t elapsed = now - schedule->last_tick;
+    uint64_t elapsed = now - schedule->last_tick, lost = tracer->recorder.lost;
+    bool was_exact = tracer->baseline;
     schedule->last_tick = now;
     tracer_check(tracer, recorder_drain(&tracer->recorder, &tracer->follower.pending));
     tracer_tend_probes(tracer, now, elapsed);
@@ -135,15 +148,21 @@ static struct ascope_error *tick(struct schedule *schedule, uint64_t cpu)
 
     // Soon enough to find the rings no more than half full, and a slow poll still under way.
     written = tracer->recorder.written - written;
-    uint64_t wanted = MIN(LONGEST_TICK, elapsed * (ASCOPE_RING_EVENTS / 2) / (written + 1));
+    uint64_t wanted =
+        MIN(tracer->is_attached || tracer->recorder.rings.count ? LONGEST_TICK : LONGEST_SLEEP,
+            elapsed * (ASCOPE_RING_EVENTS / 2) / (written + 1));
     if (options->slow_poll_ns)
         wanted = MIN(wanted, options->slow_poll_ns / 3);
     // Probes that have just gone on may be hit at any rate.
     if (tracer->is_attached)
         wanted = MIN(wanted, MAX(SHORTEST_INTERVAL, now - tracer->last_change));
-    uint64_t affordable = (uint64_t)(schedule->tick_cost / (TICK_SHARE * options->budget));
+    bool is_overrun = tracer->recorder.lost != lost && !options->slow_poll_ns && !options->format->needs_timeline;
+    uint64_t affordable = (uint64_t)(schedule->tick_cost / ((is_overrun ? OVERRUN_TICK_SHARE : TICK_SHARE) * options->budget));
     schedule->next_tick =
-        now + MAX(wanted, tracer->is_attached ? MIN(affordable, LONGEST_TICK) : affordable);
+        now + MAX(wanted, tracer->is_attached ? MIN(affordable, LONGEST_TICK) : tracer->cpu.period ? MIN(affordable, 2 * LONGEST_SLEEP) : affordable);
+
+    if (was_exact && !tracer->baseline)
+        schedule->next_sample = now;
 
     // Such a snapshot is no fair sample. It may borrow from the next seconds' budget.
     double allowance = options->budget * (double)(now - tracer->trace->start + 2 * SECOND);
@@ -166,8 +185,9 @@ static struct ascope_error *follow(struct schedule *schedule)
     plan_sample(schedule, trace->end = trace->start);
     while (!trace->wall.arena.failed) {
         uint64_t cpu = own_cpu(), now = clock_now();
-        uint64_t next_tick = trace->event_source ? schedule->next_tick : UINT64_MAX;
-        uint64_t next_sample = tracer->baseline ? UINT64_MAX : schedule->next_sample;
+        uint64_t next_tick =
+            trace->event_source || tracer->probes ? schedule->next_tick : UINT64_MAX;
+        uint64_t next_sample = tracer_needs_samples(tracer) ? schedule->next_sample : UINT64_MAX;
         uint64_t next = MIN(MIN(next_tick, next_sample), schedule->deadline);
         if (next > now)
             clock_sleep(MIN(next - now, LONGEST_SLEEP));
@@ -209,7 +229,7 @@ static struct ascope_error *run(struct tracer *tracer)
     err = follow(&schedule);
     trace->cost_ns = spent(&schedule);
     tracer_stop_probes(tracer, trace->end);
-    tracer_end_samples(tracer);
+    tracer_end_samples(tracer, trace->end);
     trace->lost_events += tracer->recorder.lost - schedule.lost_before;
     trace->wall.duration_ns = trace->cpu.duration_ns = trace->end - trace->start;
     stack_profile_finish(&trace->wall);
@@ -233,8 +253,7 @@ struct ascope_error *ascope_trace_run(struct ascope_target *target,
     trace->wall.keeps_libraries = trace->cpu.keeps_libraries = options->full;
     struct tracer tracer = {trace, options};
     recapture_init(&tracer.recapture, target,
-                   (struct ascope_capture_options){options->profiles, .threads = options->cpu,
-                                                   .is_sample = true});
+                   (struct ascope_capture_options){options->profiles, .is_sample = true});
     struct ascope_error *err = run(&tracer);
     follower_deinit(&tracer.follower);
     recorder_deinit(&tracer.recorder);

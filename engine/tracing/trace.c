@@ -31,9 +31,12 @@ struct ascope_error *ascope_trace_format_find(const char *name,
                                               const struct ascope_trace_format **format)
 {
     static const struct ascope_trace_format formats[] = {
-        {"text", text_write_trace},     {"json", json_write_trace},
-        {"folded", folded_write_trace}, {"pprof", pprof_write_trace},
-        {"svg", svg_write_trace},       {"perfetto", perfetto_write_trace, true},
+        {"text", text_write_trace},
+        {"json", json_write_trace},
+        {"folded", folded_write_trace, .has_one_profile = true},
+        {"pprof", pprof_write_trace, .has_one_profile = true},
+        {"svg", svg_write_trace, .has_one_profile = true},
+        {"perfetto", perfetto_write_trace, .needs_timeline = true},
     };
     for (*format = formats; *format < formats + COUNT_OF(formats); ++*format)
         if (!strcasecmp((*format)->name, name))

@@ -57,10 +57,13 @@ struct ascope_trace {
 
     uint64_t exact_ns; ///< how much of the wall profile comes from probes; the rest is sampled
     uint64_t snapshots;
+    uint64_t cpu_samples, lost_samples;
+    bool is_cpu_from_snapshots;
     const char *sampling_cause; ///< why it is, or NULL
     uint64_t cost_ns;           ///< the tracer's CPU time, and an estimate of the probes'
 
-    const char *event_source; ///< "recorder" or "probes"; NULL if there were no events to be had
+    const char *event_source;   ///< "recorder" or "probes"; NULL if there were no events to be had
+    const char *no_wakes_cause; ///< why latencies and wakers are not known, or NULL
     uint64_t events, lost_events;
     uint64_t unwatched_ns; ///< for which the probes were off, to keep to the budget
     VECTOR(struct latencies) latencies;
@@ -73,6 +76,7 @@ struct ascope_trace_format {
     const char *name;
     bool (*write)(const struct ascope_trace *trace, FILE *out); ///< false if out of memory
     bool needs_timeline;
+    bool has_one_profile; ///< and nothing else
 };
 
 /// All tasks' latencies as one.

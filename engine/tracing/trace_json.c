@@ -86,9 +86,11 @@ bool json_write_trace(const struct ascope_trace *trace, FILE *out)
     const struct ascope_trace_options *options = trace->options;
     json_t *target = json_pack("{so,si,sb}", "program", json_from_text(trace->wall.program), "pid",
                                trace->wall.pid, "ended", trace->has_target_ended);
-    json_t *method = json_pack("{sI,sI,ss?,sI}", "exact_ns", (number)trace->exact_ns, "snapshots",
-                               (number)trace->snapshots, "sampled_because", trace->sampling_cause,
-                               "cost_ns", (number)trace->cost_ns);
+    json_t *method =
+        json_pack("{sI,sI,ss?,sI,sI,sI,ss?}", "exact_ns", (number)trace->exact_ns, "snapshots",
+                  (number)trace->snapshots, "sampled_because", trace->sampling_cause, "cost_ns",
+                  (number)trace->cost_ns, "cpu_samples", (number)trace->cpu_samples, "lost_samples",
+                  (number)trace->lost_samples, "no_wakes_because", trace->no_wakes_cause);
     json_t *events =
         json_pack("{ss?,sI,sI,sI}", "source", trace->event_source, "count", (number)trace->events,
                   "lost", (number)trace->lost_events, "unwatched_ns", (number)trace->unwatched_ns);
@@ -99,7 +101,8 @@ bool json_write_trace(const struct ascope_trace *trace, FILE *out)
                   (number)trace->start, "duration_ns", (number)trace->wall.duration_ns, "method",
                   method, "events", events, "wall", profile_stacks(&trace->wall), "cpu",
                   options->cpu ? profile_stacks(&trace->cpu) : json_null(), "latencies",
-                  latency_list(trace), "wakes", wake_list(trace), "slow_polls",
+                  trace->no_wakes_cause ? json_null() : latency_list(trace), "wakes",
+                  trace->no_wakes_cause ? json_null() : wake_list(trace), "slow_polls",
                   options->slow_poll_ns ? slow_poll_list(trace) : json_null()));
     fputc('\n', out);
     return !writer.failed;

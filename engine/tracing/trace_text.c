@@ -91,15 +91,25 @@ static void write_method(const struct trace_writer *writer)
     fputs(trace->has_target_ended ? " until it ended, at a cost of " : ", at a cost of ", out);
     write_share(out, 0, trace->cost_ns, trace->wall.duration_ns);
     fputs(" of one processor\n", out);
+    if (trace->options->cpu && !trace->is_cpu_from_snapshots) {
+        text_count(&writer->text, trace->cpu_samples, "sample", "samples");
+        fputs(" of CPU time, ", out);
+        text_count(&writer->text, trace->lost_samples, NULL, NULL);
+        fputs(" lost\n", out);
+    }
+    bool is_exact = trace->exact_ns == trace->wall.duration_ns;
     if (trace->exact_ns) {
-        fputs("Measured by probes at every event", out);
-        if (trace->snapshots) {
-            fputs(" for ", out);
+        fputs(is_exact ? "Measured by probes at every event"
+                       : "Measured by probes at every event for ",
+              out);
+        if (!is_exact)
             write_time(out, 0, trace->exact_ns);
-        }
     }
     if (trace->snapshots) {
-        fputs(trace->exact_ns ? ", then sampled by " : "Sampled by ", out);
+        fputs(is_exact          ? "; what they cannot see, by "
+              : trace->exact_ns ? ", then sampled by "
+                                : "Sampled by ",
+              out);
         text_count(&writer->text, trace->snapshots, "snapshot", "snapshots");
     }
     fprintf(out, "%s%s\n", trace->sampling_cause ? ": " : "",
@@ -205,6 +215,9 @@ bool text_write_trace(const struct ascope_trace *trace, FILE *out)
     if (trace->options->cpu)
         write_profile(&writer, &trace->cpu, "CPU time");
     write_profile(&writer, &trace->wall, "Wall time of tasks");
+    if (trace->no_wakes_cause)
+        fprintf(out, "\nWho woke whom, and the time from wake to run, are not known: %s\n",
+                trace->no_wakes_cause);
     write_latencies(&writer);
     write_wakes(&writer);
     return true;

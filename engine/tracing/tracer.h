@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "runtimes/recorder.h"
 #include "snapshot/recapture.h"
+#include "tracing/cpu_samples.h"
 #include "tracing/probe_plan.h"
 #include "tracing/trace.h"
 
@@ -49,6 +50,19 @@ struct follower {
     size_t held; ///< of those, from the last round
 };
 
+/// A task of the baseline.
+struct resting_task {
+    uint64_t signature;
+    uint64_t until; ///< 0 while it has not moved
+    uint64_t last_seen;
+};
+
+struct accounts {
+    VECTOR(struct resting_task) resting;
+    struct word_map resting_index; ///< by key, plus one
+    struct word_map states;        ///< by key
+};
+
 struct tracer {
     struct ascope_trace *trace;
     const struct ascope_trace_options *options;
@@ -56,19 +70,24 @@ struct tracer {
 
     // samples.c
     census last_census;
-    uint64_t last_sample;       ///< when that was taken; 0 while the probes keep the wall profile
+    uint64_t last_sample;       ///< when that was taken
+    bool has_census;            ///< else the next one also stands for all time since `last_sample`
+    uint64_t last_capture;      ///< when the snapshot was begun
     struct word_map thread_cpu; ///< by id, how much of its CPU time has been counted, plus one
     struct word_map warnings;
 
     struct recorder recorder;
     struct follower follower;
+    struct accounts accounts;
+    struct cpu_samples cpu;
 
     // probing.c
     const struct ascope_probe_operations *operations;
     struct ascope_probes *probes;
     struct probe_plan plan;
     bool is_attached;
-    uint64_t last_change; ///< of that
+    bool has_seen_strange_links; ///< in the last snapshot
+    uint64_t last_change;        ///< of that
     struct ascope_probe_counts counted;
     int64_t probe_debt;               ///< what the probes have cost beyond the budget
     struct ascope_snapshot *baseline; ///< the tasks as the kernel began to add up their times
@@ -79,6 +98,26 @@ static inline bool tracer_check(struct tracer *tracer, bool allocated)
     return arena_check(&tracer->trace->wall.arena, allocated);
 }
 
+/// What events call a task.
+static inline uint64_t tracer_key_of(const struct tracer *tracer, const struct ascope_task *task)
+{
+    return tracer->trace->has_addresses && task->details ? task->details->record : task->id;
+}
+
+/// Whether all that will be written is the CPU profile.
+static inline bool tracer_needs_only_cpu(const struct tracer *tracer)
+{
+    return tracer->options->cpu && tracer->options->format->has_one_profile;
+}
+
+/// Whether snapshots have a part in the profiles for now.
+static inline bool tracer_needs_samples(const struct tracer *tracer)
+{
+    if (tracer->trace->is_cpu_from_snapshots)
+        return true;
+    return !tracer_needs_only_cpu(tracer) && (!tracer->baseline || tracer->trace->has_addresses);
+}
+
 // All record a failed allocation in the wall profile's arena.
 
 /// In samples.c: tells the user, once for each cause.
@@ -87,8 +126,8 @@ void tracer_warn(struct tracer *tracer, const struct ascope_error *warning);
 ASCOPE_MUST_CHECK struct ascope_error *tracer_capture(struct tracer *tracer);
 /// Lets the snapshot stand for the time around `now`, in both profiles.
 void tracer_add_sample(struct tracer *tracer, uint64_t now);
-/// Lets the last sample stand for the rest of the trace.
-void tracer_end_samples(struct tracer *tracer);
+/// Lets the last sample stand for the time up to `end`, and for none after.
+void tracer_end_samples(struct tracer *tracer, uint64_t end);
 /// Adds a weight to the wall profile for each branch of one task, or of many.
 void tracer_weigh_task(struct tracer *tracer, const struct ascope_snapshot *snapshot,
                        const struct ascope_task *task, uint64_t weight);
@@ -99,6 +138,8 @@ void snapshot_pool_unnamed_resources(const struct ascope_snapshot *snapshot);
 
 /// In follower.c: takes in the pending events up to a time, and holds the rest back for a round.
 void follower_advance(struct tracer *tracer, uint64_t until);
+/// The outermost function of the tasks that have a type, or NULL.
+const char *follower_name_type(struct tracer *tracer, uint64_t key);
 void follower_learn_from_snapshot(struct tracer *tracer);
 /// Whether a poll has gone on for long enough that its stack will probably be wanted.
 bool follower_wants_stack(const struct tracer *tracer, uint64_t now);
@@ -113,7 +154,23 @@ ASCOPE_MUST_CHECK struct ascope_error *tracer_start_probes(struct tracer *tracer
                                                            double event_rate);
 /// Collects their events, and takes them off or puts them back as the budget allows.
 void tracer_tend_probes(struct tracer *tracer, uint64_t now, uint64_t elapsed);
+/// Brings the accounts up to date with the snapshot, and ends them if it shows links that the
+/// kernel cannot follow.
+void tracer_check_probes(struct tracer *tracer);
 void tracer_stop_probes(struct tracer *tracer, uint64_t now);
+
+/// In accounts.c. The first takes the snapshot for the baseline.
+void accounts_begin(struct tracer *tracer);
+void accounts_note(struct tracer *tracer, const struct ascope_ring_event *event);
+/// Leaves those of the snapshot's tasks that it must stand for.
+void accounts_leave_sampled(struct tracer *tracer, task_list *tasks, uint64_t now);
+/// Up to when a task was where the baseline has it; 0 if it still is.
+uint64_t accounts_rest_until(const struct tracer *tracer, const struct ascope_task *task);
+void accounts_deinit(struct accounts *accounts);
+
+/// In probe_readings.c: a task for each reading, with its hash for an id; or NULL if out of memory.
+/// The walker loses the last capture's frames.
+struct ascope_snapshot *tracer_replay_readings(struct tracer *tracer);
 
 /// In probe_totals.c: adds what the kernel has counted up to `end` to the wall profile.
 void tracer_add_probe_totals(struct tracer *tracer, uint64_t end);

@@ -49,7 +49,7 @@ def test_a_flame_graph_has_a_box_for_each_frame_and_names_stay_text(subject):
     assert set(boxes) == {*stack, FUNCTION, "[waiting, incomplete: read fd]"}
     assert [round(float(boxes[name]["width"][:-1])) for name in stack] == [100, 67, 67, 67]
     heights = [int(boxes[name]["y"]) for name in stack]
-    assert heights == sorted(set(heights), reverse=True)
+    assert heights == sorted(set(heights))
     assert boxes[FUNCTION]["x"] == boxes[MIDDLE]["width"]
     (script,) = picture.iter(f"{SVG}script")
     assert "alert" not in script.text

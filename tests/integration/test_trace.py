@@ -16,7 +16,7 @@ from async_c import ASYNC_SUBJECTS, GCC_O2, marked_lines
 from awaitscope_cli import AWAITSCOPE, BUILT, run, text
 from rust_builds import RELEASE
 from subject_process import PATIENCE_SECONDS, wait_until
-from toolchains import CLANG_BUILD, GCC_BUILD, require_program
+from toolchains import CLANG_BUILD, GCC_BUILD, SUBJECTS, require_program
 from tracing_tools import folded_stacks, functions, pprof, require_bpf
 
 NAPS = ("short_nap", "long_nap", "idle", "late_nap")
@@ -122,22 +122,57 @@ def test_probes_measure_every_wait_of_old_and_new_threads(start, lowered, ends_e
             assert [f["line"] for f in entry["frames"]] == [marks["short-nap"], marks["serve"]]
 
 
-@pytest.mark.parametrize("ends_early", [False, True])
-def test_snapshots_find_the_shares_of_cpp_coroutines(start, dialect_build, ends_early):
-    program = dialect_build.compile("rhythms.cpp")
-    subject = start(program, "naps", env={"ENDS_EARLY": "1"} if ends_early else {})
-    report = report_of(subject, "--budget", 10)
-    assert report["target"]["ended"] == ends_early
-    assert_naps(subject, report, 0.05)
+def unmodified(name):
+    if name in ("tokio", "smol"):
+        return RELEASE.compile()
+    return (GCC_BUILD if name == "gcc" else CLANG_BUILD).compile("rhythms.cpp")
 
 
-@pytest.mark.parametrize("ends_early", [False, True])
-def test_snapshots_find_the_shares_of_tokio_tasks(start, ends_early):
-    subject = start(RELEASE.compile(), "naps", env={"ENDS_EARLY": "1"} if ends_early else {})
+@pytest.mark.parametrize(
+    ("name", "ends_early"), [("gcc", True), ("clang", False), ("tokio", True), ("smol", False)]
+)
+def test_the_kernel_walks_and_adds_up_unmodified_programs(start, name, ends_early):
+    require_bpf()
+    scenario = "smol_naps" if name == "smol" else "naps"
+    subject = start(unmodified(name), scenario, env={"ENDS_EARLY": "1"} if ends_early else {})
     report = report_of(subject, "--budget", 10)
     assert report["target"]["ended"] == ends_early
-    assert_naps(subject, report, 0.05)
+    assert report["method"]["exact_ns"] == report["duration_ns"]
+    assert_naps(subject, report, 0.02)
+    if name in ("gcc", "clang"):
+        assert report["wakes"] is report["latencies"] is None
+        assert "C++ has no wake" in report["method"]["no_wakes_because"]
+        return
     assert report["wall"][0]["wait"] == "timer"
+    naps = len(spans(subject, report, "short_nap") + spans(subject, report, "long_nap"))
+    wakes = {each["woken"]: each["count"] for each in report["wakes"]}
+    assert wakes["shop::rhythms::serve"] == pytest.approx(naps, rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["gcc", "tokio"])
+@pytest.mark.parametrize("lacking", [(), ("bpf",)])
+def test_shares_hold_at_the_default_budget(start, name, lacking):
+    require_bpf()
+    subject = start(unmodified(name), "naps")
+    report = report_of(subject, prefix=without(lacking))
+    assert (report["method"]["exact_ns"] == 0) == bool(lacking)
+    assert_naps(subject, report, 0.05)
+
+
+@pytest.mark.unsanitized
+def test_a_kernel_that_cannot_attach_many_sites_at_once_takes_them_singly(start, lowered, tmp_path):
+    require_bpf()
+    older = tmp_path / "older_kernel.so"
+    source = SUBJECTS / "without_uprobe_multi.cpp"
+    subprocess.run([require_program("g++"), "-shared", "-fPIC", source, "-o", older], check=True)
+    prefix = ["env", f"LD_PRELOAD={older}"]
+    subject = start(lowered, "naps")
+    command = [*without(()), *prefix, AWAITSCOPE, "trace", str(subject.pid), "--duration", "0.1"]
+    refused = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "need CAP_SYS_ADMIN, so the profile is sampled" in refused.stderr
+    report = report_of(subject, prefix=prefix)
+    assert report["method"]["exact_ns"] == report["duration_ns"]
+    assert_naps(subject, report, 0.02)
 
 
 def test_uprobes_follow_the_polls_and_wakes_of_tokio(start):
@@ -160,9 +195,7 @@ def test_uprobes_follow_the_polls_and_wakes_of_tokio(start):
 def test_without_a_privilege_it_samples_and_says_which_is_missing(start, lowered, lacking):
     require_bpf()
     subject = start(lowered, "naps")
-    printed, said = trace_second_act(
-        subject, "--format", "json", "--budget", 10, prefix=without(lacking)
-    )
+    printed, said = trace_second_act(subject, "--format", "json", prefix=without(lacking))
     names = " and ".join(f"CAP_{name.upper()}" for name in lacking)
     assert f"need {names}, so the profile is sampled\n  run with sudo" in said
     report = json.loads(printed)
@@ -189,7 +222,7 @@ def test_polls_of_cpp_cannot_be_timed_without_the_privilege(start):
 def test_a_storm_of_events_turns_it_to_sampling_and_losses_are_counted(start, lowered):
     require_bpf()
     subject = start(lowered, "storm")
-    report = report_of(subject, "--budget", 10)
+    report = report_of(subject)
     assert 0 < report["method"]["exact_ns"] < report["duration_ns"]
     assert "budget" in report["method"]["sampled_because"]
     assert report["events"]["lost"] > 0
@@ -241,17 +274,25 @@ def test_a_poll_that_began_before_the_trace_and_outlasts_it_is_reported(start, l
     assert re.search(r"1 poll, .* \[still running\]\n(.*\n)*?    crunch .*\n    stick ", printed)
 
 
-def test_cpu_time_goes_to_native_stacks_below_their_async_callers(start, program):
-    subject = start(program, "work")
-    printed, _ = trace_second_act(subject, "--cpu", "--budget", 50, "--format", "folded")
+@pytest.mark.parametrize("name", ["lowered", "gcc", "clang", "tokio", "unprivileged"])
+def test_cpu_time_goes_to_native_stacks_below_their_async_callers(start, lowered, name):
+    require_bpf()
+    is_unprivileged = name == "unprivileged"
+    subject = start(lowered if is_unprivileged or name == "lowered" else unmodified(name), "work")
+    printed, said = trace_second_act(
+        subject,
+        *("--cpu", "--format", "folded", "--budget", 50 if is_unprivileged else 1),
+        prefix=without(("bpf",)) if is_unprivileged else (),
+    )
+    assert ("sampled by snapshots" in said) == is_unprivileged
     weights = Counter()
     for stack, weight in folded_stacks(printed).items():
-        weights[tuple(name.rpartition("::")[2] for name in functions(stack)[:3])] += weight
+        weights[tuple(each.rpartition("::")[2] for each in functions(stack)[:3])] += weight
     done = Counter(each.split()[0] for each in subject.facts["span"])
     # The last of them was cut short.
-    for name, milliseconds in (("heavy", 150), ("light", 50)):
-        assert weights["work", name, "crunch"] / 1000 == pytest.approx(
-            (done[name] - 0.5) * milliseconds, abs=milliseconds + 0.05 * weights.total() / 1000
+    for part, milliseconds in (("heavy", 150), ("light", 50)):
+        assert weights["work", part, "crunch"] / 1000 == pytest.approx(
+            (done[part] - 0.5) * milliseconds, abs=milliseconds + 0.05 * weights.total() / 1000
         ), weights
 
 

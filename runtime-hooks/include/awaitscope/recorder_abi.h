@@ -40,7 +40,8 @@ struct ascope_ring {
     uint64_t origin_ns; ///< CLOCK_MONOTONIC at that moment
     uint64_t scale;     ///< nanoseconds a tick, shifted left; measured again as the ring ages
     uint64_t is_taken;
-    uint64_t reserved[2];
+    uint64_t running; ///< 0, or where its thread keeps the address of the record that it last ran
+    uint64_t reserved;
     struct ascope_ring_event events[ASCOPE_RING_EVENTS];
 };
 

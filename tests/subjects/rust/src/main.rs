@@ -27,8 +27,7 @@ fn main() {
             "runtimes" => runtimes::start(),
             "running" => runtimes::start_running(),
             "ended" => runtimes::start_ended(),
-            "naps" => rhythms::perform(true),
-            "orders" => rhythms::perform(false),
+            act @ ("naps" | "smol_naps" | "orders" | "work") => rhythms::perform(act),
             "smol" => smol_tasks::start(),
             "churn" => {
                 churn::start();

@@ -2,6 +2,7 @@
 //! they are driven.
 
 use crate::stage;
+use futures::future::{Either, Future, FutureExt};
 use std::io::Read;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -10,8 +11,12 @@ use tokio::sync::mpsc;
 static SPANS: Mutex<Vec<(&str, i64, i64)>> = Mutex::new(Vec::new());
 
 fn now() -> i64 {
+    read_clock(libc::CLOCK_MONOTONIC)
+}
+
+fn read_clock(clock: libc::clockid_t) -> i64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    unsafe { libc::clock_gettime(clock, &mut time) };
     time.tv_sec * 1_000_000_000 + time.tv_nsec
 }
 
@@ -25,8 +30,12 @@ fn end(span: usize) {
     SPANS.lock().unwrap()[span].2 = now();
 }
 
-fn sleep(milliseconds: u64) -> tokio::time::Sleep {
-    tokio::time::sleep(Duration::from_millis(milliseconds))
+fn sleep(milliseconds: u64) -> impl Future<Output = ()> {
+    let time = Duration::from_millis(milliseconds);
+    match tokio::runtime::Handle::try_current() {
+        Ok(_) => Either::Left(tokio::time::sleep(time)),
+        Err(_) => Either::Right(smol::Timer::after(time).map(drop)),
+    }
 }
 
 async fn short_nap() {
@@ -82,6 +91,35 @@ async fn consume(mut orders: mpsc::Receiver<()>) {
     while orders.recv().await.is_some() {}
 }
 
+#[inline(never)]
+fn crunch(name: &'static str, milliseconds: i64) {
+    let span = begin(name);
+    let last = read_clock(libc::CLOCK_THREAD_CPUTIME_ID) + milliseconds * 1_000_000;
+    while read_clock(libc::CLOCK_THREAD_CPUTIME_ID) < last {
+        for i in 0..100_000 {
+            std::hint::black_box(i);
+        }
+    }
+    end(span);
+}
+
+async fn heavy() {
+    sleep(1).await;
+    crunch("heavy", 150);
+}
+
+async fn light() {
+    sleep(1).await;
+    crunch("light", 50);
+}
+
+async fn work() {
+    loop {
+        heavy().await;
+        light().await;
+    }
+}
+
 fn await_cue() {
     println!("READY");
     if std::io::stdin().read(&mut [0]).unwrap_or(0) == 0 {
@@ -89,26 +127,23 @@ fn await_cue() {
     }
 }
 
-pub fn perform(takes_naps: bool) -> ! {
+pub fn perform(act: &str) -> ! {
     let (sender, receiver) = mpsc::channel(4);
     for _ in 0..6 {
         tokio::spawn(idle());
     }
-    if takes_naps {
-        for number in 0..24 {
-            tokio::spawn(serve(number));
-        }
-    } else {
-        tokio::spawn(consume(receiver));
+    match act {
+        "naps" => (0..24).for_each(|number| drop(tokio::spawn(serve(number)))),
+        "smol_naps" => (0..24).for_each(|number| smol::spawn(serve(number)).detach()),
+        _ => drop(tokio::spawn(consume(receiver))),
     }
     await_cue();
     let late = crate::runtimes::multi_thread(1);
-    if takes_naps {
-        for _ in 0..8 {
-            late.spawn(late_nap());
-        }
-    } else {
-        late.spawn(produce(sender));
+    match act {
+        "naps" => (0..8).for_each(|_| drop(late.spawn(late_nap()))),
+        "smol_naps" => (0..8).for_each(|_| smol::spawn(late_nap()).detach()),
+        "work" => drop(late.spawn(work())),
+        _ => drop(late.spawn(produce(sender.clone()))),
     }
     std::thread::sleep(Duration::from_millis(2500));
     if std::env::var_os("ENDS_EARLY").is_none() {

@@ -48,8 +48,10 @@ __noinline int read_link(struct link *link, uint64_t frame)
     const uint64_t *known = resume ? bpf_map_lookup_elem(&keys, &resume) : NULL;
     if (!link || !known)
         return false;
-    *link = (struct link){frame, resume, .type = *known};
-    const struct ascope_layout_type *type = bpf_map_lookup_elem(&types, &link->type);
+    // Linux 6.1 takes no key from memory that a caller has passed.
+    uint32_t index = *known;
+    *link = (struct link){frame, resume, .type = index};
+    const struct ascope_layout_type *type = bpf_map_lookup_elem(&types, &index);
     if (!type) {
         link->type = ASCOPE_TYPE_TO_COME;
         want(resume);

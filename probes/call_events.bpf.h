@@ -118,7 +118,8 @@ static __always_inline void account_for_run(struct walk *walk, const struct run 
     task->key = key;
     // Only now is it known which frame was the leaf: the optimizer may have inlined its start.
     // But a library may end a frame of its own without resuming it, as Asio does an operation's.
-    bool is_news = call->frame && is_suspended(task) && task->library_depth != walk->tree.count + 1U;
+    bool is_news =
+        call->frame && is_suspended(task) && task->library_depth != walk->tree.count + 1U;
     uint64_t tree = is_news ? file_whole_tree(walk, steps) : 0;
     if (tree)
         task->place.where = tree;

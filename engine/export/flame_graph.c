@@ -88,15 +88,16 @@ static void write_box(const struct canvas *canvas, const struct box *box, const 
     fprintf(out,
             "<svg class=\"box\" x=\"%" PRIu64 ".%04" PRIu64 "%%\" y=\"%" PRIu32
             "\" width=\"%" PRIu64 ".%04" PRIu64 "%%\" height=\"%d\"><title>",
-            x / PERCENT, x % PERCENT, HEADING + box->depth * ROW,
-            width / PERCENT, width % PERCENT, ROW);
+            x / PERCENT, x % PERCENT, HEADING + box->depth * ROW, width / PERCENT, width % PERCENT,
+            ROW);
     write_text(out, name);
     struct label_text weight = {0};
     label_append_weight(&weight, canvas->profile->unit, box->weight);
     fprintf(out,
             ": %s, %" PRIu64 ".%02" PRIu64 "%%</title><rect width=\"100%%\" height=\"100%%\" "
             "fill=\"hsl(%u,%s)\"/><text x=\"4\" y=\"13\">",
-            weight.text, width / PERCENT, width % PERCENT / 100, hue, is_pale ? "20%,84%" : "85%,72%");
+            weight.text, width / PERCENT, width % PERCENT / 100, hue,
+            is_pale ? "20%,84%" : "85%,72%");
     write_text(out, name);
     fputs("</text></svg>\n", out);
 }
@@ -135,7 +136,8 @@ static int compare_turns(const void *left, const void *right)
     const struct turn *a = left, *b = right;
     if (a->depth != b->depth)
         return a->depth < b->depth ? -1 : 1;
-    return a->weight != b->weight ? (a->weight > b->weight ? -1 : 1) : (a->box > b->box) - (a->box < b->box);
+    return a->weight != b->weight ? (a->weight > b->weight ? -1 : 1)
+                                  : (a->box > b->box) - (a->box < b->box);
 }
 
 static void place(struct box *box, struct box *below)
@@ -174,7 +176,8 @@ bool svg_write_profile(const struct stack_profile *profile, FILE *out)
     struct canvas canvas = {profile, out, boxes[whole].weight, 1};
     for (size_t i = 0; i < whole; i++) {
         size_t below = MIN(i < node_count ? nodes[i].parent : entries[i - node_count].node, whole);
-        turns[i] = (struct turn){below == whole ? 0 : nodes[below].depth, boxes[i].weight, i, below};
+        turns[i] =
+            (struct turn){below == whole ? 0 : nodes[below].depth, boxes[i].weight, i, below};
     }
     qsort(turns, whole, sizeof *turns, compare_turns);
     for (const struct turn *turn = turns; turn < turns + whole; turn++) {

@@ -27,10 +27,9 @@ void accounts_begin(struct tracer *tracer)
     const struct ascope_snapshot *snapshot = tracer->recapture.snapshot;
     for (const struct ascope_task *task = snapshot->tasks;
          task < snapshot->tasks + snapshot->task_count; task++)
-            tracer_check(tracer,
-                         vector_push(&accounts->resting, {signature_of(snapshot, task)}) &&
-                             word_map_set(&accounts->resting_index, tracer_key_of(tracer, task),
-                                          accounts->resting.count));
+        tracer_check(tracer, vector_push(&accounts->resting, {signature_of(snapshot, task)}) &&
+                                 word_map_set(&accounts->resting_index, tracer_key_of(tracer, task),
+                                              accounts->resting.count));
 }
 
 void accounts_note(struct tracer *tracer, const struct ascope_ring_event *event)

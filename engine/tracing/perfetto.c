@@ -50,7 +50,7 @@ static bool begin_slice(const struct timeline_writer *writer, uint64_t task, str
         return false;
     begin_event(writer, 'X', task, start);
     write_microseconds(writer->json.out, "dur", time.end - start);
-    fprintf(writer->json.out, ",\"name\":\"%s\"", name);
+    fprintf(writer->json.out, ",\"name\":\"%s\",\"cat\":\"task\"", name);
     return true;
 }
 
@@ -68,10 +68,13 @@ static void write_run(const struct timeline_writer *writer, const struct timelin
         !word_map_get(&writer->tracks, run->waker))
         return;
     size_t arrow = run - writer->trace->timeline.items + 1;
+    // An arrow starts from a slice, and not from a moment in one.
+    if (begin_slice(writer, run->waker, (struct range){run->ready, run->ready + 1}, "wakes"))
+        fputc('}', out);
     begin_event(writer, 's', run->waker, run->ready);
-    fprintf(out, ",\"name\":\"wake\",\"cat\":\"wake\",\"id\":%zu}", arrow);
+    fprintf(out, ",\"name\":\"wake\",\"cat\":\"task\",\"id\":%zu}", arrow);
     begin_event(writer, 'f', run->task, run->start);
-    fprintf(out, ",\"name\":\"wake\",\"cat\":\"wake\",\"id\":%zu,\"bp\":\"e\"}", arrow);
+    fprintf(out, ",\"name\":\"wake\",\"cat\":\"task\",\"id\":%zu,\"bp\":\"e\"}", arrow);
 }
 
 static uint64_t naming_rank(const struct timeline_run *run)
@@ -88,7 +91,8 @@ bool perfetto_write_trace(const struct ascope_trace *trace, FILE *out)
             trace->wall.pid);
     json_write_text(&writer.json, trace->wall.program);
     fputs("}}", out);
-    // A task goes by the function of the run that it waited longest for. Its first and last may be its library's alone.
+    // A task goes by the function of the run that it waited longest for. Its first and last may be
+    // its library's alone.
     CLEANUP(word_map_deinit) struct word_map namers = {0};
     VECTOR_EACH (run, &trace->timeline) {
         const struct timeline_run *known = word_map_get_pointer(&namers, run->task);

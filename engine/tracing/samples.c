@@ -18,13 +18,42 @@ void snapshot_pool_unnamed_resources(const struct ascope_snapshot *snapshot)
         resources[i].waiter_count = resources[i].name ? resources[i].waiter_count : 0;
 }
 
+static struct ascope_error *list_no_threads(struct ascope_target *target)
+{
+    target->threads.count = 0;
+    return NULL;
+}
+
+/// Threads take most of a small program's snapshot. The hooks say which tasks run, and a wall
+/// profile gains more from many snapshots than from knowing where those are.
+static bool can_skip_threads(const struct tracer *tracer)
+{
+    const struct walker *walker = tracer->recapture.walker;
+    return tracer->recapture.is_loaded && walker->recorded.tables.registries.count &&
+           !walker->catalog.signatures.count && !walker->polled.is_present &&
+           !tracer->options->slow_poll_ns && !tracer->trace->is_cpu_from_snapshots;
+}
+
+static struct ascope_error *take_snapshot(struct tracer *tracer)
+{
+    struct ascope_target *target = tracer->recapture.target;
+    const struct motion_operations *usual = target->motion;
+    struct motion_operations motion = *usual;
+    if (can_skip_threads(tracer))
+        motion.sample_threads = list_no_threads;
+    target->motion = &motion;
+    struct ascope_error *err = recapture_take(&tracer->recapture);
+    target->motion = usual;
+    return err;
+}
+
 struct ascope_error *tracer_capture(struct tracer *tracer)
 {
     // The last good one is still of use once the process has ended.
     struct ascope_snapshot *last = tracer->recapture.snapshot;
     uint64_t start = clock_now();
     tracer->recapture.snapshot = NULL;
-    struct ascope_error *err = recapture_take(&tracer->recapture);
+    struct ascope_error *err = take_snapshot(tracer);
     ascope_snapshot_destroy(err ? tracer->recapture.snapshot : last);
     if (err) {
         tracer->recapture.snapshot = last;

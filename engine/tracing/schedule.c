@@ -16,8 +16,8 @@ struct schedule {
     uint64_t deadline;
     uint64_t last_tick, next_tick, next_sample;
     uint64_t cpu_at_start;
-    double tick_cost, sample_cost; ///< moving averages
-    uint64_t sampling_cpu;         ///< in all
+    double tick_cost, sample_cost;        ///< moving averages
+    uint64_t sampling_cpu;                ///< in all
     uint64_t others_since, others_before; ///< from when other costs count, and those until then
     uint64_t lost_before;
     unsigned short seed[3];
@@ -111,7 +111,8 @@ static void plan_sample(struct schedule *schedule, uint64_t now)
         schedule->others_since = now;
         schedule->others_before = so_far;
     }
-    double others = (double)(so_far - schedule->others_before) / (double)(now - schedule->others_since + LONGEST_SLEEP);
+    double others = (double)(so_far - schedule->others_before) /
+                    (double)(now - schedule->others_since + LONGEST_SLEEP);
     double least = tracer->baseline ? budget / 8 : budget / 3;
     double interval = schedule->sample_cost / MAX(budget - others, least);
     schedule->next_sample =
@@ -156,10 +157,15 @@ static struct ascope_error *tick(struct schedule *schedule, uint64_t cpu)
     // Probes that have just gone on may be hit at any rate.
     if (tracer->is_attached)
         wanted = MIN(wanted, MAX(SHORTEST_INTERVAL, now - tracer->last_change));
-    bool is_overrun = tracer->recorder.lost != lost && !options->slow_poll_ns && !options->format->needs_timeline;
-    uint64_t affordable = (uint64_t)(schedule->tick_cost / ((is_overrun ? OVERRUN_TICK_SHARE : TICK_SHARE) * options->budget));
+    bool is_overrun =
+        tracer->recorder.lost != lost && !options->slow_poll_ns && !options->format->needs_timeline;
+    uint64_t affordable =
+        (uint64_t)(schedule->tick_cost /
+                   ((is_overrun ? OVERRUN_TICK_SHARE : TICK_SHARE) * options->budget));
     schedule->next_tick =
-        now + MAX(wanted, tracer->is_attached ? MIN(affordable, LONGEST_TICK) : tracer->cpu.period ? MIN(affordable, 2 * LONGEST_SLEEP) : affordable);
+        now + MAX(wanted, tracer->is_attached  ? MIN(affordable, LONGEST_TICK)
+                          : tracer->cpu.period ? MIN(affordable, 2 * LONGEST_SLEEP)
+                                               : affordable);
 
     if (was_exact && !tracer->baseline)
         schedule->next_sample = now;

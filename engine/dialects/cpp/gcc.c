@@ -96,6 +96,35 @@ static bool is_on_one_line(const struct coroutine *coroutine)
     return true;
 }
 
+/// The frame keeps its own handle between the promise and the state. Only where that is known does
+/// the code show to whom an await hands it, and so which of the frames that it owns it awaits.
+static void seed_own_handle(struct coroutine *coroutine)
+{
+    struct flow *flow = coroutine->resume.flow;
+    int32_t found = 0;
+    for (uint32_t i = 0; i < flow->instructions.count; i++) {
+        const struct frame_use *use = &flow->uses[i];
+        if (use->store <= MAX(found, FRAME_HEADER_SIZE) || use->store_size != WORD_SIZE ||
+            (uint32_t)use->store >= coroutine->type.state_offset)
+            continue;
+        struct machine machine;
+        flow_state_before(flow, i, &machine);
+        if (value_is_frame(flow_step(flow, &machine, i).stored[0]))
+            found = use->store;
+    }
+    struct machine initial;
+    machine_init(&initial);
+    machine_seed(&initial, found, WORD_SIZE, value_in_frame(0));
+    struct flow *seeded = found ? flow_create(coroutine->type.module, coroutine->parts,
+                                              coroutine->part_count, &initial, NO_INSTRUCTION)
+                                : NULL;
+    if (seeded) {
+        flow_destroy(flow);
+        coroutine->resume.flow = seeded;
+        coroutine->type.promise.end = found;
+    }
+}
+
 static void study_code(struct coroutine *coroutine)
 {
     struct frame_type *type = &coroutine->type;
@@ -105,6 +134,10 @@ static void study_code(struct coroutine *coroutine)
             type->state_offset = flow->uses[i].load;
             type->state_size = 2;
         }
+    }
+    if (!type->layout) {
+        seed_own_handle(coroutine);
+        flow = coroutine->resume.flow;
     }
     if (!type->end.line && type->declared.line && is_on_one_line(coroutine))
         type->end = type->declared;

@@ -185,8 +185,10 @@ static void search_awaiter(void *context, size_t index, const uint8_t *bytes)
 static void link_by_likelihood(struct walker *walker, struct found_frame *child)
 {
     const struct frame_state *state = child->state;
-    // A yield that left no trace in the code has no known awaiter either.
-    if (may_be_between_pulls(state) || (state->type->can_yield && !state->awaiter))
+    // A yield that left no trace in the code has no known awaiter either, and without DWARF any
+    // coroutine may be a generator.
+    if (!state->type->has_debug_info || may_be_between_pulls(state) ||
+        (state->type->can_yield && !state->awaiter))
         return;
     for (uint32_t slot = 0; slot < state->slot_count && !child->link; slot++) {
         struct found_frame *parent = candidate(walker, child, slot);

@@ -80,6 +80,8 @@ static enum header_state read_state(const struct task_kind *kind, const uint8_t 
 {
     const struct smol_kind *own = kind->own;
     uint64_t state = load_word(bytes + kind->state_offset), references = state >> REFERENCE_SHIFT;
+    if (state == (COMPLETED | HANDLE))
+        return HEADER_FINISHED;
     if (state & (COMPLETED | CLOSED) || references > MOST_REFERENCES ||
         (!references && !(state & HANDLE)))
         return HEADER_DEAD;
@@ -114,7 +116,7 @@ static bool is_genuine(const struct task_kind *kind, struct scheduler_notes *not
                        uint64_t address, const uint8_t *bytes)
 {
     const struct smol_kind *own = kind->own;
-    if (!own->executor_offset)
+    if (!own->executor_offset || load_word(bytes + kind->state_offset) & COMPLETED)
         return true;
     // The list may have moved while it was read.
     uint64_t executor = load_word(bytes + own->executor_offset);

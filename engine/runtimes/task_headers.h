@@ -11,6 +11,7 @@ enum header_state {
     HEADER_WAITING,
     HEADER_READY,
     HEADER_RUNNING,
+    HEADER_FINISHED, ///< and kept by its handle
 };
 
 /// The tasks that have one vtable.

@@ -11,6 +11,7 @@ enum { RUNNING = 1, COMPLETE = 2, NOTIFIED = 4, JOIN_INTEREST = 8, REFERENCE_SHI
 enum {
     MOST_SHARDS = 1 << 16,
     MOST_BLOCKING_REFERENCES = 8,
+    MOST_FINISHED_REFERENCES = 8,
     WIDEST_STACK_GUARD = 1 << 20,
 };
 
@@ -107,9 +108,12 @@ static enum header_state read_state(const struct task_kind *kind, const uint8_t 
 {
     const struct tokio_kind *own = kind->own;
     uint64_t state = load_word(bytes + kind->state_offset), references = state >> REFERENCE_SHIFT;
+    bool has_future = number_passes(own->has_future, load_word(bytes + own->stage_offset));
+    if ((state & (RUNNING | COMPLETE | JOIN_INTEREST)) == (COMPLETE | JOIN_INTEREST) &&
+        references && references <= MOST_FINISHED_REFERENCES && !has_future)
+        return HEADER_FINISHED;
     if (state & COMPLETE || !references ||
-        references > (own->is_blocking ? MOST_BLOCKING_REFERENCES : MOST_REFERENCES) ||
-        !number_passes(own->has_future, load_word(bytes + own->stage_offset)))
+        references > (own->is_blocking ? MOST_BLOCKING_REFERENCES : MOST_REFERENCES) || !has_future)
         return HEADER_DEAD;
     return state & RUNNING                                ? HEADER_RUNNING
            : state & NOTIFIED                             ? HEADER_READY
@@ -200,7 +204,9 @@ static bool is_genuine(const struct task_kind *kind, struct scheduler_notes *not
     uint64_t scheduler = load_word(bytes + own->scheduler_offset);
     if (!is_owner(notes, own, scheduler, owner))
         return false;
-    if (load_word(bytes + own->link_offsets[0]) || load_word(bytes + own->link_offsets[1]))
+    // One that has finished has left the list.
+    if (load_word(bytes + kind->state_offset) & COMPLETE ||
+        load_word(bytes + own->link_offsets[0]) || load_word(bytes + own->link_offsets[1]))
         return true;
     // Tasks join a list at its head, so one that was once alone on it stays its tail.
     return word_map_get(&notes->listed, address) || !note_tails(notes, &own->owned, scheduler) ||

@@ -21,7 +21,8 @@ static void add_task(struct builder *builder, size_t index)
     static const enum ascope_task_state states[] = {[HEADER_FORSAKEN] = ASCOPE_TASK_WAITING,
                                                     [HEADER_WAITING] = ASCOPE_TASK_WAITING,
                                                     [HEADER_READY] = ASCOPE_TASK_READY,
-                                                    [HEADER_RUNNING] = ASCOPE_TASK_RUNNING};
+                                                    [HEADER_RUNNING] = ASCOPE_TASK_RUNNING,
+                                                    [HEADER_FINISHED] = ASCOPE_TASK_FINISHED};
     struct walker *walker = builder->walker;
     const struct polled_task *own = &walker->polled.tasks.items[index];
     struct ascope_task *task = builder_add_task(builder, own->root);

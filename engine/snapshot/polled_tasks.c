@@ -92,9 +92,14 @@ static void drop_frames(struct walker *walker, struct polled_task *task)
     task->waits = (struct ascope_span){0};
 }
 
+static bool has_future(const struct polled_task *task)
+{
+    return task->state != HEADER_DEAD && task->state != HEADER_FINISHED;
+}
+
 static bool is_at_rest(const struct polled_task *task)
 {
-    return task->state != HEADER_DEAD && task->state != HEADER_RUNNING;
+    return has_future(task) && task->state != HEADER_RUNNING;
 }
 
 static void take_walk(struct walker *walker, struct polled_task *task, const struct task_walk *walk)
@@ -143,7 +148,7 @@ static void keep_unsteady(struct walker *walker, index_vector *indices)
     size_t kept = 0;
     VECTOR_EACH (index, indices) {
         const struct polled_task *task = &walker->polled.tasks.items[*index];
-        if (task->state != HEADER_DEAD && !task->is_steady)
+        if (has_future(task) && !task->is_steady)
             indices->items[kept++] = *index;
     }
     indices->count = kept;
@@ -175,10 +180,13 @@ static void keep_root_only(struct walker *walker, struct polled_task *task)
 
 static void add_bare_root(struct walker *walker, struct polled_task *task)
 {
-    task->root = walker_add_bare_frame(
-        walker, task->address, rustc_outermost_type(&walker->catalog, task->type),
-        task->state == HEADER_RUNNING ? ASCOPE_SITE_RUNNING : ASCOPE_SITE_AWAIT,
-        ASCOPE_MARK_INCOMPLETE);
+    bool is_finished = task->state == HEADER_FINISHED;
+    task->root = walker_add_bare_frame(walker, task->address,
+                                       rustc_outermost_type(&walker->catalog, task->type),
+                                       is_finished                     ? ASCOPE_SITE_DONE
+                                       : task->state == HEADER_RUNNING ? ASCOPE_SITE_RUNNING
+                                                                       : ASCOPE_SITE_AWAIT,
+                                       is_finished ? 0 : ASCOPE_MARK_INCOMPLETE);
 }
 
 /// A function that aligns its stack, as one with a timer in it does, cannot be unwound without rbp.

@@ -102,10 +102,10 @@ def test_every_function_and_line_is_exact(shop, capture, start):
     assert places(unawaited["frames"]) == expected
 
 
-def test_tasks_that_have_ended_are_not_listed(shop, capture, start):
+def test_tasks_that_have_ended_are_counted_apart_while_their_handles_are_kept(shop, capture, start):
     report = dump(capture(start(shop, "ended")))
     assert_stacks(report, within("runtimes", {"session::park < survivor": 1}))
-    assert report["totals"]["tasks"] == 1
+    assert (report["totals"]["tasks"], report["totals"]["finished"]) == (1, 4 * 5)
 
 
 def test_a_running_task_has_its_native_frames(shop, capture, start):
@@ -172,7 +172,9 @@ def test_each_wait_has_its_kind_and_resource(shop, way, start):
 
 def test_smol_tasks_have_their_waits(shop, start):
     subject = start(shop, "smol")
-    tasks = tasks_by_root(dump(subject.pid, "--all"))
+    report = dump(subject.pid, "--all")
+    assert report["totals"]["finished"] == 1
+    tasks = tasks_by_root({"tasks": [t for t in report["tasks"] if t["state"] != "finished"]})
     assert {name: [wait["kind"] for wait in same[0]["waits"]] for name, same in tasks.items()} == {
         "naps": ["timer"],
         "receives": ["channel receive"],

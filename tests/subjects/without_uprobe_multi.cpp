@@ -12,5 +12,6 @@ extern "C" long syscall(long number, long a, long b, long c, long d, long e, lon
         errno = EINVAL;
         return -1;
     }
-    return reinterpret_cast<decltype(&syscall)>(dlsym(RTLD_NEXT, "syscall"))(number, a, b, c, d, e, f);
+    return reinterpret_cast<decltype(&syscall)>(dlsym(RTLD_NEXT, "syscall"))(number, a, b, c, d, e,
+                                                                             f);
 }

@@ -4,18 +4,6 @@
 #include "diagnosis/graph_builder.h"
 #include "diagnosis/workers.h"
 
-uint32_t task_of_frame(const struct ascope_snapshot *snapshot, uint32_t frame)
-{
-    size_t low = 0, high = snapshot->task_count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(snapshot->tasks[middle].frames.first <= frame ? &low : &high) = middle;
-    }
-    return high && frame - snapshot->tasks[low].frames.first < snapshot->tasks[low].frames.count
-               ? low
-               : ASCOPE_NONE;
-}
-
 static void index_tasks(struct graph_builder *builder)
 {
     const struct ascope_snapshot *snapshot = builder->snapshot;

@@ -2,6 +2,7 @@
 #ifndef ENGINE_DIAGNOSIS_WAIT_GRAPH_H
 #define ENGINE_DIAGNOSIS_WAIT_GRAPH_H
 
+#include "analysis/frame_trees.h"
 #include "base/arena.h"
 #include "base/word_map.h"
 
@@ -83,8 +84,5 @@ static inline bool is_agent(const struct wait_graph *graph, uint32_t node)
 {
     return node < thread_node(graph, graph->snapshot->thread_count);
 }
-
-/// The task that a frame is in, or ASCOPE_NONE.
-uint32_t task_of_frame(const struct ascope_snapshot *snapshot, uint32_t frame);
 
 #endif

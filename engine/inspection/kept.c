@@ -27,20 +27,6 @@ struct flow *resume_flow(const struct frame_type *type)
     return flow_create(type->module, parts, count, &initial, NO_INSTRUCTION);
 }
 
-uint32_t kept_task_of(const struct ascope_snapshot *snapshot, uint32_t frame)
-{
-    size_t after = 0;
-    for (size_t end = snapshot->task_count; after < end;) {
-        size_t middle = after + (end - after) / 2;
-        if (snapshot->tasks[middle].frames.first <= frame)
-            after = middle + 1;
-        else
-            end = middle;
-    }
-    const struct ascope_frame_tree *tree = after ? &snapshot->tasks[after - 1].frames : NULL;
-    return tree && frame - tree->first < tree->count ? after - 1 : ASCOPE_NONE;
-}
-
 const struct native_frame *kept_native_frame(const struct ascope_snapshot *snapshot, uint32_t frame)
 {
     const struct call *call = kept_call(snapshot, frame);

@@ -2,6 +2,7 @@
 #ifndef ENGINE_INSPECTION_KEPT_H
 #define ENGINE_INSPECTION_KEPT_H
 
+#include "analysis/frame_trees.h"
 #include "base/error.h"
 #include "code/flow.h"
 #include "snapshot/builder.h"
@@ -56,9 +57,6 @@ static inline void destroy_flow_pointee(struct flow **flow)
 {
     flow_destroy(*flow);
 }
-
-/// ASCOPE_NONE for a frame of a thread's own stack.
-uint32_t kept_task_of(const struct ascope_snapshot *snapshot, uint32_t frame);
 
 /// NULL for a frame that is on no thread's stack.
 const struct native_frame *kept_native_frame(const struct ascope_snapshot *snapshot,

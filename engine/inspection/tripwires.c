@@ -67,7 +67,7 @@ struct ascope_error *ascope_list_tripwires(struct ascope_snapshot *snapshot, uin
     const struct walker *walker = kept_walker(snapshot);
     const struct frame_type *type = kept_type(snapshot, frame);
     const struct ascope_task_details *details =
-        snapshot->tasks[kept_task_of(snapshot, frame)].details;
+        snapshot->tasks[task_of_frame(snapshot, frame)].details;
     uint64_t address = kept_address(snapshot, frame);
     tripwire_list list = {0};
     bool fits =

@@ -115,7 +115,7 @@ void ascope_inspect_frame(const struct ascope_snapshot *snapshot, uint32_t frame
         .line = site->line,
         .state = origin->state && origin->type->state_size ? origin->state->number : ASCOPE_NONE,
         .parent = own->parent,
-        .task = kept_task_of(snapshot, frame),
+        .task = task_of_frame(snapshot, frame),
         .kind = site->kind,
         .marks = own->marks,
         .is_library = site->library,

@@ -1,5 +1,7 @@
 #include "snapshot/cpp/listed_frames.h"
 
+#include "analysis/frame_trees.h"
+
 bool frame_is_at_rest(const struct builder *builder, const struct found_frame *frame)
 {
     if (frame->is_running || frame->has_changed || frame->is_recorded ||
@@ -52,10 +54,6 @@ const struct found_frame *builder_frame_around(const struct builder *builder, ui
 
 struct ascope_task *builder_task_of(const struct builder *builder, uint32_t frame)
 {
-    size_t first = 0;
-    for (size_t end = builder->tasks.count; end - first > 1;) {
-        size_t middle = first + (end - first) / 2;
-        *(builder->tasks.items[middle].frames.first <= frame ? &first : &end) = middle;
-    }
-    return &builder->tasks.items[first];
+    uint32_t task = task_with_frame(builder->tasks.items, builder->tasks.count, frame);
+    return &builder->tasks.items[MIN(task, builder->tasks.count - 1)];
 }

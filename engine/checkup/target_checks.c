@@ -120,6 +120,15 @@ static void check_program(struct walker *walker, const struct ascope_error *fail
                          warning->cause);
 }
 
+static void check_rule(void *listener, const struct ascope_rule_report *rule)
+{
+    char subject[PATH_MAX];
+    snprintf(subject, sizeof subject, "%s:%u", basename(rule->file), rule->line);
+    check_report(listener, rule->outcome == ASCOPE_RULE_FAILED ? ASCOPE_FAILS : ASCOPE_WORKS,
+                 subject, rule->remedy, "%*s%s: %s%s", (int)rule->depth * 2, "", rule->rule,
+                 rule->failure ? "" : "matched ", rule->failure ?: rule->matched);
+}
+
 static void check_target(struct ascope_target *target, const struct ascope_profiles *profiles,
                          const struct ascope_check_listener *listener)
 {
@@ -135,6 +144,9 @@ static void check_target(struct ascope_target *target, const struct ascope_profi
         check_report_error(listener, ASCOPE_FAILS, "tasks", err);
     else
         check_tasks(recapture.snapshot, listener);
+    if (recapture.walker && recapture.walker->catalog.program &&
+        (err = ascope_profiles_check(profiles, target, check_rule, (void *)listener)))
+        check_report_error(listener, ASCOPE_FAILS, "profiles", err);
 }
 
 static void check_file(struct ascope_source *source, const struct ascope_check_listener *listener)

@@ -7,6 +7,7 @@
 #include "dialects/cpp/symbols.h"
 #include "dialects/described.h"
 #include "dialects/opaque.h"
+#include "dialects/profiled/frames.h"
 #include "dialects/rustc/rustc.h"
 #include "profiles/profiles.h"
 
@@ -54,11 +55,12 @@ struct ascope_error *catalog_explain_emptiness(struct catalog *catalog)
         return error_format(ASCOPE_NO_COROUTINES,
                             "link it with awaitscope-hooks, and call the hooks from its scheduler",
                             "%s describes its coroutines, but keeps no table of its tasks", path);
-    return error_format(
-        ASCOPE_NO_COROUTINES,
-        "awaitscope reads C++20 coroutines, tokio, smol and programs that call its hooks; check "
-        "that this is the right process, and use gdb for its threads",
-        "%s has no coroutines: none are in %s or its libraries", program->target->label, path);
+    return error_format(ASCOPE_NO_COROUTINES,
+                        "awaitscope reads C++20 coroutines, tokio, smol, programs that call its "
+                        "hooks, and others with --profile; check "
+                        "that this is the right process, and use gdb for its threads",
+                        "%s has no coroutines: none are in %s or its libraries",
+                        program->target->label, path);
 }
 
 struct ascope_error *catalog_init(struct catalog *catalog, struct program *program,
@@ -75,6 +77,7 @@ struct ascope_error *catalog_init(struct catalog *catalog, struct program *progr
 
 void catalog_deinit(struct catalog *catalog)
 {
+    profiled_program_deinit(catalog->profiled);
     VECTOR_EACH (type, &catalog->types) {
         if (!(*type)->is_keyed)
             (*type)->dialect->deinit_type(*type);

@@ -22,13 +22,14 @@ struct catalog {
     struct program *program;
     const struct ascope_profiles *profiles;
     VECTOR(struct frame_type *) types;
-    struct word_map signatures;      ///< by destroy function
-    struct word_map keyed_types;     ///< by key
-    struct word_map keyed_modules;   ///< to one more than the number of keys found in each
-    struct word_map shapes;          ///< by the DWARF type that they were made from
-    struct word_map types_by_layout; ///< likewise
-    struct word_map ownerships;      ///< of what Rust's frames have saved, by state
-    struct word_map task_kinds;      ///< of Rust's runtimes, by vtable
+    struct word_map signatures;        ///< by destroy function
+    struct word_map keyed_types;       ///< by key
+    struct word_map keyed_modules;     ///< to one more than the number of keys found in each
+    struct word_map shapes;            ///< by the DWARF type that they were made from
+    struct word_map types_by_layout;   ///< likewise
+    struct word_map ownerships;        ///< of what Rust's frames have saved, by state
+    struct word_map task_kinds;        ///< of Rust's runtimes, by vtable
+    struct profiled_program *profiled; ///< NULL unless a profile has roots
     bool knows_task_kinds, has_header_runtime;
     bool has_read_images; ///< those of a JIT
     pthread_mutex_t lock; ///< for the program, in catalog_state()

@@ -64,7 +64,15 @@ struct frame_local {
     const struct type *type;
     struct value_place place; ///< relative to the frame
     bool is_generic;          ///< its type differs between instances of the coroutine
+    /// If set, `place` is relative to what this gives for the frame's address.
+    uint64_t (*locate)(const void *locator, uint64_t frame);
+    const void *locator;
 };
+
+static inline uint64_t frame_local_base(const struct frame_local *local, uint64_t frame)
+{
+    return local->locate ? local->locate(local->locator, frame) : frame;
+}
 
 typedef VECTOR(struct frame_local) frame_locals;
 
@@ -109,8 +117,9 @@ struct frame_type {
     uint32_t size;   ///< 0 where unknown
     uint32_t extent; ///< the least that the size can be
     uint32_t state_offset;
-    uint32_t state_size;  ///< 0 where there is only one state
-    struct range promise; ///< offsets; frames point at each other's start, or into this
+    uint32_t state_size;     ///< 0 where there is only one state
+    bool has_computed_state; ///< or where a profile works it out from more than one field
+    struct range promise;    ///< offsets; frames point at each other's start, or into this
     /// Frames with the same promise type have the same number here, and link in the same way.
     uint64_t promise_kind;
     /// The same for copies of one type in several compilation units.

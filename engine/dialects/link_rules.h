@@ -26,7 +26,23 @@ enum rule_kind {
     RULE_KEEP_TIME, ///< the same for a time: seconds at `other`, and nanoseconds `count` further on
     RULE_KEPT,      ///< an `inner` is at the address that was kept
     RULE_WAIT,      ///< the frame waits for what was kept
+    RULE_COMPUTED,  ///< `follow` works out a profile's expressions, and tells where they lead
 };
+
+struct frame_state;
+
+/// The walker's side of a computed rule.
+struct link_follower {
+    /// With `is_caller`, what comes next is about this frame, and not the one that has the rule.
+    void (*enter)(struct link_follower *follower, struct frame_state *state, uint64_t address,
+                  bool is_caller);
+    void (*wait)(struct link_follower *follower, uint8_t kind, uint64_t value, bool needs_all);
+    void (*mark)(struct link_follower *follower, uint8_t marks);
+    uint64_t task; ///< where the walk began
+    uint32_t thread;
+};
+
+typedef void link_function(const void *link, uint64_t address, struct link_follower *follower);
 
 /// When a frame with several branches goes on.
 enum rule_join { JOIN_AS_BEFORE, JOIN_ANY, JOIN_ALL };
@@ -48,6 +64,8 @@ struct link_rule {
     struct number_test test;
     struct frame_type *type;
     const struct link_shape *inner;
+    link_function *follow;
+    const void *link;
 };
 
 static inline bool wait_is_on_descriptor(unsigned kind)

@@ -1,9 +1,8 @@
 #include "dialects/opaque.h"
 
+#include "base/text.h"
+#include "debuginfo/names.h"
 #include "debuginfo/symbols.h"
-
-/// With more, the name of a type that many share would grow with the square of their number.
-enum { LONGEST_NAME = 200 };
 
 static void describe_type(struct frame_type *type __attribute__((unused))) {}
 
@@ -62,12 +61,9 @@ struct frame_type *opaque_either_type(struct catalog *catalog, struct frame_type
 {
     catalog_describe(catalog, first);
     catalog_describe(catalog, second);
-    if (type_is_opaque(first) && strlen(first->function) > LONGEST_NAME)
+    const char *name = name_either(&catalog->program->arena, first->function, second->function);
+    if (type_is_opaque(first) && text_equals(name, first->function))
         return first;
-    const char *name =
-        arena_format(&catalog->program->arena, "%s or %s", first->function, second->function);
-    if (name && strlen(name) > LONGEST_NAME)
-        name = arena_format(&catalog->program->arena, "%s or another", name);
     return add_type(catalog, (struct frame_type){.module = first->module,
                                                  .symbol = first->symbol,
                                                  .resume = first->resume,

@@ -118,9 +118,9 @@ struct ascope_error *ascope_inspect_locals(struct ascope_snapshot *snapshot, uin
 
     *views = view;
     *count = locals.count;
-    uint64_t base = snapshot->frames[frame].address;
     const struct function *function = state->type->is_keyed ? NULL : type_resume_info(state->type);
     VECTOR_EACH (local, &locals) {
+        uint64_t base = frame_local_base(local, snapshot->frames[frame].address);
         *view = (struct ascope_local_view){.name = local->name,
                                            .text = format_value(reader, base, local, arena),
                                            .type_name = type_qualified_name(local->type),

@@ -3,27 +3,23 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "base/vector.h"
 #include "debuginfo/names.h"
 #include "profiles/built_in.h"
-
-#include <cyaml/cyaml.h>
-#include <errno.h>
+#include "profiles/document.h"
 
 enum { LARGEST_PROFILE = 1 << 20 };
 
 struct wait_rule {
-    char *reason;
-    char **match;
+    const char *reason;
+    const char **match;
     unsigned match_count;
 };
 
 struct profile {
-    char *version; ///< as text, because libcyaml would read "1.9" as 1
-    char *name;
-    char **library_namespaces;
+    const struct profile_node *top;
+    const char **library_namespaces;
     unsigned library_namespaces_count;
-    char **library_paths;
+    const char **library_paths;
     unsigned library_paths_count;
     struct promise_rule *promises;
     unsigned promises_count;
@@ -34,194 +30,75 @@ struct profile {
 };
 
 struct ascope_profiles {
+    struct arena arena;
     VECTOR(struct profile *) list; ///< the first to have an answer decides
+    size_t built_in_count;
 };
 
-#define TEXT(type, key, flags)                                                                     \
-    CYAML_FIELD_STRING_PTR(#key, CYAML_FLAG_POINTER | (flags), type, key, 1, CYAML_UNLIMITED)
-#define LIST(type, key, flags, item)                                                               \
-    CYAML_FIELD_SEQUENCE(#key, CYAML_FLAG_POINTER | (flags), type, key, item, 0, CYAML_UNLIMITED)
-
-static const cyaml_schema_value_t text_schema = {
-    CYAML_VALUE_STRING(CYAML_FLAG_POINTER, char, 1, CYAML_UNLIMITED)};
-
-static const cyaml_strval_t pool_names[] = {{"none", POOL_NONE}, {"size-tag", POOL_SIZE_TAG}};
-
-static const cyaml_schema_field_t promise_fields[] = {
-    LIST(struct promise_rule, types, 0, &text_schema),
-    TEXT(struct promise_rule, parent, CYAML_FLAG_OPTIONAL),
-    CYAML_FIELD_ENUM("pool", CYAML_FLAG_OPTIONAL | CYAML_FLAG_STRICT, struct promise_rule, pool,
-                     pool_names, COUNT_OF(pool_names)),
-    CYAML_FIELD_END,
-};
-static const cyaml_schema_value_t promise_schema = {
-    CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct promise_rule, promise_fields)};
-
-static const cyaml_schema_field_t wait_fields[] = {
-    TEXT(struct wait_rule, reason, 0),
-    LIST(struct wait_rule, match, 0, &text_schema),
-    CYAML_FIELD_END,
-};
-static const cyaml_schema_value_t wait_schema = {
-    CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct wait_rule, wait_fields)};
-
-static const cyaml_strval_t lock_names[] = {
-    {"mutex", LOCK_MUTEX}, {"semaphore", LOCK_SEMAPHORE}, {"gate", LOCK_GATE}};
-
-static const cyaml_schema_field_t lock_fields[] = {
-    LIST(struct lock_rule, types, 0, &text_schema),
-    CYAML_FIELD_ENUM("kind", CYAML_FLAG_OPTIONAL | CYAML_FLAG_STRICT, struct lock_rule, kind,
-                     lock_names, COUNT_OF(lock_names)),
-    LIST(struct lock_rule, guards, CYAML_FLAG_OPTIONAL, &text_schema),
-    TEXT(struct lock_rule, owner, CYAML_FLAG_OPTIONAL),
-    CYAML_FIELD_END,
-};
-static const cyaml_schema_value_t lock_schema = {
-    CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct lock_rule, lock_fields)};
-
-static const cyaml_schema_field_t profile_fields[] = {
-    TEXT(struct profile, version, 0),
-    TEXT(struct profile, name, CYAML_FLAG_OPTIONAL),
-    LIST(struct profile, library_namespaces, CYAML_FLAG_OPTIONAL, &text_schema),
-    LIST(struct profile, library_paths, CYAML_FLAG_OPTIONAL, &text_schema),
-    LIST(struct profile, promises, CYAML_FLAG_OPTIONAL, &promise_schema),
-    LIST(struct profile, waits, CYAML_FLAG_OPTIONAL, &wait_schema),
-    LIST(struct profile, locks, CYAML_FLAG_OPTIONAL, &lock_schema),
-    CYAML_FIELD_END,
-};
-static const cyaml_schema_value_t profile_schema = {
-    CYAML_VALUE_MAPPING(CYAML_FLAG_POINTER, struct profile, profile_fields)};
-
-static const cyaml_schema_field_t version_fields[] = {TEXT(struct profile, version, 0),
-                                                      CYAML_FIELD_END};
-static const cyaml_schema_value_t version_schema = {
-    CYAML_VALUE_MAPPING(CYAML_FLAG_POINTER, struct profile, version_fields)};
-
-#define FORMAT_REMEDY "docs/profiles.md gives the format"
-#define UNKNOWN_KEY "Unexpected key: "
-
-/// libcyaml logs the cause, then a line for each level around the place, innermost first.
-struct complaint {
-    char cause[256];
-    char place[256];
-};
-
-static void take_log(cyaml_log_t level, void *context, const char *format, va_list arguments)
+static const char **list_texts(struct arena *arena, const struct profile_node *mapping,
+                               const char *key, unsigned *count)
 {
-    (void)level;
-    struct complaint *complaint = context;
-    char line[sizeof complaint->cause];
-    vsnprintf(line, sizeof line, format, arguments);
-    line[strcspn(line, "\n")] = 0;
-    const char *text = line + (text_starts_with(line, "Load: ") ? strlen("Load: ") : 0);
-    char *into = text_starts_with(text, "  in ") ? complaint->place : complaint->cause;
-    if (!*into && !text_starts_with(text, "Backtrace"))
-        snprintf(into, sizeof line, "%s", text + (into == complaint->place));
+    const char **texts = node_allocate_items(arena, mapping, key, sizeof *texts);
+    NODE_EACH (item, texts ? mapping : NULL, key)
+        texts[(*count)++] = item->text;
+    return texts;
 }
 
-static const cyaml_config_t plain_config = {.mem_fn = cyaml_mem, .log_level = CYAML_LOG_ERROR};
+#define LIST_TEXTS(owner, key, mapping)                                                            \
+    ((owner)->key = list_texts(arena, mapping, #key, &(owner)->key##_count))
 
-/// libcyaml gives the place of the last thing that it understood, so a key is sought from there.
-static void place_unknown_key(struct complaint *complaint, const char *text, size_t size)
+static void list_library_rules(struct arena *arena, struct profile *profile)
 {
-    const char *key = complaint->cause + strlen(UNKNOWN_KEY);
-    const char *numbers = strstr(complaint->place, "(line: ");
-    unsigned long line = 1, first = numbers ? strtoul(numbers + strlen("(line: "), NULL, 10) : 1;
-    for (size_t at = 0, length = strlen(key); at + length < size; line += text[at++] == '\n') {
-        if (line >= first && !memcmp(text + at, key, length) &&
-            strchr("\"': ", text[at + length])) {
-            snprintf(complaint->place, sizeof complaint->place, " (line: %lu)", line);
-            return;
-        }
+    const struct profile_node *top = profile->top;
+    LIST_TEXTS(profile, library_namespaces, top);
+    LIST_TEXTS(profile, library_paths, top);
+    profile->promises = node_allocate_items(arena, top, "promises", sizeof *profile->promises);
+    profile->waits = node_allocate_items(arena, top, "waits", sizeof *profile->waits);
+    profile->locks = node_allocate_items(arena, top, "locks", sizeof *profile->locks);
+    if (!profile->promises || !profile->waits || !profile->locks)
+        return;
+    NODE_EACH (node, top, "promises") {
+        struct promise_rule *rule = &profile->promises[profile->promises_count++];
+        LIST_TEXTS(rule, types, node);
+        rule->parent = node_text(node, "parent");
+        rule->pool = node_number(node, "pool", POOL_NONE);
     }
-    complaint->place[0] = 0;
-}
-
-static struct ascope_error *load(const char *name, const char *text, size_t size,
-                                 const cyaml_schema_value_t *schema, cyaml_cfg_flags_t flags,
-                                 struct profile **profile)
-{
-    struct complaint complaint = {0};
-    cyaml_config_t config = plain_config;
-    config.log_fn = take_log;
-    config.log_ctx = &complaint;
-    config.log_level = CYAML_LOG_WARNING;
-    // Aliases could make a small file expand without bound.
-    config.flags = flags | CYAML_CFG_CASE_INSENSITIVE | CYAML_CFG_NO_ALIAS;
-    *profile = NULL;
-    cyaml_err_t result = cyaml_load_data((const uint8_t *)text, size, &config, schema,
-                                         (cyaml_data_t **)profile, NULL);
-    if (result == CYAML_OK && *profile && !text_contains(complaint.cause, "documents"))
-        return NULL;
-
-    cyaml_free(&plain_config, schema, *profile, 0);
-    if (result == CYAML_OK)
-        return error_format(ASCOPE_BAD_INPUT, FORMAT_REMEDY, "profile %s %s", name,
-                            *complaint.cause ? "has a second document after \"---\"" : "is empty");
-    if (text_starts_with(complaint.cause, UNKNOWN_KEY))
-        place_unknown_key(&complaint, text, size);
-    bool is_syntax = result == CYAML_ERR_LIBYAML_PARSER && *complaint.place;
-    return error_format(ASCOPE_BAD_INPUT, FORMAT_REMEDY, "profile %s: %s%s%s", name,
-                        *complaint.cause ? complaint.cause : cyaml_strerror(result),
-                        is_syntax ? ", after what is" : "", complaint.place);
-}
-
-/// The version is read on its own first, since a later one may have keys that this does not know.
-static struct ascope_error *check_version(const char *name, const char *text, size_t size)
-{
-    struct profile *profile;
-    struct ascope_error *err =
-        load(name, text, size, &version_schema, CYAML_CFG_IGNORE_UNKNOWN_KEYS, &profile);
-    if (err) {
-        // Reading all of it says better what is wrong.
-        ascope_error_destroy(err);
-        return NULL;
+    NODE_EACH (node, top, "waits") {
+        struct wait_rule *rule = &profile->waits[profile->waits_count++];
+        LIST_TEXTS(rule, match, node);
+        rule->reason = node_text(node, "reason");
     }
-    if (strcmp(profile->version, "1") != 0)
-        err = error_format(ASCOPE_UNSUPPORTED, "write `version: 1`, or get a newer awaitscope",
-                           "profile %s has the unknown version %s", name, profile->version);
-    cyaml_free(&plain_config, &version_schema, profile, 0);
-    return err;
+    NODE_EACH (node, top, "locks") {
+        struct lock_rule *rule = &profile->locks[profile->locks_count++];
+        LIST_TEXTS(rule, types, node);
+        LIST_TEXTS(rule, guards, node);
+        rule->kind = node_number(node, "kind", LOCK_MUTEX);
+        rule->owner = node_text(node, "owner");
+    }
 }
 
-/// Names that would silently match nothing.
-static const char *find_bad_name(char *const *names, unsigned count)
+struct ascope_error *profiles_add_text(struct ascope_profiles *profiles, const char *name,
+                                       const char *text, size_t size)
 {
-    for (unsigned i = 0; i < count; i++)
-        if (strpbrk(names[i], "<> *") || text_starts_with(names[i], ":") ||
-            text_ends_with(names[i], ":"))
-            return names[i];
-    return NULL;
-}
-
-static struct ascope_error *add_profile(struct ascope_profiles *profiles, const char *name,
-                                        const char *text, size_t size)
-{
-    if (!vector_reserve(&profiles->list, profiles->list.count + 1))
+    struct profile *profile = arena_allocate(&profiles->arena, sizeof *profile);
+    if (!profile || !vector_reserve(&profiles->list, profiles->list.count + 1))
         return error_no_memory();
-    struct profile *profile;
-    struct ascope_error *err = check_version(name, text, size);
-    if (err || (err = load(name, text, size, &profile_schema, 0, &profile)))
+    struct ascope_error *err = profile_read(&profiles->arena, name, text, size, &profile->top);
+    if (err)
         return err;
-
-    const char *bad = find_bad_name(profile->library_namespaces, profile->library_namespaces_count);
-    for (unsigned i = 0; !bad && i < profile->promises_count; i++)
-        bad = find_bad_name(profile->promises[i].types, profile->promises[i].types_count);
-    for (unsigned i = 0; !bad && i < profile->locks_count; i++)
-        bad = find_bad_name(profile->locks[i].types, profile->locks[i].types_count)
-                  ?: find_bad_name(profile->locks[i].guards, profile->locks[i].guards_count);
-    if (bad) {
-        err = error_format(ASCOPE_BAD_INPUT,
-                           "write it as in jobs::Job::promise_type: no template arguments, and no "
-                           ":: at either end",
-                           "profile %s: \"%s\" can match no name", name, bad);
-        cyaml_free(&plain_config, &profile_schema, profile, 0);
-        return err;
-    }
+    list_library_rules(&profiles->arena, profile);
+    if (profiles->arena.failed)
+        return error_no_memory();
     memmove(profiles->list.items + 1, profiles->list.items,
             profiles->list.count++ * sizeof(struct profile *));
     profiles->list.items[0] = profile;
     return NULL;
+}
+
+const struct profile_node *profiles_added(const struct ascope_profiles *profiles, size_t index)
+{
+    size_t count = profiles ? profiles->list.count - profiles->built_in_count : 0;
+    return index < count ? profiles->list.items[count - 1 - index]->top : NULL;
 }
 
 struct ascope_error *ascope_profiles_create(struct ascope_profiles **profiles)
@@ -229,12 +106,14 @@ struct ascope_error *ascope_profiles_create(struct ascope_profiles **profiles)
     *profiles = calloc(1, sizeof **profiles);
     struct ascope_error *err = *profiles ? NULL : error_no_memory();
     for (const struct built_in_profile *own = built_in_profiles; !err && own->name; own++)
-        err = add_profile(*profiles, own->name, own->text, strlen(own->text));
+        err = profiles_add_text(*profiles, own->name, own->text, strlen(own->text));
     if (err) {
         ascope_profiles_destroy(*profiles);
         *profiles = NULL;
+        return err;
     }
-    return err;
+    (*profiles)->built_in_count = (*profiles)->list.count;
+    return NULL;
 }
 
 struct ascope_error *ascope_profiles_add_file(struct ascope_profiles *profiles, const char *path)
@@ -250,21 +129,20 @@ struct ascope_error *ascope_profiles_add_file(struct ascope_profiles *profiles, 
     if (size > LARGEST_PROFILE)
         return error_format(ASCOPE_BAD_INPUT, "check that this is the right file",
                             "profile %s is larger than 1 MB", path);
-    return add_profile(profiles, path, text, size);
+    return profiles_add_text(profiles, path, text, size);
 }
 
 void ascope_profiles_destroy(struct ascope_profiles *profiles)
 {
     if (!profiles)
         return;
-    VECTOR_EACH (profile, &profiles->list)
-        cyaml_free(&plain_config, &profile_schema, *profile, 0);
+    arena_deinit(&profiles->arena);
     free(profiles->list.items);
     free(profiles);
 }
 
-static bool any_of(bool (*test)(const char *, const char *), const char *text, char *const *list,
-                   unsigned count)
+static bool any_of(bool (*test)(const char *, const char *), const char *text,
+                   const char *const *list, unsigned count)
 {
     for (unsigned i = 0; i < count; i++)
         if (test(text, list[i]))

@@ -4,13 +4,24 @@
 
 #include <awaitscope/profile.h>
 #include <stdbool.h>
+#include <stddef.h>
+
+struct profile_node;
+
+/// Like ascope_profiles_add_file(). `name` stands for the file in messages.
+ASCOPE_MUST_CHECK struct ascope_error *profiles_add_text(struct ascope_profiles *profiles,
+                                                         const char *name, const char *text,
+                                                         size_t size);
+
+/// The profiles that are not built in, in the order in which they were added; then NULL.
+const struct profile_node *profiles_added(const struct ascope_profiles *profiles, size_t index);
 
 enum pool_kind { POOL_NONE, POOL_SIZE_TAG };
 
 struct promise_rule {
-    char **types;
+    const char **types;
     unsigned types_count;
-    char *parent; ///< may be NULL
+    const char *parent; ///< may be NULL
     enum pool_kind pool;
 };
 
@@ -21,12 +32,12 @@ const struct promise_rule *profiles_find_promise(const struct ascope_profiles *p
 enum lock_kind { LOCK_MUTEX, LOCK_SEMAPHORE, LOCK_GATE };
 
 struct lock_rule {
-    char **types;
+    const char **types;
     unsigned types_count;
     enum lock_kind kind;
-    char **guards;
+    const char **guards;
     unsigned guards_count;
-    char *owner; ///< may be NULL
+    const char *owner; ///< may be NULL
 };
 
 /// The rule that has a qualified name, which may be NULL, among its types or its guards; or NULL.

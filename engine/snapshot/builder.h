@@ -54,7 +54,7 @@ struct runtime {
     void (*deinit)(struct walker *walker);
 };
 
-enum { RUNTIME_COUNT = 2 };
+enum { RUNTIME_COUNT = 3 };
 
 /// In capture.c.
 extern const struct runtime runtimes[RUNTIME_COUNT];

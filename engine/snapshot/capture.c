@@ -3,10 +3,12 @@
 #include "dialects/opaque.h"
 #include "runtimes/scan.h"
 #include "snapshot/builder.h"
+#include "snapshot/profiled.h"
 
 const struct runtime runtimes[RUNTIME_COUNT] = {
     {recorded_init, recorded_walk, recorded_build, recorded_drop_stale_locals, recorded_deinit},
     {polled_init, polled_walk, polled_build, polled_drop_stale_locals, polled_deinit},
+    {profiled_init, profiled_walk, profiled_build, profiled_drop_stale_locals, profiled_deinit},
 };
 
 static void report_stage(const struct walker *walker, const char *stage)
@@ -120,7 +122,8 @@ static struct ascope_error *check_prospects(struct walker *walker, bool has_runt
         return NULL;
     }
     VECTOR_EACH (warning, &program->warnings)
-        if (warning->code == ASCOPE_UNSUPPORTED || warning->code == ASCOPE_NO_DEBUG_INFO)
+        if (warning->code == ASCOPE_UNSUPPORTED || warning->code == ASCOPE_NO_DEBUG_INFO ||
+            (warning->code == ASCOPE_BAD_INPUT && walker->catalog.profiled))
             return error_format(warning->code, warning->remedy, "%s", warning->cause);
     return catalog_explain_emptiness(&walker->catalog);
 }

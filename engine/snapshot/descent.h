@@ -4,15 +4,21 @@
 
 #include "snapshot/walker.h"
 
+/// In place of the address of the frame that was resumed.
+#define FIRST_FRAME UINT64_MAX
+
 struct task_walk {
     uint64_t address;
-    struct frame_type *type; ///< NULL if the frame's first word is its key
-    uint64_t resumed;        ///< 0, or the frame of a running task: what is below it is stale
+    struct frame_type *type;       ///< NULL if the frame's first word is its key
+    uint64_t resumed;              ///< 0, or the frame of a running task: what is below it is stale
+    const struct link_rule *start; ///< a computed rule to apply in place of the type's, or NULL
+    uint32_t thread;               ///< for computed rules
 
     uint32_t root;            ///< in the walker's table
     uint32_t resumed_frame;   ///< ASCOPE_NONE if it was not reached
     struct ascope_span waits; ///< of the walker's
     uint64_t signature;       ///< of its frames and waits; 0 if there were none
+    uint32_t shape;           ///< of its frames' states alone
     uint32_t hops;
     bool has_bad_state;   ///< a frame has a number that is none of its type's states
     bool has_ended_child; ///< and awaits no other, as when it has run since it was read

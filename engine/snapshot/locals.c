@@ -35,7 +35,7 @@ static bool is_still_there(struct local_reader *reader, uint64_t address,
                                resume == type->resume.start)) &&
            value_reader_read(reader->values, address + type->state_offset, &number,
                              type->state_size) &&
-           number == state->number;
+           (number == state->number || !type->state_size);
 }
 
 static void read_frame(struct local_reader *reader, struct ascope_frame *frame,
@@ -53,7 +53,8 @@ static void read_frame(struct local_reader *reader, struct ascope_frame *frame,
         if (is_ambiguous && local->is_generic)
             fputs("<ambiguous>", reader->text);
         else
-            value_write(reader->values, local->type, frame->address, &local->place, reader->text);
+            value_write(reader->values, local->type, frame_local_base(local, frame->address),
+                        &local->place, reader->text);
         fputc(0, reader->text);
         frame->local_count++;
     }

@@ -7,6 +7,7 @@
 struct walker;
 struct builder;
 struct native_stack;
+struct frame_type;
 
 /// What has been read of one task besides its record.
 struct recorded_task {
@@ -52,6 +53,9 @@ void recorded_splice(struct walker *walker);
 /// Lists a stack's calls, and says of each which coroutine it resumes. The map keeps the answers.
 void recorded_name_calls(struct walker *walker, struct word_map *types_by_call,
                          struct native_stack *stack);
+/// Then, the outermost call before `end` that resumes a type, or with NULL any; else ASCOPE_NONE.
+uint32_t recorded_find_call(const struct native_stack *stack, uint32_t end,
+                            const struct frame_type *type);
 
 /// In recorded_details.c: adds the tasks to the snapshot, with their queues and resources.
 void recorded_build(struct builder *builder);

@@ -71,9 +71,8 @@ void recorded_name_calls(struct walker *walker, struct word_map *types_by_call,
     }
 }
 
-/// The outermost call before `end` that resumes a type, or with NULL any; else ASCOPE_NONE.
-static uint32_t find_call(const struct native_stack *stack, uint32_t end,
-                          const struct frame_type *type)
+uint32_t recorded_find_call(const struct native_stack *stack, uint32_t end,
+                            const struct frame_type *type)
 {
     while (end--) {
         const struct frame_type *resumed = stack->calls.items[end].coroutine;
@@ -101,8 +100,9 @@ static uint32_t splice_task(struct walker *walker, const struct recorded_task *t
     bool is_known = task->resumed_frame != ASCOPE_NONE;
     struct found_frame *frame =
         &walker->table.frames.items[is_known ? task->resumed_frame : task->root];
-    uint32_t call = stack && is_known ? find_call(stack, end, frame->state->type) : ASCOPE_NONE;
-    uint32_t outermost = stack ? find_call(stack, end, NULL) : ASCOPE_NONE;
+    uint32_t call =
+        stack && is_known ? recorded_find_call(stack, end, frame->state->type) : ASCOPE_NONE;
+    uint32_t outermost = stack ? recorded_find_call(stack, end, NULL) : ASCOPE_NONE;
     if (call == ASCOPE_NONE && outermost != ASCOPE_NONE) {
         // The frame that was resumed has returned to one above it, or the runtime did not name it.
         const struct frame_type *type = stack->calls.items[outermost].coroutine;

@@ -53,7 +53,7 @@ uint32_t builder_state_site(struct builder *builder, struct frame_state *state)
             .awaits = state->awaiter,
             .wait =
                 is_waiting ? profiles_wait_reason(profiles, type->function, state->awaiter) : NULL,
-            .state = type->state_size ? state->number : ASCOPE_NONE,
+            .state = type->state_size || type->has_computed_state ? state->number : ASCOPE_NONE,
             .frame_size = type->size,
             .kind = state->kind,
             .library = type->is_library,

@@ -36,6 +36,7 @@ struct walker {
     found_wait_list waits;
     struct recorded recorded;
     struct polled polled;
+    struct profiled *profiled; ///< NULL unless a profile has roots in the program
     bool has_relisted; ///< the target's memory, after which it cannot say whether it has rested
     VECTOR(struct native_stack) stacks; ///< one for each of the target's threads
     /// The members of promises that are seen to lead to a parent, by link_member_key().

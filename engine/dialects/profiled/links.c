@@ -1,0 +1,300 @@
+/// A profile's links, as rules that the walker follows like any others.
+#include "base/text.h"
+#include "dialects/profiled/frames.h"
+
+struct link {
+    struct profiled_program *program;
+    const struct collection *objects; ///< NULL for one that `start` gives, or the task itself
+    struct frame_family *family;
+    const struct expression *start, *length;
+    struct outcome *outcome;
+    uint64_t alignment;
+    bool is_stack;
+    bool is_innermost_first;
+    struct claim_rules claims;
+};
+
+struct link_visitor {
+    struct collection_visitor visitor;
+    const struct link *link;
+    struct link_follower *follower;
+};
+
+/// NULL if it cannot be read.
+static inline struct frame_state *read_state(struct profiled_program *program,
+                                             struct frame_type *type, const uint64_t *variables)
+{
+    struct profiled_type *own = type_as_profiled(type);
+    uint64_t number = 0;
+    if (!own)
+        return !type->state_size || page_cache_load(&program->evaluator.memory,
+                                                    variables[FRAME_VARIABLE] + type->state_offset,
+                                                    type->state_size, &number)
+                   ? catalog_state(program->catalog, type, number, false)
+                   : NULL;
+    own->outcome->matches++;
+    if (own->is_broken)
+        return catalog_bare_state(program->catalog, type, ASCOPE_SITE_AWAIT);
+    if (own->state && !evaluate(&program->evaluator, own->state, variables, &number))
+        return NULL;
+    return catalog_state(program->catalog, type, number & own->state_mask, false);
+}
+
+static void visit_object(struct collection_visitor *visitor, uint64_t object, uint64_t *outer)
+{
+    const struct link_visitor *own = (struct link_visitor *)visitor;
+    struct frame_family *family = own->link->family;
+    struct profiled_program *program = family->owner;
+    uint64_t variables[] = {[TASK_VARIABLE] = outer[TASK_VARIABLE], [FRAME_VARIABLE] = object}, key;
+    struct frame_type *type = family->only;
+    if (!type) {
+        if (!family->key || !evaluate(&program->evaluator, family->key, variables, &key)) {
+            visitor->marks |= ASCOPE_MARK_WILD_POINTER;
+            return;
+        }
+        if (!(type = family_type(family, key)) && key) {
+            outcome_note_fault(family->key->outcome, "no coroutine has the key", key);
+            visitor->marks |= ASCOPE_MARK_WILD_POINTER;
+        }
+        if (!type)
+            return;
+    }
+    const struct profiled_type *profiled = type_as_profiled(type);
+    const struct expression *at = profiled ? profiled->at : family->at;
+    bool is_found = !at || evaluate(&program->evaluator, at, variables, &object);
+    variables[FRAME_VARIABLE] = object;
+    struct frame_state *state = is_found && object ? read_state(program, type, variables) : NULL;
+    // Where the state is a line, 0 is also what a coroutine leaves behind when it ends.
+    bool is_idle = state && state->kind == ASCOPE_SITE_START && profiled && profiled->is_by_line &&
+                   own->link->objects && !own->link->is_stack;
+    if (!state)
+        visitor->marks |= object || !is_found ? ASCOPE_MARK_WILD_POINTER : 0;
+    else if (own->link->is_stack)
+        arena_check(&program->catalog->program->arena,
+                    vector_push(&program->stacked, {state, object}));
+    else if (!is_idle)
+        own->follower->enter(own->follower, state, object, false);
+}
+
+/// Links the frames from `first` on, each below the last. `marks` tell why the stack ends early.
+static void enter_stack(const struct link *link, struct link_follower *follower, size_t first,
+                        uint8_t marks)
+{
+    typeof(link->program->stacked) *stacked = &link->program->stacked;
+    size_t count = stacked->count - first;
+    for (size_t i = 0; i < count; i++) {
+        struct stacked_frame frame =
+            stacked->items[first + (link->is_innermost_first ? count - 1 - i : i)];
+        follower->enter(follower, frame.state, frame.address, true);
+        if (marks && i == (link->is_innermost_first ? 0 : count - 1))
+            follower->mark(follower, marks);
+    }
+    stacked->count = first;
+}
+
+static void follow_link(const void *context, uint64_t address, struct link_follower *follower)
+{
+    const struct link *link = context;
+    struct evaluator *evaluator = &link->program->evaluator;
+    struct link_visitor own = {{visit_object}, link, follower};
+    uint64_t variables[VARIABLE_COUNT];
+    variables[TASK_VARIABLE] = follower->task;
+    variables[FRAME_VARIABLE] = address;
+    evaluator->thread = follower->thread;
+    size_t first = link->program->stacked.count;
+    if (link->objects)
+        collection_visit(evaluator, link->objects, variables, &own.visitor);
+    else if ((!link->start || evaluate(evaluator, link->start, variables, &address)) && address)
+        visit_object(&own.visitor, address, variables);
+    if (link->is_stack)
+        enter_stack(link, follower, first, own.visitor.marks);
+    else if (own.visitor.marks)
+        follower->mark(follower, own.visitor.marks);
+}
+
+/// From the top down, the stack has a function's address and then its arguments. Returns the marks
+/// for what is wrong with it.
+static uint8_t unpack(const struct link *link, uint64_t base, uint64_t length, uint64_t *variables)
+{
+    struct profiled_program *program = link->program;
+    uint64_t key_size = roundup(WORD_SIZE, link->alignment), key;
+    while (length) {
+        struct frame_type *type = length >= key_size && program->evaluator.steps_left &&
+                                          page_cache_load(&program->evaluator.memory,
+                                                          base + length - key_size, WORD_SIZE, &key)
+                                      ? family_type(link->family, key)
+                                      : NULL;
+        const struct profiled_type *own = type ? type_as_profiled(type) : NULL;
+        uint64_t size = type ? key_size + roundup(type->size, link->alignment) : 0;
+        if (!type || !type->resume.start || size > length) {
+            outcome_note_fault(link->outcome, "has no function, or too few arguments, below",
+                               base + length);
+            return ASCOPE_MARK_WILD_POINTER;
+        }
+        program->evaluator.steps_left--;
+        link->outcome->matches++;
+        variables[FRAME_VARIABLE] = base + (length -= size);
+        struct frame_state *state = read_state(program, type, variables);
+        if (!state || !arena_check(&program->catalog->program->arena,
+                                   vector_push(&program->stacked, {state, base + length})))
+            return ASCOPE_MARK_WILD_POINTER;
+        if (length && !(own ? own->has_size : type->size)) {
+            outcome_note_fault(link->outcome, "has no `size` or `type` for the function at", key);
+            return ASCOPE_MARK_INCOMPLETE;
+        }
+    }
+    return 0;
+}
+
+static void follow_packed(const void *context, uint64_t address, struct link_follower *follower)
+{
+    const struct link *link = context;
+    struct evaluator *evaluator = &link->program->evaluator;
+    uint64_t variables[] = {[TASK_VARIABLE] = address, [FRAME_VARIABLE] = address}, base, length;
+    size_t first = link->program->stacked.count;
+    evaluator->thread = follower->thread;
+    if (evaluate(evaluator, link->start, variables, &base) &&
+        evaluate(evaluator, link->length, variables, &length))
+        enter_stack(link, follower, first, unpack(link, base, length, variables));
+}
+
+static void follow_claims(const void *context, uint64_t address, struct link_follower *follower)
+{
+    const struct link *link = context;
+    uint64_t variables[] = {[TASK_VARIABLE] = follower->task, [FRAME_VARIABLE] = address};
+    claim_list *claims = link->program->claims;
+    size_t kept = claims->count;
+    link->program->evaluator.thread = follower->thread;
+    claims_evaluate(&link->program->evaluator, link->claims, variables, follower->task, claims);
+    for (size_t i = kept; i < claims->count; i++) {
+        const struct claim *claim = &claims->items[i];
+        if (claim->holder)
+            claims->items[kept++] = *claim;
+        else
+            follower->wait(follower, claim->kind, claim->value, claim->needs_all);
+    }
+    claims->count = kept;
+}
+
+/// For a link that does not fit the program.
+static void follow_nothing(const void *context __attribute__((unused)),
+                           uint64_t address __attribute__((unused)), struct link_follower *follower)
+{
+    follower->mark(follower, ASCOPE_MARK_INCOMPLETE);
+}
+
+static struct link_rule rule_of(const struct link *link, link_function *follow)
+{
+    const void *kept = arena_copy(&link->program->catalog->program->arena, link, sizeof *link);
+    return (struct link_rule){RULE_COMPUTED, .follow = kept ? follow : follow_nothing,
+                              .link = kept};
+}
+
+/// A link that names no entry of `frames` leads to the one that has its objects' type, if any.
+static struct frame_family *find_family(struct profiled_program *program,
+                                        const struct profile_node *node, const struct type *pointer)
+{
+    const struct type *type = binder_pointee(&program->binder, pointer);
+    const struct profile_node *found = format_frame_of(node);
+    bool is_open = found && !node_get(node, "frame") && type_is_record(type);
+    NODE_EACH (frame, is_open ? found->parent : NULL, "frames") {
+        const struct profile_node *own = node_get(frame, "type");
+        if (own && text_equals(own->syntax->text, type_qualified_name(type))) {
+            found = frame;
+            if (frame == format_frame_of(node))
+                break;
+        }
+    }
+    struct frame_family *family = found ? profiled_family(program, found, type) : NULL;
+    return family && !family->is_broken ? family : NULL;
+}
+
+static struct link_rule bind_link(struct profiled_program *program, const struct profile_node *node,
+                                  const struct binding *bindings)
+{
+    struct link link = {program, bind_collection(&program->binder, node, bindings, NULL),
+                        .is_stack = node_get(node, "order"),
+                        .is_innermost_first =
+                            node_number(node, "order", 0) == ORDER_INNERMOST_FIRST};
+    link.family = link.objects ? find_family(program, node, link.objects->result->type) : NULL;
+    return rule_of(&link, link.family ? follow_link : follow_nothing);
+}
+
+struct link_shape bind_children(struct profiled_type *type, const struct profile_node *mapping,
+                                struct link_shape before)
+{
+    struct profiled_program *program = type->family->owner;
+    struct link link = {
+        program, .claims = bind_claims(&program->binder, mapping, &type->frame, &program->timers)};
+    size_t added =
+        node_count(mapping, "awaits") + node_count(mapping, "owns") + !!link.claims.count;
+    struct link_rule *rules = added ? arena_allocate(&program->catalog->program->arena,
+                                                     (before.count + added) * sizeof *rules)
+                                    : NULL;
+    if (!rules)
+        return before;
+    size_t count = 0;
+    VECTOR_EACH (rule, &before)
+        rules[count++] = *rule;
+    if (link.claims.count)
+        rules[count++] = rule_of(&link, follow_claims);
+    NODE_EACH (node, mapping, "awaits") {
+        rules[count] = bind_link(program, node, &type->frame);
+        rules[count++].join = node_number(mapping, "needs", NEEDS_ANY) == NEEDS_ALL ? JOIN_ALL : 0;
+    }
+    NODE_EACH (node, mapping, "owns") {
+        rules[count] = bind_link(program, node, &type->frame);
+        rules[count++].is_owned = true;
+    }
+    return (struct link_shape){rules, count};
+}
+
+struct link_shape bind_parent(struct profiled_type *type, const struct profile_node *node)
+{
+    struct profiled_program *program = type->family->owner;
+    struct link_rule *rule =
+        node ? arena_allocate(&program->catalog->program->arena, sizeof *rule) : NULL;
+    if (rule)
+        *rule = bind_link(program, node, &type->frame);
+    return (struct link_shape){rule, rule != NULL};
+}
+
+const struct link_rule *bind_start(struct profiled_program *program,
+                                   const struct profile_node *root, const struct type *task)
+{
+    struct binder *binder = &program->binder;
+    struct binding named = {NULL, task, "task", TASK_VARIABLE};
+    struct binding object = {&named, task, NULL, FRAME_VARIABLE, true};
+    const struct profile_node *way = format_way_of(root);
+    bool is_packed = way && text_equals(way->key->name, "packed");
+    struct link link = {program, .is_stack = is_packed, .is_innermost_first = true};
+    struct link_rule rule = {0};
+    if (way && text_equals(way->key->name, "calls")) {
+        rule = bind_link(program, way, &object);
+    } else {
+        size_t failure_count = binder->failure_count;
+        link.start = bind_value(binder, is_packed ? node_get(way, "base") : way, &object);
+        link.length = bind_value(binder, node_get(way, "length"), &object);
+        link.alignment = MAX(node_number(way, "align", 1), 1);
+        link.outcome = is_packed ? binder_outcome(binder, way) : NULL;
+        const struct profile_node *frame = format_frame_of(root);
+        const struct type *type = binder_pointee(binder, link.start ? link.start->type : task);
+        if (frame && binder->failure_count == failure_count)
+            link.family = profiled_family(program, frame, is_packed ? NULL : type);
+        if (link.family && !link.family->is_broken)
+            rule = rule_of(&link, is_packed ? follow_packed : follow_link);
+    }
+    return rule.follow && rule.follow != follow_nothing
+               ? arena_copy(&binder->program->arena, &rule, sizeof rule)
+               : NULL;
+}
+
+bool start_is_stack(const struct link_rule *start)
+{
+    return ((const struct link *)start->link)->is_stack;
+}
+
+bool start_has_runner(const struct link_rule *start)
+{
+    return start->follow != follow_packed;
+}

@@ -1,0 +1,42 @@
+# The model of Nova with jobs.frames.yaml linked in. This says only where the tasks are, and so
+# serves every program.
+version: 1
+
+types:
+  - name: task
+    size: 16
+    fields:
+      - {name: future, type: ptr, offset: 0}
+  - name: park
+    size: 24
+    fields:
+      - {name: id, type: i64, offset: 0}
+      - {name: deadline, type: i64, offset: 8}
+      - {name: joined, type: i64, offset: 16}
+
+# A vector is its items, capacity, length and head. Tasks are shown with ids from 1.
+roots:
+  - array: (task *)ptr(&NOVA_TASKS)
+    count: u64(&NOVA_TASKS + 16)
+    where: future
+    id: index + 1
+    running_if: index == i64(&NOVA_CURRENT)
+  - ring: (i64 *)ptr(&NOVA_QUEUE)
+    capacity: u64(&NOVA_QUEUE + 8)
+    count: u64(&NOVA_QUEUE + 16)
+    head: u64(&NOVA_QUEUE + 24)
+    item: (task *)ptr(&NOVA_TASKS) + this
+    queue: QUEUE
+  - array: (park *)ptr(&NOVA_PARKED)
+    count: u64(&NOVA_PARKED + 16)
+    item: (task *)ptr(&NOVA_TASKS) + id
+    wait:
+      - {task_id: joined + 1, where: joined >= 0}
+      - {timer: deadline, where: deadline >= 0, unit: ns, clock: monotonic}
+
+task:
+  start: future
+
+frames:
+  - key: ptr(this)
+    at: ptr(this + 8)

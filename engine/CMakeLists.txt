@@ -1,7 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/InstallLibrary.cmake)
 
 find_package(Threads REQUIRED)
-pkg_check_modules(ENGINE_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf capstone libcyaml jansson
+pkg_check_modules(ENGINE_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf capstone jansson
                   yaml-0.1 zlib libzstd)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)

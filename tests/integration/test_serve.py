@@ -150,20 +150,22 @@ def test_no_page_has_locals_or_context(server):
         assert CONTEXT_SECRET.encode() not in page
 
 
-def test_a_crowd_of_requests_shares_captures_within_the_budget(server):
-    with ThreadPoolExecutor(8) as crowd:
-        answers = list(crowd.map(lambda _: server.metrics(), range(200)))
-    count = max(answer["captures_total"] for answer in answers)
-    answers.append(eventually(server.metrics, lambda metrics: metrics["captures_total"] > count))
-    by_capture = {answer["captures_total"]: answer for answer in answers}
-    assert all(answer == by_capture[answer["captures_total"]] for answer in answers)
-    # A capture ends no sooner than a hundred times the cost of those before it after they began.
-    first, last = by_capture[min(by_capture)], by_capture[max(by_capture)]
-    began = first["capture_timestamp_seconds"] - first["capture_duration_seconds"]
-    assert min(by_capture) > 1 or (
-        first["capture_cost_seconds_total"] <= 0.0101 * (last["capture_timestamp_seconds"] - began)
-    )
-    assert len(by_capture) < 50
+def test_a_crowd_of_requests_shares_captures_within_the_budget(subject):
+    for _ in range(200):
+        assert subject.still_answers()
+    seen = {}
+
+    def is_third_seen(metrics):
+        assert seen.setdefault(metrics["captures_total"], metrics) == metrics
+        return len(seen) >= 3
+
+    with serving(subject.pid) as server, ThreadPoolExecutor(8) as crowd:
+        list(crowd.map(lambda _: eventually(server.metrics, is_third_seen), range(8)))
+    first, second, third = (seen[number] for number in sorted(seen)[:3])
+    cost = second["capture_cost_seconds_total"] - first["capture_cost_seconds_total"]
+    began = second["capture_timestamp_seconds"] - second["capture_duration_seconds"]
+    # Timestamps are in whole milliseconds.
+    assert 0 < cost <= 0.01 * (third["capture_timestamp_seconds"] - began + 0.002)
 
 
 def status_of(server, path="/metrics", method="GET", host=None):

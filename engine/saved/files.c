@@ -51,8 +51,9 @@ struct ascope_error *ascope_snapshot_save(const struct ascope_snapshot *snapshot
         return err;
     // A link stays a link, and a pipe or a device is written to.
     struct stat status;
-    bool is_special = !stat(path, &status) && !S_ISREG(status.st_mode);
-    AUTO_FREE char *resolved = realpath(path, NULL);
+    bool exists = !stat(path, &status), is_special = exists && !S_ISREG(status.st_mode);
+    // realpath() would follow even a stranger's link in /tmp, which the kernel refuses to.
+    AUTO_FREE char *resolved = exists ? realpath(path, NULL) : NULL;
     if (is_special ? write_and_close(fopen(path, "we"), &file, false)
                    : replace_file(resolved ? resolved : path, &file))
         return NULL;

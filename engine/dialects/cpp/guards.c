@@ -90,7 +90,7 @@ static void survey(struct guard_class *guard, const struct type *type, int depth
 
 static void *new_answer(struct guard_catalog *catalog, const void *question, size_t size)
 {
-    struct arena *arena = &catalog->program->arena;
+    struct arena *arena = catalog->arena;
     void *answer = arena_allocate(arena, size);
     arena_check(arena,
                 answer && word_map_set(&catalog->answers, (uintptr_t)question, (uintptr_t)answer));

@@ -31,6 +31,7 @@ struct await_shape {
 /// The answers so far. It starts zeroed but for the program, whose arena they are in.
 struct guard_catalog {
     struct program *program;
+    struct arena *arena; ///< for the answers: that of one capture, since each asks afresh
     struct word_map answers;
 };
 

@@ -53,7 +53,7 @@ static const struct place *place_at(struct rehearsal *rehearsal, uint64_t addres
 {
     struct program *program = rehearsal->guards.program;
     struct place *place = word_map_get_pointer(&rehearsal->places, address);
-    if (place || !(place = arena_allocate(&program->arena, sizeof *place)))
+    if (place || !(place = arena_allocate(rehearsal->guards.arena, sizeof *place)))
         return place;
     struct module *module = program_module_at(program, address);
     const struct function *function =
@@ -326,7 +326,7 @@ static bool follow_transfer(struct rehearsal *rehearsal)
     struct emulator *emulator = &rehearsal->emulator;
     struct program *program = rehearsal->guards.program;
     struct callee *callee = word_map_get_pointer(&rehearsal->callees, emulator->next);
-    if (!callee && (callee = arena_allocate(&program->arena, sizeof *callee))) {
+    if (!callee && (callee = arena_allocate(rehearsal->guards.arena, sizeof *callee))) {
         *callee = resolve(program, emulator->next);
         arena_check(&program->arena,
                     word_map_set(&rehearsal->callees, emulator->next, (uintptr_t)callee));
@@ -430,7 +430,8 @@ const struct counter *release_counter(const struct release *release)
 void rehearsal_init(struct rehearsal *rehearsal, struct builder *builder)
 {
     struct program *program = &builder->walker->program;
-    *rehearsal = (struct rehearsal){{.memory = {program}, .observe = observe}, builder, {program}};
+    *rehearsal = (struct rehearsal){
+        {.memory = {program}, .observe = observe}, builder, {program, builder->arena}};
 }
 
 void rehearsal_deinit(struct rehearsal *rehearsal)

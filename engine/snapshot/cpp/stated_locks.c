@@ -94,7 +94,7 @@ void causes_of_stated_locks(struct builder *builder)
     struct walker *walker = builder->walker;
     if (!profiles_name_owners(walker->options->profiles))
         return;
-    struct guard_catalog guards = {&walker->program};
+    struct guard_catalog guards = {&walker->program, builder->arena};
     CLEANUP(word_map_deinit) struct word_map owners = {0};
     const struct await_shape *last = NULL;
     struct owned_type owned = {0};

@@ -209,7 +209,7 @@ void causes_of_cpp_wakers(struct builder *builder)
         has_cpp |= frame_type_is_cpp(*type);
     if (!has_cpp || frames->count > MOST_FRAMES)
         return;
-    struct waker_search search = {builder, .guards = {&walker->program},
+    struct waker_search search = {builder, .guards = {&walker->program, builder->arena},
                                   .reaches = calloc(frames->count + 1, sizeof *search.reaches)};
     if (arena_check(builder->arena, search.reaches) && memory_image_init(&search.image, walker)) {
         VECTOR_EACH (wait, &builder->waits)

@@ -86,8 +86,8 @@ int main(int argc, char **argv)
         .parser = parse_command,
         .args_doc = "COMMAND TARGET\ngdb [ARGUMENT...]",
         .doc = "Async backtraces of a running program or a core file.\v"
-               "TARGET is a process id or the path of a core. `awaitscope COMMAND --help` lists a "
-               "command's options.",
+               "TARGET is a process id, or the path of a core, a saved snapshot or a JVM's heap "
+               "dump. `awaitscope COMMAND --help` lists a command's options.",
     };
     int first = 0;
     argp_err_exit_status = EXIT_CANNOT;

@@ -137,6 +137,18 @@ static bool is_inlined_actor(const struct call *call, const struct frame_type *t
                        scope_name(call->debug, call[1].scope));
 }
 
+/// GCC puts the calls in an await's operand at the closing brace, where only destructors belong.
+/// In an inlined resume function, which await they are of is not worked out.
+static bool is_misplaced(const struct native_stack *stack, const struct call *call,
+                         const struct frame_type *type)
+{
+    uint64_t code = stack->frames.items[call->frame].code;
+    const struct call *callee = call > stack->calls.items ? call - 1 : NULL;
+    return callee && type->end.line > type->declared.line &&
+           function_position(call->debug, call->scope, code, NULL).line == type->end.line &&
+           !(callee->debug && text_starts_with(scope_name(callee->debug, callee->scope), "~"));
+}
+
 /// Clang inlines a lazy child in the await that starts it, and may keep its address nowhere. Its
 /// frame is one that is awaited and yet has not recorded a state since it was created.
 static struct candidates find_starting(const struct walker *walker, const struct call *call,
@@ -175,6 +187,8 @@ static struct sighting identify(struct walker *walker, const struct native_stack
             continue;
 
         call->position = where.position;
+        if (is_actor && is_misplaced(stack, call, type))
+            call->position = (struct position){type->declared.file};
         struct sighting sighting = {type, NULL, where.has_suspended, !is_resumed && !is_actor};
         uint64_t address;
         if (is_resumed &&

@@ -3,8 +3,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 
+#include <malloc.h>
+
 /// Each capture leaves a little in the program's arena, so it is loaded afresh now and then.
 enum { MOST_USES = 2000 };
+
+/// Or sooner, for one who keeps asking, if what is left between two weighings is not a little.
+enum { USES_BETWEEN_WEIGHINGS = 64, TOLERATED_BYTES = 32 << 10, TOLERATED_SHARE = 4 };
 
 void recapture_init(struct recapture *recapture, struct ascope_target *target,
                     struct ascope_capture_options options)
@@ -95,10 +100,30 @@ struct ascope_error *recapture_take(struct recapture *recapture)
     return err;
 }
 
+/// The first weighing comes once the program's busy types have been described.
+static bool has_outgrown_program(struct recapture *recapture)
+{
+    if (!recapture->is_loaded || recapture->uses < recapture->weighed_at)
+        recapture->weighed_at = recapture->first_weight = 0;
+    if (!recapture->is_loaded || recapture->uses < recapture->weighed_at + USES_BETWEEN_WEIGHINGS)
+        return false;
+    const struct arena *arena = &recapture->walker->program.arena;
+    size_t weight = 0;
+    VECTOR_EACH (block, &arena->blocks)
+        weight += malloc_usable_size(*block);
+    weight -= arena->left;
+    recapture->weighed_at = recapture->uses;
+    recapture->first_weight = recapture->first_weight ? recapture->first_weight : weight;
+    return weight > recapture->first_weight +
+                        MAX(TOLERATED_BYTES, recapture->first_weight / TOLERATED_SHARE);
+}
+
 struct ascope_error *recapture_hand_over(struct recapture *recapture,
                                          struct ascope_snapshot **snapshot)
 {
     uint64_t start = clock_now();
+    if (recapture->walker && has_outgrown_program(recapture))
+        recapture->is_loaded = false;
     struct ascope_error *err =
         recapture->options.causes ? recapture_inquire(recapture) : recapture_take(recapture);
     if (err)

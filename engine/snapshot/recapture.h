@@ -12,6 +12,8 @@ struct recapture {
     bool is_loaded;                   ///< the last capture did not fail, so the program is whole
     bool is_pinned;                   ///< something points into the program, which must stay
     unsigned uses;                    ///< of the program
+    unsigned weighed_at;              ///< that count when its arena was last weighed
+    size_t first_weight;              ///< or 0
     uint64_t files;                   ///< a hash of those that were mapped when it was loaded
     struct arena opened, loaded;      ///< how the target's arena stood at those times
 };

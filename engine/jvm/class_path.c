@@ -218,15 +218,29 @@ static const struct class_file *try_container(struct class_path *path, struct se
     return bytes.at ? try_file(path, search, container, bytes, changed_ms) : NULL;
 }
 
+/// NULL if the dump does not say.
+static const struct container *find_origin(const struct class_path *path,
+                                           const struct heap_class *class)
+{
+    struct heap *heap = path->heap;
+    uint32_t source = MEMBER(heap, object_index_find(&heap->index, class->domain_id), codesource);
+    uint64_t known = word_map_get(&path->container_by_source, source);
+    return known ? &path->containers.items[known - 1] : NULL;
+}
+
+bool class_path_is_library(const struct class_path *path, const struct heap_class *class)
+{
+    static const char *const caches[] = {"/.m2/repository/", "/caches/modules-2/", NULL};
+    const struct container *origin = class->is_library ? NULL : find_origin(path, class);
+    return class->is_library || (origin && text_matches_any(text_contains, origin->path, caches));
+}
+
 const struct class_file *class_path_find(struct class_path *path, struct heap_class *class)
 {
     if (class->is_file_sought)
         return class->file;
     class->is_file_sought = true;
-    struct heap *heap = path->heap;
-    uint32_t source = MEMBER(heap, object_index_find(&heap->index, class->domain_id), codesource);
-    uint64_t known = word_map_get(&path->container_by_source, source);
-    const struct container *origin = known ? &path->containers.items[known - 1] : NULL;
+    const struct container *origin = find_origin(path, class);
     bool is_given = path->options->class_path;
     struct search search = {
         class, !(origin && origin->is_directory) && was_loaded(path, class->name, NULL),

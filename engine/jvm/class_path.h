@@ -41,6 +41,9 @@ void class_path_deinit(struct class_path *path);
 /// NULL if there is none that can be trusted, which is then counted among the faults.
 const struct class_file *class_path_find(struct class_path *path, struct heap_class *class);
 
+/// Whether it is the JDK's or Kotlin's, or comes from Maven's or Gradle's store of packages.
+bool class_path_is_library(const struct class_path *path, const struct heap_class *class);
+
 /// A warning about the classes with this fault, or NULL if there were none.
 struct ascope_error *class_path_explain(const struct class_path *path, enum class_fault fault);
 

@@ -142,10 +142,11 @@ static bool is_candidate(struct jvm_reader *reader, uint32_t object)
     struct heap *heap = reader->heap;
     if (reader->owners[object] || has_ended(heap, object, false))
         return false;
-    if (role_of(heap, object) != ROLE_FRAME)
-        return true;
-    // Only the outermost frame waits at its start.
+    // A scope that leads nowhere is still being made.
     uint32_t next = next_link(heap, object);
+    if (role_of(heap, object) != ROLE_FRAME)
+        return next || role_of(heap, object) == ROLE_COROUTINE;
+    // Only the outermost frame waits at its start.
     return next && (NUMBER(heap, object, label) || role_of(heap, next) != ROLE_FRAME);
 }
 

@@ -98,7 +98,8 @@ static uint32_t add_site(struct jvm_reader *reader, const struct heap_class *cla
     const struct frame_class *known = class->frame_class;
     struct ascope_site site = {known->function, .state = label > 0 ? (uint32_t)label : ASCOPE_NONE,
                                .frame_size = kind == ASCOPE_SITE_PLACE ? 0 : class->size,
-                               .kind = kind, .library = class->is_library};
+                               .kind = kind,
+                               .library = class_path_is_library(&reader->class_path, class)};
     const struct suspension_code *code =
         (size_t)label - 1 < known->suspension_count ? known->suspensions[label - 1].code : NULL;
     if (known->code)
@@ -227,7 +228,7 @@ struct frame_class *frame_class_of(struct jvm_reader *reader, struct heap_class 
 struct suspension *frame_suspension(struct jvm_reader *reader, uint32_t frame)
 {
     const struct frame_class *known = frame_class_of(reader, class_of(reader->heap, frame));
-    uint64_t index = NUMBER(reader->heap, frame, label) - 1;
+    uint64_t index = (uint64_t)NUMBER(reader->heap, frame, label) - 1;
     return known && index < known->suspension_count ? &known->suspensions[index] : NULL;
 }
 

@@ -133,7 +133,7 @@ static uint32_t call_site(struct jvm_reader *reader, struct java_call call, cons
                                .line = is_kotlin || !strchr(file, '.') ? 0 : MAX(call.line, 0),
                                .state = ASCOPE_NONE,
                                .kind = function ? ASCOPE_SITE_RUNNING : ASCOPE_SITE_NATIVE,
-                               .library = call.class->is_library};
+                               .library = class_path_is_library(&reader->class_path, call.class)};
     // Without the class file, a line of inlined code would pass for one of this file.
     const struct class_file *code =
         is_kotlin && call.line > 0 ? class_path_find(&reader->class_path, call.class) : NULL;

@@ -31,8 +31,7 @@ static uint32_t task_of_waiter(const struct wait_finder *finder, uint32_t waiter
 {
     enum { DEEPEST_WRAPPING = 5 };
     static const enum member_name contents[] = {MEMBER_cont,   MEMBER_continuation, MEMBER_waiter,
-                                                MEMBER_select, MEMBER_block,        MEMBER_state,
-                                                MEMBER_value};
+                                                MEMBER_select, MEMBER_state,        MEMBER_value};
     struct heap *heap = finder->heap;
     for (int depth = 0; waiter && depth < DEEPEST_WRAPPING && !is_job(heap, waiter); depth++) {
         if (role_of(heap, waiter) == ROLE_CANCELLABLE)
@@ -162,6 +161,16 @@ static void find_timers(struct wait_finder *finder)
             reader_check(finder->reader, word_map_set(&finder->timers, block, *timer));
         else
             add_waiter(finder, *timer, ASCOPE_WAIT_TIMER, time_left(finder, *timer));
+    }
+    VECTOR_EACH (select, &heap->listed[ROLE_SELECT]) {
+        struct java_array clauses = object_elements(heap, MEMBER(heap, *select, clauses));
+        for (size_t i = 0; i < clauses.count && take_step(finder); i++) {
+            uint32_t clause = array_object(heap, clauses, i);
+            if (class_name_is(class_of(heap, MEMBER(heap, clause, clauseObject))->name,
+                              "kotlinx/coroutines/selects/OnTimeout"))
+                add_waiter(finder, *select, ASCOPE_WAIT_TIMER,
+                           time_left(finder, MEMBER(heap, clause, disposableHandleOrSegment)));
+        }
     }
     VECTOR_EACH (handler, &heap->listed[ROLE_FUTURE_HANDLER])
         add_waiter(finder, *handler, ASCOPE_WAIT_REASON, (intptr_t) "future");

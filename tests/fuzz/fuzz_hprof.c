@@ -3,6 +3,7 @@
 #include "saved/soundness.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -15,4 +16,28 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     ascope_snapshot_destroy(snapshot);
     return 0;
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+
+/// The next place, from a random one on, with what looks like the id of an object.
+static uint8_t *find_id(uint8_t *data, size_t size, unsigned *seed)
+{
+    for (size_t at = (size_t)rand_r(seed) % size; at + 8 <= size; at++)
+        if (!data[at] && !data[at + 1] && !data[at + 2] && data[at + 3] && data[at + 7] % 8 == 0)
+            return data + at;
+    return NULL;
+}
+
+/// Most changes of bytes end the reading early. Crossed references get as far as the walks.
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+    if (!size || seed % 2)
+        return LLVMFuzzerMutate(data, size, room);
+    for (unsigned count = 1 + seed / 2 % 64; count--;) {
+        uint8_t *to = find_id(data, size, &seed), *from = find_id(data, size, &seed);
+        if (to && from)
+            memmove(to, from, 8);
+    }
+    return size;
 }

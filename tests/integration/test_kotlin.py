@@ -96,6 +96,10 @@ WAITS = Counter(
         ("departed", ""): 1,
         ("orphan", "orphan"): 1,
         ("caller", "caller"): 1,
+        ("promised", "promised"): 1,
+        ("reader", "nap < reader"): 1,
+        ("reporter", "reporter"): 1,
+        ("scheduled", "nap < scheduled"): 1,
         ("actor", "actor"): 1,
         ("default", "nap < default"): 1,
     }
@@ -146,6 +150,9 @@ def test_each_wait_names_its_object(scene):
         ("gatherer", "all", ("join", "part"), ("join", "part")),
         ("departed", "any", ("join", "orphan")),
         ("caller", "any", ("other", "callback")),
+        ("promised", "any", ("other", "future")),
+        ("reporter", "any", ("channel send", "news")),
+        ("scheduled", "any", ("timer", None)),
     }
     assert round(named(tasks, "session")["waits"][0]["time_left_ms"] / HOUR_MS) == 1
     assert round(named(tasks, "scoper")["waits"][1]["time_left_ms"] / HOUR_MS) == 2
@@ -281,6 +288,14 @@ def test_why_sees_that_nothing_is_left_to_send(scene):
     assert marks_of(finding["stacks"][0]["frames"]) == "standstill"
 
 
+def test_a_busy_program_has_each_coroutine_once_and_nothing_stuck(tmp_path):
+    with running_scene(tmp_path, "churn") as jvm:
+        heaps = [heap_dump(jvm, f"{number}.hprof") for number in range(2)]
+    for heap in heaps:
+        assert Counter(task["name"] for task in tasks_of(heap))["trader"] == 32
+        assert all(finding["certainty"] != "proven" for finding in why(heap))
+
+
 def test_a_saved_dump_gives_the_same_reports(scene, tmp_path):
     text("save", scene("deadlocks"), "-o", tmp_path / "saved")
     assert dump(tmp_path / "saved")["stacks"] == dump(scene("deadlocks"))["stacks"]
@@ -397,6 +412,17 @@ def test_a_directory_is_trusted_until_it_is_written_again(tmp_path):
     os.utime(classes / "shop/WaitsKt.class", (later, later))
     assert_no_line_in_waits(heap, "written after the dump")
     assert census(tasks_of(heap, "--classpath", classes)) == WAITS
+
+
+def test_code_from_a_store_of_packages_is_library_code(tmp_path):
+    store = tmp_path / ".m2/repository"
+    store.mkdir(parents=True)
+    with running_scene(tmp_path, "builders", classes=shutil.copy(compiled_jar(), store)) as jvm:
+        frames = frames_of(named(tasks_of(heap_dump(jvm, "heap.hprof")), "survivor"))
+    assert [(frame["file"], frame["library"]) for frame in frames] == [
+        ("Waits.kt", True),
+        ("Builders.kt", True),
+    ]
 
 
 def test_a_library_of_another_layout_is_reported(scene, tmp_path):

@@ -74,6 +74,7 @@ fun main(arguments: Array<String>) {
         "deadlocks" -> deadlocks()
         "standstill" -> standstill()
         "threads" -> threads()
+        "churn" -> churn()
         "crowd" -> crowd(arguments[1].toInt())
         "everything" -> listOf(::waits, ::builders, ::deadlocks, ::threads).forEach { it() }
         "deep" -> deep(arguments[1].toInt())

@@ -1,10 +1,13 @@
 // Coroutines at each kind of wait, none of them in a deadlock.
 package shop
 
+import java.util.concurrent.CompletableFuture
+import java.util.concurrent.Executors
 import kotlin.coroutines.*
 import kotlinx.coroutines.*
 import kotlinx.coroutines.channels.*
 import kotlinx.coroutines.flow.*
+import kotlinx.coroutines.future.await
 import kotlinx.coroutines.selects.*
 import kotlinx.coroutines.sync.*
 
@@ -16,6 +19,7 @@ val orders = Channel<Int>()
 val receipts = Channel<Int>(1)
 val alarms = Channel<Int>()
 val opened = CompletableDeferred<Unit>()
+val news = MutableSharedFlow<Int>()
 val price = MutableStateFlow(0)
 
 enum class Size { SMALL, LARGE }
@@ -141,6 +145,13 @@ fun waits() {
     }
     spawn("departed") { launch(CoroutineName("orphan")) { awaitCancellation() } } // @orphan
     spawn("caller") { suspendCoroutine<Unit> { kept.add(it) } } // @caller
+    spawn("promised") { CompletableFuture<Int>().also(kept::add).await() } // @promised
+    spawn("reader") { news.collect { nap() } } // @reader
+    spawn("reporter") { repeat(2) { news.emit(it) } } // @reporter
+    val scheduled = Executors.newScheduledThreadPool(1).asCoroutineDispatcher()
+    stage.launch(CoroutineName("scheduled") + scheduled, CoroutineStart.UNDISPATCHED) {
+        nap() // @scheduled
+    }
     stage.actor<Int>(CoroutineName("actor")) { use(receive()) } // @actor
     stage.launch(CoroutineName("default") + Dispatchers.Default, CoroutineStart.UNDISPATCHED) {
         nap() // @default

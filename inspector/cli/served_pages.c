@@ -1,6 +1,7 @@
 #include "served_pages.h"
 
 #include <awaitscope/report.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
@@ -68,6 +69,9 @@ struct ascope_error *served_pages_refresh(struct served_pages *served)
     for (size_t i = 0; snapshot && served->warn && i < snapshot->warning_count; i++)
         served->warn(served->context, &snapshot->warnings[i]);
     ascope_snapshot_destroy(snapshot);
+    // It rests for a hundred times as long as it has worked, and needs none of that memory
+    // meanwhile.
+    malloc_trim(0);
     uint64_t rest = ascope_source_rest_ns(served->source, 1.0 / BUDGET_PARTS) +
                     BUDGET_PARTS * (read_clock(CLOCK_PROCESS_CPUTIME_ID) - used);
     served->fresh_until = read_clock(CLOCK_MONOTONIC) + MAX(rest, LEAST_FRESH_NS);

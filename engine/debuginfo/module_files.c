@@ -185,7 +185,9 @@ static bool try_all(struct search *search, const struct mapping *mapping)
     if (is_given || !search->has_page)
         return false;
     const char *sysroot = target->search.sysroot;
-    return (sysroot && (try_folder(search, sysroot) || try_path(search, "%s", search->path))) ||
+    // A process that was copied may since have run another program.
+    return (sysroot && try_folder(search, sysroot)) ||
+           ((sysroot || target->is_live) && try_path(search, "%s", search->path)) ||
            try_elsewhere(search);
 }
 

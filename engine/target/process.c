@@ -126,8 +126,9 @@ static int open_mapped_file(struct ascope_target *target, const struct mapping *
         return file;
     const struct mapping *program = target_mapping_at(target, target->entry_point);
     snprintf(path, sizeof path, "/proc/%d/exe", reader);
-    if (program && text_equals(program->path, mapping->path))
-        return open_regular_file(path);
+    if (program && text_equals(program->path, mapping->path) &&
+        (file = open_regular_file(path)) >= 0)
+        return file;
     // Paths are those of the process's mount namespace, but take no account of a chroot.
     file = target->root ? open_under_root(target->root, mapping->path) : -1;
     return file < 0 ? open_regular_file(mapping->path) : file;
@@ -298,6 +299,10 @@ static struct ascope_error *attach(struct process *process)
     ssize_t auxv_size = errno ? -1 : process_read_file(process, text, sizeof text, "auxv");
     if (auxv_size < 0)
         return process_error(process);
+    // The kernel fills it in last.
+    if ((size_t)auxv_size < WORD_SIZE || !load_word((const uint8_t *)text))
+        return error_format(ASCOPE_NOT_FOUND, "try again",
+                            "process %d is exiting, or starting another program", target->pid);
     target_parse_auxv(target, text, auxv_size);
 
     // Ours is the same image, and reading the target's could fault its pages in.

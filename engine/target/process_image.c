@@ -179,8 +179,9 @@ struct ascope_error *process_freeze(struct ascope_target *target)
     // The error stands if the tracer's thread cannot be started.
     struct freezing freezing = {.process = process, .error = error_no_memory()};
     target->pause_ns += interruption_run(freeze, &freezing);
-    if (freezing.error)
-        return freezing.error;
+    if ((err = target_blame_exit(target, freezing.error)) ||
+        (err = target->motion->check_alive(target)))
+        return err;
 
     uint64_t offset = 0;
     VECTOR_EACH (extent, &target->extents) {

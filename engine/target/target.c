@@ -82,6 +82,15 @@ bool target_read_stack(struct ascope_target *target, const struct thread *thread
     return true;
 }
 
+struct ascope_error *target_blame_exit(struct ascope_target *target, struct ascope_error *error)
+{
+    struct ascope_error *cause =
+        error && target->motion ? target->motion->check_alive(target) : NULL;
+    if (cause)
+        ascope_error_destroy(error);
+    return cause ? cause : error;
+}
+
 void target_parse_auxv(struct ascope_target *target, const void *auxv, size_t size)
 {
     for (size_t at = 0; at + sizeof(Elf64_auxv_t) <= size; at += sizeof(Elf64_auxv_t)) {

@@ -125,6 +125,10 @@ bool target_read(struct ascope_target *target, uint64_t address, void *buffer, s
 bool target_read_stack(struct ascope_target *target, const struct thread *thread, uint64_t address,
                        void *buffer, size_t size);
 
+/// A process that ends as it is read causes all kinds of failure. Takes over an error, which may be
+/// NULL, and returns it or that cause.
+struct ascope_error *target_blame_exit(struct ascope_target *target, struct ascope_error *error);
+
 /// NULL if there is none at the address.
 const struct mapping *target_mapping_at(const struct ascope_target *target, uint64_t address);
 const struct extent *target_extent_at(const struct ascope_target *target, uint64_t address);

@@ -125,7 +125,7 @@ def test_ordinary_user_is_told_of_a_replaced_library(start_as_user, public_folde
     shutil.copy(library, kept)
     upgrade(library, "replaced")
     message = refusal("dump", pid, **as_user())
-    assert "deleted or replaced" in message
+    assert f"another build of {library}" in message
     assert "--debug-dir" in message
     assert_whole(pid, "--debug-dir", kept, **as_user())
 

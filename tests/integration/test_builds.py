@@ -7,7 +7,6 @@ import pytest
 from async_c import ASYNC_SUBJECTS, CLANG_O2, GCC_O2, marked_lines
 from awaitscope_cli import dump
 from deployed import (
-    STACKS,
     assert_functions_alone,
     assert_whole,
     compile_object,
@@ -16,7 +15,7 @@ from deployed import (
     split_off_debug_info,
     tool,
 )
-from marks import count_stacks, marked_place, marked_stacks, places
+from marks import count_stacks, marked_place, places
 from rust_builds import RELEASE, RustBuild
 from rust_marks import assert_stacks, is_own
 from test_rust import COMBINATORS, SESSIONS
@@ -63,9 +62,7 @@ def test_musl(start, tmp_path, dialect_build, linking):
     objects = [compile_object(dialect_build, "-fno-exceptions")]
     objects.append(dialect_build.compile("without_libstdcxx.cpp", "-c", "-fPIC"))
     tool("musl-gcc", linking, *objects, "-o", tmp_path / "depot")
-    subject = start(tmp_path / "depot")
-    for target in (lambda: subject.pid, subject.kernel_core):
-        assert count_stacks(dump_without_warning(target())["stacks"]) == marked_stacks(STACKS)
+    assert_whole_live_and_dead(start(tmp_path / "depot"))
 
 
 @pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])

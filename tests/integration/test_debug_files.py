@@ -9,7 +9,7 @@ import socket
 
 import pytest
 
-from awaitscope_cli import run
+from awaitscope_cli import dump, run
 from debug_servers import PORT, HeldServer, client_environment, debuginfod
 from deployed import (
     assert_functions_alone,
@@ -23,6 +23,7 @@ from deployed import (
     tool,
 )
 from subject_process import PATIENCE_SECONDS
+from toolchains import GCC_BUILD
 
 
 @pytest.fixture
@@ -74,6 +75,17 @@ def test_debug_file_of_another_build_is_refused_with_both_ids(start, program, tm
 def test_symbols_alone_give_functions_without_lines(start, tmp_path, dialect_build):
     program = link(tmp_path / "depot", "-Wl,--strip-debug", build=dialect_build)
     assert "no debug info" in assert_functions_alone(start(program).pid)
+
+
+def test_symbols_alone_link_a_generator_only_to_who_awaits_it(start, tmp_path):
+    program = tmp_path / "function_kinds"
+    tool("objcopy", "--strip-debug", GCC_BUILD.compile("function_kinds.cpp"), program)
+    stacks = dump(start(program, "async_generator").pid)["stacks"]
+    assert {tuple(f["function"].partition("::")[2] for f in s["frames"]) for s in stacks} == {
+        ("rows",),
+        ("between_pulls",),
+        ("read_row", "rows", "in_mid_pull"),
+    }
 
 
 def test_symbols_that_are_packed_in_a_stripped_program(start, program, tmp_path):

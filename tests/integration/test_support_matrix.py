@@ -19,6 +19,6 @@ def test_every_test_that_is_named_exists():
     defined = {
         (file.stem.removeprefix("test_"), name)
         for file in Path(__file__).parent.glob("test_*.py")
-        for name in re.findall(r"^def test_(\w+)", file.read_text(), re.MULTILINE)
+        for name in re.findall(r"^ *def test_(\w+)", file.read_text(), re.MULTILINE)
     }
     assert set(REFERENCE.findall(PAGE)) - defined == set()

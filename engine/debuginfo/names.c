@@ -1,10 +1,10 @@
 #include "debuginfo/names.h"
 
 #include "base/text.h"
+#include "debuginfo/demangler.h"
 #include "debuginfo/rust_names.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 
 /// The demangler takes some 64 bytes of stack for each byte of a symbol.
 enum { LONGEST_SYMBOL = 16 << 10 };
@@ -112,7 +112,7 @@ char *name_from_symbol(struct arena *arena, const char *symbol)
     if (!text_starts_with(bare, "_Z"))
         return arena_string(arena, bare);
 
-    AUTO_FREE char *name = cplus_demangle_v3(bare, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT);
+    AUTO_FREE char *name = demangle(arena, bare, MANGLING_CPP);
     return name_tidy(arena, name);
 }
 

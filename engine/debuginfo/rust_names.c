@@ -2,9 +2,8 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "debuginfo/demangler.h"
 #include "debuginfo/names.h"
-
-#include <libiberty/demangle.h>
 
 enum { HASH_DIGITS = 16, DEEPEST_QUALIFIER = 16 };
 
@@ -36,7 +35,7 @@ bool rust_is_closure_symbol(const char *symbol)
 char *rust_name_from_symbol(struct arena *arena, const char *symbol)
 {
     AUTO_FREE char *bare = strndup(symbol, mangled_length(symbol));
-    AUTO_FREE char *name = arena_check(arena, bare) ? rust_demangle(bare, DMGL_NO_OPTS) : NULL;
+    AUTO_FREE char *name = arena_check(arena, bare) ? demangle(arena, bare, MANGLING_RUST) : NULL;
     return name ? rust_name_tidy(arena, name) : NULL;
 }
 

@@ -330,7 +330,8 @@ bool glibc_classify_frames(struct frame_table *table)
     return true;
 }
 
-static bool list_heap(struct walk *walk, struct heap heap, heap_block_list *blocks)
+static bool list_heap(struct walk *walk, struct heap heap, heap_block_list *blocks,
+                      struct arena *arena)
 {
     walk->heap = heap;
     uint64_t chunk = find_first_chunk(walk), next;
@@ -339,7 +340,8 @@ static bool list_heap(struct walk *walk, struct heap heap, heap_block_list *bloc
         kind = step(walk, chunk, &head, &next);
         uint64_t end = kind == CHUNK_TOP ? heap.range.end : next + WORD_SIZE;
         if (kind == CHUNK_BROKEN ||
-            !vector_push(blocks, {{chunk + CHUNK_HEADER_SIZE, end}, kind != CHUNK_IN_USE}))
+            !arena_check(arena, vector_push(blocks, {{chunk + CHUNK_HEADER_SIZE, end},
+                                                     kind != CHUNK_IN_USE})))
             return false;
     }
     return true;
@@ -352,12 +354,13 @@ bool glibc_list_blocks(struct program *program, heap_block_list *blocks)
     struct walk walk = {.target = program->target, .buffer = buffer, .next_run = UINT64_MAX};
     struct heap heap;
     if (!arena_check(&program->arena, buffer) || !libc ||
-        (find_main_heap(libc, &heap) && !list_heap(&walk, heap, blocks)))
+        (find_main_heap(libc, &heap) && !list_heap(&walk, heap, blocks, &program->arena)))
         return false;
     VECTOR_EACH (mapping, &walk.target->mappings)
         for (uint64_t start = roundup(mapping->range.start, ARENA_HEAP_SIZE);
              mapping->writable && start < mapping->range.end; start += ARENA_HEAP_SIZE)
-            if (find_arena_heap(walk.target, start, &heap) && !list_heap(&walk, heap, blocks))
+            if (find_arena_heap(walk.target, start, &heap) &&
+                !list_heap(&walk, heap, blocks, &program->arena))
                 return false;
     return arena_check(&program->arena, vector_sort_by_key(blocks));
 }

@@ -4,17 +4,44 @@
 #include "specimen.h"
 
 #include <errno.h>
-#include <stdatomic.h>
+#include <execinfo.h>
+#include <sanitizer/common_interface_defs.h>
+
+enum { MOST_SITES = 1 << 14, SITE_DEPTH = 6 };
 
 static struct fault {
-    atomic_uint calls;
+    unsigned calls;
     unsigned first, count; ///< of the calls that fail
+    /// The first call from each place. A few places make most calls, and would take most runs.
+    struct site {
+        uint64_t hash;
+        unsigned call;
+    } sites[MOST_SITES];
+    size_t site_count;
 } allocations, reads;
 
 static struct target_operations core_operations, failing_operations;
+static bool is_learning, is_explaining;
+
+static void note_site(struct fault *fault)
+{
+    void *callers[SITE_DEPTH];
+    uint64_t hash = 0;
+    for (int i = backtrace(callers, SITE_DEPTH); i--;)
+        hash = mix_hash(hash, (uintptr_t)callers[i]);
+    for (size_t i = fault->site_count; i--;)
+        if (fault->sites[i].hash == hash)
+            return;
+    if (fault->site_count < MOST_SITES)
+        fault->sites[fault->site_count++] = (struct site){hash, fault->calls};
+}
 
 static bool fails(struct fault *fault)
 {
+    if (is_learning)
+        note_site(fault);
+    if (is_explaining && fault->count && fault->calls == fault->first)
+        __sanitizer_print_stack_trace();
     bool is_due = fault->calls++ - fault->first < fault->count;
     errno = is_due ? ENOMEM : errno;
     return is_due;
@@ -49,7 +76,7 @@ static void read_or_fail(struct ascope_target *target, const struct piece *piece
     }
 }
 
-/// The reports, or NULL after an error.
+/// The reports or the error, but NULL for a lack of memory.
 static char *run(void)
 {
     struct ascope_capture_options options = specimen_options();
@@ -72,42 +99,57 @@ static char *run(void)
     }
     if (!err)
         err = report_views(snapshot, "json", out);
-    require(!err || reads.count || err->code == ASCOPE_NO_MEMORY, err ? err->cause : NULL);
+    if (err && err->code != ASCOPE_NO_MEMORY)
+        fputs(err->cause, out);
     ascope_snapshot_destroy(snapshot);
     ascope_target_destroy(target);
     allocations.count = reads.count = 0;
     fclose(out);
-    if (!err)
-        return text;
+    bool lacks_memory = err && err->code == ASCOPE_NO_MEMORY;
     ascope_error_destroy(err);
+    if (!lacks_memory)
+        return text;
     free(text);
     return NULL;
 }
 
 static char *whole;
-static unsigned allocation_count, read_count;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
+    use_one_job();
+    specimen_options();
+    is_learning = true;
     whole = run();
-    allocation_count = allocations.calls;
-    read_count = reads.calls;
-    require(whole && allocation_count && read_count, "the engine's calls do not come here");
+    is_learning = false;
+    require(whole && strstr(whole, "\"schema\""), whole ?: "out of memory");
+    require(allocations.site_count && reads.site_count, "the engine's calls do not come here");
+    fprintf(stderr, "%zu places allocate, and %zu read\n", allocations.site_count,
+            reads.site_count);
     return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    uint64_t choice = 0;
-    for (size_t i = 0; i < size; i++)
-        choice = mix_hash(choice, data[i]);
-    choice >>= 24;
-    bool is_read = choice % 4 == 0;
+    struct edit edits[MOST_EDITS];
+    if (!edits_parse(data, size, edits))
+        return 0;
+    // Any change to the input chooses another place.
+    uint64_t site = 0;
+    for (size_t i = 0; i < size / sizeof *edits; i++)
+        site += edits[i].place + edits[i].value;
+    bool is_read = edits->region % 4 == 3;
     struct fault *fault = is_read ? &reads : &allocations;
-    fault->first = choice / 16 % (is_read ? read_count : allocation_count);
-    fault->count = choice / 4 % 4 ? 1 : INT32_MAX;
+    unsigned count = fault->count = edits->manner % 4 == 3 ? INT32_MAX : 1;
+    fault->first = fault->sites[site % fault->site_count].call +
+                   (edits->small % 4 == 3 ? edits->small / 64 : 0);
     AUTO_FREE char *text = run();
-    require(is_read || !text || !strcmp(text, whole), "a failed allocation changed the report");
+    if (!is_read && text && strcmp(text, whole) != 0) {
+        is_explaining = true;
+        fault->count = count;
+        run();
+        require(false, "that failed allocation changed the report, or was given another cause");
+    }
     return 0;
 }

@@ -3,8 +3,6 @@
 #include "snapshot/recapture.h"
 #include "specimen.h"
 
-#include <sched.h>
-
 enum {
     AROUND_A_FRAME = 256,
     LARGE_EXTENT = 1 << 20,
@@ -74,12 +72,7 @@ static void note_all_but_zeros(struct extent *extent)
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
-    // Inputs must replay alike, and one job reads in one order.
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof one, &one);
-
+    use_one_job();
     target = specimen_open();
     VECTOR_EACH (extent, &target->extents)
         note_all_but_zeros(extent);

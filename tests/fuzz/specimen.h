@@ -7,6 +7,7 @@
 
 #include <awaitscope/profile.h>
 #include <awaitscope/report.h>
+#include <sched.h>
 
 enum { MOST_EDITS = 32 };
 
@@ -67,6 +68,15 @@ static inline struct ascope_target *specimen_open(void)
     struct ascope_target *target;
     require_success(ascope_target_open_core(specimen_path(), NULL, &target));
     return target;
+}
+
+/// Inputs must replay alike, and one job works in one order.
+static inline void use_one_job(void)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
 }
 
 /// They ask for all that a capture can do.

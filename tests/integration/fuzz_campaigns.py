@@ -23,10 +23,18 @@ from async_c import ASYNC_SUBJECTS, GCC_O2
 from mallocs import preloading
 from rust_builds import RELEASE
 from subject_process import Subject
-from toolchains import CLANG_BUILD, GCC_BUILD, REPOSITORY, SUBJECTS, require_file
+from toolchains import (
+    CLANG_BUILD,
+    CONDA_ENVIRONMENTS,
+    GCC_BUILD,
+    REPOSITORY,
+    SUBJECTS,
+    require_file,
+)
 
 SOURCES = REPOSITORY / "tests" / "fuzz"
 FUZZERS = REPOSITORY / "build" / "fuzz" / "tests" / "fuzz"
+CORPORA = CONDA_ENVIRONMENTS.with_name("corpora")
 EDIT_SIZE = 16
 
 
@@ -135,18 +143,22 @@ class Campaign:
         elif self.target in SEEDS:
             SEEDS[self.target](folder)
 
-    def run(self, scratch: Path, findings: Path, *flags: str) -> subprocess.CompletedProcess[str]:
+    def run(self, scratch: Path, corpus: Path, *flags: str) -> subprocess.CompletedProcess[str]:
         """An input that takes a minute or 2 GB is a finding too."""
         fuzzer = require_file(FUZZERS / f"fuzz_{self.target}")
-        corpus = Path(tempfile.mkdtemp(dir=scratch))
-        self.write_seeds(corpus)
+        seeds = Path(tempfile.mkdtemp(dir=scratch))
+        self.write_seeds(seeds)
+        corpus.mkdir(parents=True, exist_ok=True)
         env = {**os.environ, "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"}
         if self.specimen:
             env["FUZZ_CORE"] = str(_specimen(self.specimen, scratch))
             flags += (f"-max_len={32 * EDIT_SIZE}",)
-        flags += ("-timeout=60", "-rss_limit_mb=2048", f"-artifact_prefix={findings}/{self}-")
+        if self.target == "memory":
+            # Each run keeps its snapshot until the next, so leaks are sought only at the end.
+            flags += ("-detect_leaks=0",)
+        flags += ("-timeout=60", "-rss_limit_mb=2048", f"-artifact_prefix={scratch}/{self}-")
         return subprocess.run(
-            [fuzzer, *flags, corpus],
+            [fuzzer, *flags, corpus, seeds],
             env=env,
             capture_output=True,
             text=True,
@@ -181,7 +193,10 @@ def main(seconds: str, *names: str) -> int:
             _specimen(campaign.specimen, findings)
         start = _cpu_seconds()
         result = campaign.run(
-            findings, findings, f"-max_total_time={max(share, 1)}", "-print_final_stats=1"
+            findings,
+            CORPORA / str(campaign),
+            f"-max_total_time={max(share, 1)}",
+            "-print_final_stats=1",
         )
         log = findings / f"{campaign}.log"
         log.write_text(result.stderr)

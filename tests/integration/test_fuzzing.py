@@ -16,7 +16,7 @@ def scratch(tmp_path_factory):
 
 
 @pytest.mark.parametrize("campaign", CAMPAIGNS, ids=str)
-def test_no_input_crashes_leaks_or_hangs(campaign, scratch):
+def test_no_input_crashes_leaks_or_hangs(campaign, scratch, tmp_path):
     runs = RUNS.get(campaign.target, 500)
-    result = campaign.run(scratch, scratch, "-seed=1", f"-runs={runs}")
+    result = campaign.run(scratch, tmp_path, "-seed=1", f"-runs={runs}")
     assert result.returncode == 0, result.stderr[-6000:]

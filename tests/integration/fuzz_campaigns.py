@@ -98,7 +98,11 @@ def _seed_source(folder: Path) -> None:
 
 
 def _seed_names(folder: Path) -> None:
-    names: list[str] = []
+    # Each argument of this template is the one before, twice over.
+    doublings = "".join(
+        f"S0_IS{digit}_S{digit}_E" for digit in "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"
+    )
+    names = [f"_Z1fI1AIiiE{doublings}Evv"]
     for program in (GCC_BUILD.compile("locals.cpp"), RELEASE.compile()):
         for flags in (["-j"], ["-j", "--demangle"]):
             listed = subprocess.check_output(["nm", *flags, program], text=True).splitlines()

@@ -14,6 +14,9 @@ struct output {
 static void append(const char *part, size_t size, void *context)
 {
     struct output *output = context;
+    // An empty part may come as a null pointer.
+    if (!size)
+        return;
     size_t count = output->text.count + size;
     if (count > LONGEST_NAME ||
         !arena_check(output->arena, vector_reserve(&output->text, count + 1)))

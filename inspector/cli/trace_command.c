@@ -110,8 +110,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 const struct ascope_probe_operations *find_probes(const struct ascope_error **problem)
 {
+#ifdef __x86_64__
     static struct ascope_error error = {ASCOPE_NOT_FOUND, "the module probes.so is missing",
                                         "install libbpf, and all of awaitscope"};
+#else
+    static struct ascope_error error = {ASCOPE_UNSUPPORTED, "the eBPF probes are for x86-64 alone",
+                                        "on this machine, use `awaitscope top` or `diff`"};
+#endif
     char path[PATH_MAX];
     bool is_found = find_own_file("probes", "probes.so", path);
     void *module = is_found ? dlopen(path, RTLD_NOW) : NULL;

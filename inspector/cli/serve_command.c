@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -157,6 +158,8 @@ static int serve(struct service *service)
 {
     const struct command_host *host = service->host;
     struct served_pages *served = &service->served;
+    // With a heap for each thread, the holes that one capture leaves are of no use to the next.
+    mallopt(M_ARENA_MAX, 1);
     const struct http_operations *http = load_http(host);
     if (!http)
         return EXIT_CANNOT;

@@ -4,6 +4,7 @@
 #include "code/flow.h"
 #include "debuginfo/names.h"
 #include "debuginfo/symbols.h"
+#include "snapshot/cpp/callees.h"
 
 enum {
     LONGEST_RUN = 200000, // instructions: a lock may go through its whole queue
@@ -238,64 +239,10 @@ static bool unlock(struct rehearsal *rehearsal)
     return count_thread_lock(rehearsal, -1);
 }
 
-struct callee {
-    bool (*stand_in)(struct rehearsal *rehearsal); ///< NULL for code that is run
-    uint64_t code;
+static bool (*const stand_ins[])(struct rehearsal *rehearsal) = {
+    [CALLEE_IGNORED] = do_nothing, [CALLEE_FAILS] = give_up, [CALLEE_ALLOCATES] = allocate,
+    [CALLEE_COPIES] = copy,        [CALLEE_LOCKS] = lock,    [CALLEE_UNLOCKS] = unlock,
 };
-
-static const struct {
-    const char *prefix;
-    bool (*stand_in)(struct rehearsal *rehearsal);
-} stand_ins[] = {
-    {"pthread_mutex_lock", lock},
-    {"pthread_mutex_trylock", lock},
-    {"pthread_mutex_unlock", unlock},
-    {"pthread_", do_nothing},
-    {"ZNSt3__15mutex4lock", lock},
-    {"ZNSt3__15mutex8try_lock", lock},
-    {"ZNSt3__15mutex6unlock", unlock},
-    {"Znw", allocate},
-    {"Zna", allocate},
-    {"malloc", allocate},
-    {"Zdl", do_nothing},
-    {"Zda", do_nothing},
-    {"memmove", copy},
-    {"memcpy", copy},
-    {"abort", give_up},
-    {"assert_fail", give_up},
-    {"cxa_throw", give_up},
-    {"cxa_rethrow", give_up},
-    {"ZSt9terminate", give_up},
-};
-
-/// The standard library's lists and trees are all that is run of the system's code.
-static bool is_container_code(const char *name)
-{
-    return text_contains(name, "_List_node_base") || text_contains(name, "_Rb_tree_");
-}
-
-static struct callee resolve(struct program *program, uint64_t address)
-{
-    struct module *module = program_module_at(program, address);
-    const struct symbol *symbol = module ? module_function_at(module, address) : NULL;
-    const char *name = symbol ? symbol->name : module ? module_stub_target(module, address) : NULL;
-    if (symbol && symbol->range.start != address)
-        return (struct callee){NULL, address};
-    for (size_t i = 0; name && i < COUNT_OF(stand_ins); i++)
-        if (text_starts_with(name + strspn(name, "_"), stand_ins[i].prefix))
-            return (struct callee){stand_ins[i].stand_in};
-    if (!module || text_equals(name, "free") || text_contains(name, "__throw_"))
-        return (struct callee){text_equals(name, "free") ? do_nothing : give_up};
-    if (symbol || !name)
-        return (struct callee){module->is_system && !is_container_code(name) ? do_nothing : NULL,
-                               address};
-    struct symbol definition;
-    VECTOR_EACH (other, &program->modules)
-        if (*other != program->main && (!(*other)->is_system || is_container_code(name)) &&
-            module_find_symbol(*other, name, &definition))
-            return (struct callee){NULL, definition.range.start};
-    return (struct callee){do_nothing};
-}
 
 /// Whether a call is of another frame's resume or destroy function, or resumes this one.
 static bool calls_coroutine(struct rehearsal *rehearsal)
@@ -327,13 +274,13 @@ static bool follow_transfer(struct rehearsal *rehearsal)
     struct program *program = rehearsal->guards.program;
     struct callee *callee = word_map_get_pointer(&rehearsal->callees, emulator->next);
     if (!callee && (callee = arena_allocate(rehearsal->guards.arena, sizeof *callee))) {
-        *callee = resolve(program, emulator->next);
+        *callee = callee_at(program, emulator->next);
         arena_check(&program->arena,
                     word_map_set(&rehearsal->callees, emulator->next, (uintptr_t)callee));
     }
-    if (!callee || (callee->stand_in && !callee->stand_in(rehearsal)))
+    if (!callee || (callee->kind != CALLEE_RUN && !stand_ins[callee->kind](rehearsal)))
         return false;
-    if (callee->stand_in || calls_coroutine(rehearsal))
+    if (callee->kind != CALLEE_RUN || calls_coroutine(rehearsal))
         emulator_return(emulator);
     else
         emulator->next = callee->code;

@@ -112,6 +112,23 @@ static bool is_only_a_stack(const struct walker *walker, const struct mapping *m
     return is_highest || gap == PAGE_BYTES || (!gap && !below->writable && !below->path);
 }
 
+/// Where the part of a stack starts that may have a live pointer. The C library's frames are mostly
+/// leftovers of earlier calls, and all that their caller gets back from them is its registers.
+static uint64_t live_top(const struct walker *walker, const struct native_stack *stack)
+{
+    VECTOR_EACH (frame, &stack->frames) {
+        const struct module *module = program_module_at(&walker->program, frame->code);
+        if (!module || !text_starts_with(basename(module->path), "libc.so"))
+            return frame->registers.values[STACK_POINTER] -
+                   (frame == stack->frames.items ? RED_ZONE : 0);
+        // A signal's frame has all registers of the code that it interrupted.
+        if (frame != vector_last(&stack->frames) &&
+            frame[1].code == frame[1].registers.values[PROGRAM_COUNTER])
+            break;
+    }
+    return stack->frames.items->registers.values[STACK_POINTER] - RED_ZONE;
+}
+
 static bool list_used(struct memory_image *image)
 {
     const struct walker *walker = image->walker;
@@ -122,9 +139,9 @@ static bool list_used(struct memory_image *image)
     VECTOR_EACH (stack, &walker->stacks) {
         uint64_t top = native_stack_range(stack, walker->target).start;
         const struct mapping *mapping = top ? target_mapping_at(walker->target, top) : NULL;
-        fits &=
-            !mapping || !is_only_a_stack(walker, mapping) ||
-            vector_push(&unused, {mapping->range.start, (top - RED_ZONE) & -(uint64_t)WORD_SIZE});
+        fits &= !mapping || !is_only_a_stack(walker, mapping) ||
+                vector_push(&unused,
+                            {mapping->range.start, live_top(walker, stack) & -(uint64_t)WORD_SIZE});
     }
     fits = fits && vector_sort_by_key(&unused);
     size_t next = 0;

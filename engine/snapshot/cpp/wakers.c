@@ -119,7 +119,8 @@ static void read_all(struct waker_search *search)
                  : !frame_is_waiting_leaf(builder, frame) || frame->state->type->has_named_parent))
             read_with_callers(search, frame);
     VECTOR_EACH (stack, &builder->walker->stacks)
-        read_registers(search, &stack->thread->registers);
+        VECTOR_EACH (frame, &stack->frames)
+            read_registers(search, &frame->registers);
     VECTOR_EACH (range, &search->image.used)
         read_range(search, *range, false);
     read_pending(search);

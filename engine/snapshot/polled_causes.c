@@ -62,6 +62,23 @@ static void claim_message(void *claimer, const guard_list *guards, uint64_t mess
             add_claim(claimer, guard, message);
 }
 
+/// Where the future that a frame is part of was put aside. The stack cannot show that: it has the
+/// keeper at its present await. No line if the frame is awaited.
+static struct ascope_site keeper_site(const struct builder *builder, uint32_t index)
+{
+    const struct ascope_frame *frame = &builder->frames.items[index];
+    while (frame->parent != ASCOPE_NONE && !(frame->marks & ASCOPE_MARK_NOT_AWAITED))
+        frame = &builder->frames.items[frame->parent];
+    const struct frame_state *state =
+        frame->parent == ASCOPE_NONE ? NULL : builder->origins.items[frame->parent].state;
+    if (!state || state->type->is_plain)
+        return (struct ascope_site){0};
+    struct position declared = rustc_keeper_declaration(
+        state, builder->frames.items[frame->parent].address, frame->address);
+    return (struct ascope_site){state->type->function, declared.file, .line = declared.line,
+                                .state = ASCOPE_NONE, .kind = ASCOPE_SITE_PLACE};
+}
+
 static void claim_frame(struct claimer *claimer, const struct ascope_task *task, uint32_t index)
 {
     struct builder *builder = claimer->builder;
@@ -76,6 +93,8 @@ static void claim_frame(struct claimer *claimer, const struct ascope_task *task,
         struct ascope_site site = {state->type->function, guard->declared.file,
                                    .line = guard->declared.line, .state = ASCOPE_NONE,
                                    .kind = ASCOPE_SITE_PLACE};
+        if (guard->role == GUARD_GRANTED)
+            site = keeper_site(builder, index);
         claimer->at =
             (struct claim){.hold = {task->id, .amount = 1,
                                     .site = site.line ? builder_site(builder, site) : ASCOPE_NONE,

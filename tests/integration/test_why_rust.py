@@ -59,3 +59,9 @@ def test_a_cycle_says_where_each_lock_was_taken(start, incidents):
     report = run("why", start(incidents, "lock_cycle", "faulty").pid).stdout
     lines = {MARKS.get(int(line)) for line in re.findall(r"incidents.rs:(\d+)", report)}
     assert lines >= {"holds-stock", "holds-ledger", "wants-stock", "wants-ledger"}
+
+
+def test_a_futurelock_says_where_the_abandoned_future_is_kept(start, incidents):
+    report = run("why", start(incidents, "futurelock", "faulty").pid).stdout
+    granted = re.search(r"was granted .* in incidents::gives_up +incidents.rs:(\d+)", report)
+    assert MARKS[int(granted[1])] == "abandoned"

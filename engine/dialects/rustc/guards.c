@@ -93,6 +93,24 @@ static struct position declaration_of(const struct frame_state *state, const str
     return found;
 }
 
+struct position rustc_keeper_declaration(const struct frame_state *state, uint64_t frame,
+                                         uint64_t future)
+{
+    AUTO_VECTOR saved_values values = {0};
+    rustc_list_saved(state, &values);
+    struct position found = {0};
+    VECTOR_EACH (value, &values) {
+        uint64_t start = frame + value->member->offset, size = value->member->type->size,
+                 pointer = 0;
+        // A reference is no keeper, and a box is a pointer, perhaps with a vtable.
+        if (size <= 2UL * WORD_SIZE && text_contains(value->member->type->name, "Box<"))
+            program_read(state->type->module->program, start, &pointer, sizeof pointer);
+        if (!found.line && (future - start < size || future == pointer))
+            found = declaration_of(state, value->member);
+    }
+    return found;
+}
+
 void rustc_list_guards(const struct frame_state *state, guard_list *guards)
 {
     const struct type *layout = state->type->layout;

@@ -32,6 +32,11 @@ typedef VECTOR(struct guard) guard_list;
 /// Appends nothing for a state of another dialect.
 void rustc_list_guards(const struct frame_state *state, guard_list *guards);
 
+/// Where the variable is declared in which a frame keeps a future, or a box of it. It may have no
+/// line.
+struct position rustc_keeper_declaration(const struct frame_state *state, uint64_t frame,
+                                         uint64_t future);
+
 /// Calls `visit` with the guards of each message that is queued for a receiver.
 void rustc_visit_messages(const struct guard *receiver, uint64_t frame,
                           void (*visit)(void *context, const guard_list *guards, uint64_t message),

@@ -150,7 +150,7 @@ async fn update(stock: Lock) {
 }
 
 async fn gives_up(stock: Lock, cue: oneshot::Receiver<()>, is_faulty: bool) {
-    let mut first = update(stock).boxed();
+    let mut first = update(stock).boxed(); // @abandoned
     tokio::select! {
         _ = &mut first => {}
         _ = cue => {}

@@ -379,3 +379,11 @@ def test_bad_arguments_are_explained(arguments, cause):
     result = run("trace", *arguments)
     assert result.returncode == 2
     assert cause in result.stderr
+
+
+def test_links_that_the_kernel_cannot_follow_are_sampled_and_keep_their_callers(start):
+    subject = start(GCC_BUILD.compile("relatives.cpp"), "counter_in_promise")
+    report = json.loads(text("trace", subject.pid, "--duration", 0.1, "--format", "json"))
+    assert "linked" in report["method"]["sampled_because"]
+    assert sum(entry["ns"] for entry in report["wall"]) == 6 * report["duration_ns"]
+    assert {len(entry["frames"]) for entry in report["wall"]} == {4}

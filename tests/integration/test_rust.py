@@ -124,6 +124,11 @@ def test_a_running_task_has_its_native_frames(shop, capture, start):
     assert waiting["waits"][0]["task"] in {task["id"] for task in running}
 
 
+def test_the_future_of_a_block_on_has_its_line_among_stale_bytes(start):
+    report = dump(start(RELEASE.compile(), "stale_bytes").pid)
+    assert_stacks(report, within("runtimes", {"main_among_stale_bytes": 1}))
+
+
 def test_a_task_that_was_never_polled_is_ready(start):
     tasks = tasks_by_root(dump(start(RELEASE.compile(), "runtimes").pid, "--all"))
     states = {name: task["state"] for name, (task,) in tasks.items()}

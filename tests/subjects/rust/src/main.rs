@@ -25,6 +25,7 @@ fn main() {
             "waits" => waits::start(),
             "locals" => locals::start(),
             "runtimes" => runtimes::start(),
+            "stale_bytes" => drop(std::thread::spawn(runtimes::block_among_stale_bytes)),
             "running" => runtimes::start_running(),
             "ended" => runtimes::start_ended(),
             act @ ("naps" | "smol_naps" | "orders" | "work") => rhythms::perform(act),

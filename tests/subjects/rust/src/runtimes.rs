@@ -42,6 +42,24 @@ async fn main_of_local_set() {
     park().await; // @main-of-local-set
 }
 
+#[repr(align(64))]
+struct Aligned<const N: usize>([u8; N]);
+
+async fn main_among_stale_bytes() {
+    let own = Aligned([0]);
+    std::future::pending::<()>().await; // @main-among-stale-bytes
+    touch(&own);
+}
+
+/// Each of these bytes reads as the future's state, and the code reads two as it would that.
+#[inline(never)]
+pub fn block_among_stale_bytes() {
+    let stale = std::hint::black_box(Aligned([3; 1024]));
+    touch(unsafe { &[std::ptr::read_volatile(&stale.0[557]), std::ptr::read_volatile(&stale.0[558])] });
+    futures::executor::block_on(main_among_stale_bytes());
+    touch(&stale);
+}
+
 async fn never_polled() { // @never-polled
     park().await;
 }

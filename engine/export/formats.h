@@ -78,6 +78,9 @@ enum { TASK_ID_SIZE = 24 };
 
 /// A runtime's number in decimal, or else an address, in `buffer`.
 const char *report_task_id(const struct ascope_task *task, char buffer[TASK_ID_SIZE]);
+/// The same for a holder or a spawner, which need not be listed.
+const char *report_task_reference(const struct ascope_snapshot *snapshot, uint64_t id,
+                                  char buffer[TASK_ID_SIZE]);
 
 void report_queue_label(const struct ascope_snapshot *snapshot, uint32_t queue,
                         struct label_text *label);

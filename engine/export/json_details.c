@@ -13,7 +13,8 @@ static void write_site(struct json_writer *writer, const char *name, uint32_t si
 
 static void write_id(const struct json_writer *writer, const char *name, uint64_t id)
 {
-    fprintf(writer->out, id ? ", \"%s\": \"%" PRIu64 "\"" : ", \"%s\": null", name, id);
+    fprintf(writer->out, id ? ", \"%s\": \"%s\"" : ", \"%s\": null", name,
+            report_task_reference(writer->snapshot, id, (char[TASK_ID_SIZE]){0}));
 }
 
 /// What is not known is negative.

@@ -57,6 +57,16 @@ const char *report_task_id(const struct ascope_task *task, char buffer[TASK_ID_S
     return buffer;
 }
 
+const char *report_task_reference(const struct ascope_snapshot *snapshot, uint64_t id,
+                                  char buffer[TASK_ID_SIZE])
+{
+    // A runtime that numbers its tasks has those listed first.
+    bool is_address = !snapshot->is_heap_dump && snapshot->task_count && snapshot->tasks->details &&
+                      !task_has_number(snapshot->tasks);
+    snprintf(buffer, TASK_ID_SIZE, is_address ? "0x%" PRIx64 : "%" PRIu64, id);
+    return buffer;
+}
+
 void report_queue_label(const struct ascope_snapshot *snapshot, uint32_t queue,
                         struct label_text *label)
 {

@@ -30,7 +30,8 @@ void text_spawner(struct text_writer *writer, const struct ascope_task_details *
     text_style(writer, STYLE_QUIET);
     fputs("spawned by ", writer->out);
     if (has_id && details->spawner)
-        fprintf(writer->out, "task %" PRIu64 "%s", details->spawner,
+        fprintf(writer->out, "task %s%s",
+                report_task_reference(writer->snapshot, details->spawner, (char[TASK_ID_SIZE]){0}),
                 details->spawn_site == ASCOPE_NONE ? "" : " in ");
     if (details->spawn_site != ASCOPE_NONE)
         text_place(writer, details->spawn_site);
@@ -64,7 +65,9 @@ void text_holders(struct text_writer *writer, const struct ascope_resource *reso
         struct label_text label = {.length = 0};
         resource_label(resource, hold->kind, &label);
         if (hold->task)
-            label_append(&label, " is held by task %" PRIu64, hold->task);
+            label_append(
+                &label, " is held by task %s",
+                report_task_reference(writer->snapshot, hold->task, (char[TASK_ID_SIZE]){0}));
         else
             label_append(&label, " is held by thread %d", hold->thread);
         fputs("  ", writer->out);

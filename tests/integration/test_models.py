@@ -131,6 +131,8 @@ def assert_tasks(model, report):
     }
     waits = Counter(wait["kind"] for task in report["tasks"] for wait in task.get("waits", []))
     assert waits == model.waits
+    holders = {hold["task"] for lock in report["resources"] for hold in lock["holders"]}
+    assert holders <= {task["id"] for task in report["tasks"]}
 
 
 def assert_findings(model, findings):

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profiles/syntax.h"
+#include "profiles/yaml_remedy.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -53,11 +54,9 @@ static struct ascope_error *explain_syntax(const struct reader *reader, const ya
     if (parser->error == YAML_READER_ERROR)
         return error_format(ASCOPE_BAD_INPUT, "save it as UTF-8 text", "profile %s: %s at byte %zu",
                             reader->file, parser->problem, parser->problem_offset);
-    int next = parser->error == YAML_SCANNER_ERROR ? parser->buffer.pointer[0] : 0;
+    const char *remedy = yaml_remedy(parser);
     return REFUSE(reader, parser->problem_mark,
-                  next == '\t'  ? "indent with spaces, not tabs"
-                  : next == '`' ? "remove the Markdown fence"
-                                : "check the indentation, and " QUOTE_REMEDY,
+                  remedy ?: "check the indentation, start comments with #, and " QUOTE_REMEDY,
                   "%s%s%s", parser->problem, parser->context ? " " : "", parser->context ?: "");
 }
 

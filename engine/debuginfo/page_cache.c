@@ -2,6 +2,7 @@
 
 #include "base/pages.h"
 
+/// Half of a run may lie on either side of the page that is wanted.
 enum { LONGEST_RUN = 256 << 10, LARGEST_CACHE = 1 << 30 };
 
 void page_cache_clear(struct page_cache *cache)
@@ -23,14 +24,14 @@ void page_cache_release(struct page_cache *cache)
 
 static uint8_t *make_room(struct page_cache *cache, size_t size)
 {
-    if (cache->used % HUGE_PAGE + size > HUGE_PAGE)
+    if (cache->used % HUGE_PAGE + size > (cache->used < HUGE_PAGE ? LONGEST_RUN : HUGE_PAGE))
         cache->used = roundup(cache->used, HUGE_PAGE);
     if (cache->used >= LARGEST_CACHE)
         page_cache_clear(cache);
     size_t index = cache->used / HUGE_PAGE;
     if (index == cache->blocks.count) {
         // A small program is read in less time than a huge page is cleared.
-        uint8_t *block = index ? allocate_block(HUGE_PAGE) : malloc(HUGE_PAGE);
+        uint8_t *block = index ? allocate_block(HUGE_PAGE) : malloc(LONGEST_RUN);
         if (!arena_check(&cache->program->arena, block && vector_push(&cache->blocks, block))) {
             free(block);
             return NULL;
@@ -45,7 +46,7 @@ static uint64_t run_length(const struct page_cache *cache, uint64_t page, int64_
                            uint64_t room)
 {
     uint64_t pages = 1;
-    while (pages * PAGE_BYTES < MIN(room, LONGEST_RUN) &&
+    while (pages * PAGE_BYTES < MIN(room, LONGEST_RUN / 2) &&
            word_map_get(&cache->pages, page - pages * step) &&
            !word_map_get(&cache->pages, page + pages * step))
         pages++;

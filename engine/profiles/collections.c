@@ -99,8 +99,8 @@ static bool note_damage(const struct tour *tour, uint8_t mark, const char *fault
 }
 
 /// Leaves `value` alone if there is no expression.
-static inline bool take(const struct tour *tour, const struct expression *expression,
-                        uint64_t *value)
+__attribute__((always_inline)) static inline bool
+take(const struct tour *tour, const struct expression *expression, uint64_t *value)
 {
     if (!expression || evaluate(tour->evaluator, expression, tour->variables, value))
         return true;
@@ -117,7 +117,8 @@ static inline bool take_step(const struct tour *tour, uint64_t address)
     return true;
 }
 
-static inline void visit_element(const struct tour *tour, uint64_t index, uint64_t object)
+__attribute__((always_inline)) static inline void visit_element(const struct tour *tour,
+                                                                uint64_t index, uint64_t object)
 {
     const struct collection *collection = tour->collection;
     if (!object && collection->has_pointers)
@@ -174,6 +175,7 @@ static void visit_array(const struct tour *tour, uint64_t base)
         note_damage(tour, ASCOPE_MARK_WILD_POINTER, "has a length that cannot be, at", base);
         return;
     }
+    tour->visitor->expected = count;
     for (uint64_t i = 0, at = head % capacity; i < count && take_step(tour, base); i++) {
         uint64_t address = base + at * stride, element = address;
         if (!own->is_inline &&
@@ -271,6 +273,7 @@ void collection_visit(struct evaluator *evaluator, const struct collection *coll
     } else if (take(&tour, collection->end, &end)) {
         size_t first = evaluator->nodes.count;
         (collection->kind == COLLECTION_LIST ? collect_list : collect_tree)(&tour, start, end);
+        visitor->expected = evaluator->nodes.count - first;
         for (size_t i = first, after = evaluator->nodes.count; i < after; i++)
             if (evaluator->nodes.items[i])
                 visit_element(&tour, i - first, evaluator->nodes.items[i]);

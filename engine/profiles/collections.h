@@ -29,7 +29,8 @@ const struct collection *bind_collection(struct binder *binder, const struct pro
 
 struct collection_visitor {
     void (*visit)(struct collection_visitor *visitor, uint64_t object, uint64_t *variables);
-    uint8_t marks; ///< receives those of enum ascope_mark that tell what was wrong
+    uint8_t marks;     ///< receives those of enum ascope_mark that tell what was wrong
+    uint64_t expected; ///< receives the length of the collection at hand
 };
 
 /// Visits each object that is not null, in order. Those before any damage are still visited.

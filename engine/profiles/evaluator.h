@@ -83,6 +83,10 @@ static inline bool evaluate(struct evaluator *evaluator, const struct expression
     evaluator->fault = NULL;
     if (formula->kind == FORMULA_VARIABLE)
         *value = variables[formula->index] + formula->number;
+    else if (formula->kind == FORMULA_FIELD &&
+             page_cache_load(&evaluator->memory, variables[formula->index] + formula->number,
+                             formula->size, value))
+        *value = formula->is_signed ? (uint64_t)sign_extend(*value, 8 * formula->size) : *value;
     else
         *value = formula_run(evaluator, formula, variables);
     return !evaluator->fault ||

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { LONGEST_NAME = 256, LEAST_STEPS = 1 << 22, MOST_WARNINGS = 8 };
+enum { LONGEST_NAME = 256, LEAST_STEPS = 1 << 22, MOST_EXPECTED = 1 << 22, MOST_WARNINGS = 8 };
 
 static struct task_rules bind_task(struct profiled_program *program,
                                    const struct profile_node *mapping, const struct binding *task)
@@ -49,6 +49,7 @@ static bool bind_root(struct profiled_program *program, const struct profile_nod
     const struct type *task = type ? binder_pointer_to(binder, type) : root->objects->result->type;
     root->own = bind_task(program, node, root->objects->result);
     root->shared = bind_task(program, shared, &(struct binding){NULL, task, "task", 0, true});
+    root->has_shared = shared;
     root->queue = node_text(node, "queue");
     return (root->start = bind_start(program, node, task));
 }
@@ -164,7 +165,11 @@ static void add_task(struct collection_visitor *visitor, uint64_t object, uint64
     struct lister *lister = (struct lister *)visitor;
     const struct profiled_root *root = &lister->program->roots[lister->origin];
     struct evaluator *evaluator = &lister->program->evaluator;
-    struct profiled_task *task = vector_append(&lister->listing->tasks);
+    typeof(lister->listing->tasks) *tasks = &lister->listing->tasks;
+    // Growing by steps would take longer than all else.
+    bool fits = tasks->count < tasks->capacity ||
+                vector_reserve(tasks, tasks->count + MIN(visitor->expected, MOST_EXPECTED));
+    struct profiled_task *task = fits ? vector_append(tasks) : NULL;
     if (!arena_check(&evaluator->memory.program->arena, task))
         return;
     uint32_t thread = evaluator->thread;
@@ -263,7 +268,8 @@ void profiled_list_tasks(struct profiled_program *program, struct task_listing *
         while (++i < listing->tasks.count && tasks[i].address == task->address)
             merge_tasks(task, &tasks[i]);
         program->evaluator.thread = task->thread;
-        apply_rules(&lister, &program->roots[task->origin].shared, &task->address, task);
+        if (program->roots[task->origin].has_shared)
+            apply_rules(&lister, &program->roots[task->origin].shared, &task->address, task);
     }
     listing->tasks.count = count;
     arena_check(arena, !listing->names.failed);

@@ -18,6 +18,7 @@ struct profiled_root {
     const struct link_rule *start;
     struct task_rules own, shared;
     const char *queue; ///< its name, or NULL if it is none
+    bool has_shared;
     bool is_thread_local;
 };
 

@@ -136,17 +136,30 @@ static void walk_to_the_end(struct descent *descent, size_t first_wait)
     assign_waits(descent, first_wait);
 }
 
+uint64_t walker_prepare_descent(struct walker *walker, size_t count)
+{
+    enum { LEAST_STEPS = 1 << 20, TYPICAL_DEPTH = 4 };
+    frame_list *frames = &walker->table.frames;
+    walker_check(walker, vector_reserve(frames, frames->count + TYPICAL_DEPTH * count));
+    uint64_t steps = LEAST_STEPS;
+    VECTOR_EACH (extent, &walker->target->extents)
+        steps += (extent->range.end - extent->range.start) / 2;
+    return steps;
+}
+
 void walker_descend(struct walker *walker, struct task_walk *walks, size_t count)
 {
-    enum { LEAST_STEPS = 1 << 20, TYPICAL_DEPTH = 4, MOST_WALKS = 1 << WALK_BITS };
+    walker_descend_batch(walker, walks, count, &(uint64_t){walker_prepare_descent(walker, count)});
+}
+
+void walker_descend_batch(struct walker *walker, struct task_walk *walks, size_t count,
+                          uint64_t *steps_left)
+{
+    enum { MOST_WALKS = 1 << WALK_BITS };
     for (; count > MOST_WALKS; walks += MOST_WALKS, count -= MOST_WALKS)
-        walker_descend(walker, walks, MOST_WALKS);
-    struct descent descent = {walker, walks, .steps_left = LEAST_STEPS};
-    VECTOR_EACH (extent, &walker->target->extents)
-        descent.steps_left += (extent->range.end - extent->range.start) / 2;
-    frame_list *frames = &walker->table.frames;
-    walker_check(walker, (!count || walks->start || vector_reserve(&descent.next_level, count)) &&
-                             vector_reserve(frames, frames->count + TYPICAL_DEPTH * count));
+        walker_descend_batch(walker, walks, MOST_WALKS, steps_left);
+    struct descent descent = {walker, walks, .steps_left = *steps_left};
+    walker_check(walker, !count || walks->start || vector_reserve(&descent.next_level, count));
     size_t first_wait = walker->waits.count;
     for (size_t i = 0; i < count; i++)
         start_walk(&descent, i, 0);
@@ -170,6 +183,7 @@ void walker_descend(struct walker *walker, struct task_walk *walks, size_t count
         walk->root = walker_add_bare_frame(walker, walk->address, type, ASCOPE_SITE_AWAIT,
                                            is_read ? 0 : ASCOPE_MARK_WILD_POINTER);
     }
+    *steps_left = descent.steps_left;
     free(descent.level.items);
     free(descent.next_level.items);
     free(descent.postponed.items);

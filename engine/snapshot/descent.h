@@ -33,6 +33,14 @@ struct task_walk {
 /// Records a failed allocation in the program's arena.
 void walker_descend(struct walker *walker, struct task_walk *walks, size_t count);
 
+/// So many walks stay in the processor's cache, and their memory serves batch after batch.
+enum { WALK_BATCH = 2048 };
+
+/// The same in batches, which share the steps that the first function allows for `count` tasks.
+uint64_t walker_prepare_descent(struct walker *walker, size_t count);
+void walker_descend_batch(struct walker *walker, struct task_walk *walks, size_t count,
+                          uint64_t *steps_left);
+
 /// Appends a root whose state is not known, and returns it; or ASCOPE_NONE if out of memory.
 uint32_t walker_add_bare_frame(struct walker *walker, uint64_t address, struct frame_type *type,
                                enum ascope_site_kind kind, uint8_t marks);

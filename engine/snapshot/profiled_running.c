@@ -176,6 +176,8 @@ void profiled_splice(struct walker *walker)
     VECTOR_EACH (stack, &walker->stacks)
         if (may_run_task(walker, stack))
             splice_thread(walker, &types_by_call, stack);
+    if (!profiled_knows_running(walker->catalog.profiled))
+        return;
     VECTOR_EACH (task, &walker->profiled->listing.tasks) {
         if (task->state != ASCOPE_TASK_RUNNING || task->has_callers ||
             root_of(walker, task)->is_running)

@@ -5,9 +5,6 @@
 
 #include <libiberty/hashtab.h>
 
-/// So many walks stay in the processor's cache.
-enum { WALK_BATCH = 2048, TYPICAL_DEPTH = 4 };
-
 bool profiled_init(struct walker *walker)
 {
     struct profiled_program *program = profiled_bind_roots(&walker->catalog);
@@ -29,7 +26,7 @@ void profiled_deinit(struct walker *walker)
 }
 
 static void read_batch(struct walker *walker, struct profiled_task **tasks, size_t count,
-                       struct task_walk *walks)
+                       struct task_walk *walks, uint64_t *steps_left)
 {
     for (size_t i = 0; i < count; i++) {
         const struct link_rule *start = walker->catalog.profiled->roots[tasks[i]->origin].start;
@@ -37,7 +34,7 @@ static void read_batch(struct walker *walker, struct profiled_task **tasks, size
         walks[i] = (struct task_walk){tasks[i]->address, .resumed = is_stale ? FIRST_FRAME : 0,
                                       .start = start, .thread = tasks[i]->thread};
     }
-    walker_descend(walker, walks, count);
+    walker_descend_batch(walker, walks, count, steps_left);
     for (size_t i = 0; i < count; i++) {
         struct profiled_task *task = tasks[i];
         task->root = walks[i].root;
@@ -59,9 +56,9 @@ void profiled_read_frames(struct walker *walker, struct task_listing *listing,
     size_t count = tasks ? tasks->count : listing->tasks.count, waiting = 0;
     struct profiled_task *batch[WALK_BATCH];
     AUTO_FREE struct task_walk *walks = malloc(WALK_BATCH * sizeof *walks);
-    if (!walker_check(
-            walker,
-            walks && (!is_kept || vector_reserve(frames, frame_count + TYPICAL_DEPTH * count))))
+    uint64_t steps_left = walker_prepare_descent(walker, is_kept ? count : 0);
+    if (!walker_check(walker,
+                      walks && vector_reserve(&walker->waits, wait_count + (is_kept ? count : 0))))
         return;
     for (size_t i = 0; i < count && !walker->program.arena.failed; i++) {
         struct profiled_task *task = tasks ? tasks->items[i] : &listing->tasks.items[i];
@@ -70,7 +67,7 @@ void profiled_read_frames(struct walker *walker, struct task_listing *listing,
             batch[waiting++] = task;
         if (waiting < WALK_BATCH && i + 1 < count)
             continue;
-        read_batch(walker, batch, waiting, walks);
+        read_batch(walker, batch, waiting, walks, &steps_left);
         if (!is_kept) {
             for (size_t j = 0; j < waiting; j++)
                 batch[j]->root = ASCOPE_NONE;
@@ -98,13 +95,6 @@ void profiled_sign(struct walker *walker, struct task_listing *listing)
     }
 }
 
-static void read_all(struct walker *walker, struct task_listing *listing, bool is_kept)
-{
-    profiled_list_tasks(walker->catalog.profiled, listing);
-    profiled_read_frames(walker, listing, NULL, is_kept);
-    profiled_sign(walker, listing);
-}
-
 void profiled_walk(struct walker *walker)
 {
     struct profiled_program *program = walker->catalog.profiled;
@@ -113,9 +103,12 @@ void profiled_walk(struct walker *walker)
         return;
     VECTOR_EACH (outcome, &program->binder.outcomes)
         (*outcome)->matches = (*outcome)->faulty_readings = 0;
-    read_all(walker, &profiled->listing, true);
+    profiled_list_tasks(program, &profiled->listing);
+    profiled_read_frames(walker, &profiled->listing, NULL, true);
     const struct motion_operations *motion = walker->target->motion;
     profiled->is_one_instant = !motion || motion->has_rested(walker->target);
+    if (profiled->listing.claims.count || !profiled->is_one_instant || walker->options->locals)
+        profiled_sign(walker, &profiled->listing);
     uint32_t readings =
         profiled->is_one_instant || walker->options->is_sample || walker->program.arena.failed
             ? 1
@@ -140,7 +133,9 @@ void profiled_drop_stale_locals(struct builder *builder)
         (profiled->is_one_instant && motion->has_rested(walker->target)))
         return;
     CLEANUP(task_listing_deinit) struct task_listing later = {0};
-    read_all(walker, &later, false);
+    profiled_list_tasks(walker->catalog.profiled, &later);
+    profiled_read_frames(walker, &later, NULL, false);
+    profiled_sign(walker, &later);
     VECTOR_EACH (task, &builder->tasks) {
         size_t index =
             ((uintptr_t)task->details - (uintptr_t)profiled->details) / sizeof *task->details;

@@ -93,13 +93,10 @@ static void drop_frames(struct walker *walker, struct recorded_task *task)
     task->root = task->resumed_frame = ASCOPE_NONE;
 }
 
-static void read_tasks(struct walker *walker, const index_vector *indices)
+static void read_batch(struct walker *walker, const index_vector *indices, struct task_walk *walks,
+                       index_vector *labelled, uint64_t *steps_left)
 {
     struct recorded *recorded = &walker->recorded;
-    AUTO_FREE struct task_walk *walks = allocate_array(indices->count, sizeof *walks);
-    AUTO_VECTOR index_vector labelled = {0};
-    if (!walker_check(walker, walks))
-        return;
     struct task_walk *walk = walks;
     VECTOR_EACH (index, indices) {
         const struct table_entry *entry = &recorded->entries.items[*index];
@@ -111,16 +108,17 @@ static void read_tasks(struct walker *walker, const index_vector *indices)
                           entry_frame(entry).address;
         task->was_running |= entry_state(entry) == ASCOPE_RECORD_RUNNING;
         if (entry->task.name || entry->task.context || entry_wait_list(entry))
-            walker_check(walker, vector_push(&labelled, *index));
+            walker_check(walker, vector_push(labelled, *index));
         if (!task->is_walked)
             continue;
         walk->address = entry_frame(entry).address;
         walk->type = root_type(walker, entry);
+        walk->resumed = 0;
         if (entry_state(entry) == ASCOPE_RECORD_RUNNING)
             walk->resumed = entry->task.resumed ? entry->task.resumed : walk->address;
         walk++;
     }
-    walker_descend(walker, walks, walk - walks);
+    walker_descend_batch(walker, walks, walk - walks, steps_left);
     walk = walks;
     VECTOR_EACH (index, indices) {
         struct recorded_task *task = &recorded->tasks[*index];
@@ -130,6 +128,33 @@ static void read_tasks(struct walker *walker, const index_vector *indices)
         task->resumed_frame = walk->resumed_frame;
         task->has_missed = walk++->has_missed;
     }
+}
+
+/// Scattered frames share reads only if they are all put in order at once.
+static size_t batch_size(const struct recorded *recorded, const index_vector *indices)
+{
+    enum { SAMPLE_GAP = 61, NEAR = 16 << 10, SAMPLES_A_JUMP = 16 };
+    size_t jumps = 0;
+    for (size_t i = 1; i < indices->count; i += SAMPLE_GAP)
+        jumps += entry_frame(&recorded->entries.items[indices->items[i]]).address -
+                     entry_frame(&recorded->entries.items[indices->items[i - 1]]).address >
+                 NEAR;
+    return jumps * SAMPLE_GAP * SAMPLES_A_JUMP > indices->count ? indices->count
+                                                                : MIN(indices->count, WALK_BATCH);
+}
+
+static void read_tasks(struct walker *walker, const index_vector *indices)
+{
+    size_t size = batch_size(&walker->recorded, indices);
+    AUTO_FREE struct task_walk *walks = allocate_array(size, sizeof *walks);
+    AUTO_VECTOR index_vector labelled = {0};
+    uint64_t steps_left = walker_prepare_descent(walker, indices->count);
+    if (!walker_check(walker, walks))
+        return;
+    for (size_t first = 0; first < indices->count; first += size)
+        read_batch(walker,
+                   &(index_vector){indices->items + first, MIN(size, indices->count - first)},
+                   walks, &labelled, &steps_left);
     recorded_read_labels(walker, labelled.items, labelled.count);
 }
 

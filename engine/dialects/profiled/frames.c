@@ -229,6 +229,9 @@ static void bind_layout(struct profiled_type *own, struct entry function)
     own->state =
         binder->failure_count == failure_count ? bind_value(binder, state, &own->frame) : NULL;
     own->is_broken = binder->failure_count > failure_count;
+    if (own->is_by_line && own->state && !type->declared.file)
+        binder_fail(binder, "give `function` its name in the program, or add `file`",
+                    "the source file of `%s` is not known", type->function);
     own->state_mask = own->state ? low_bits(UINT32_MAX, 8 * own->state->type->size) : 0;
     const struct formula *load = own->state ? &own->state->formula : NULL;
     type->has_computed_state = load;

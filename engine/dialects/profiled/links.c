@@ -9,6 +9,7 @@ struct link {
     const struct expression *start, *length;
     struct outcome *outcome;
     uint64_t alignment;
+    bool is_embedded; ///< in the frame, with no more to it: the commonest kind, and quick
     bool is_stack;
     bool is_innermost_first;
     struct claim_rules claims;
@@ -40,7 +41,8 @@ static inline struct frame_state *read_state(struct profiled_program *program,
     return catalog_state(program->catalog, type, number & own->state_mask, false);
 }
 
-static void visit_object(struct collection_visitor *visitor, uint64_t object, uint64_t *outer)
+__attribute__((flatten)) static void visit_object(struct collection_visitor *visitor,
+                                                  uint64_t object, uint64_t *outer)
 {
     const struct link_visitor *own = (struct link_visitor *)visitor;
     struct frame_family *family = own->link->family;
@@ -102,10 +104,15 @@ static void follow_link(const void *context, uint64_t address, struct link_follo
     variables[FRAME_VARIABLE] = address;
     evaluator->thread = follower->thread;
     size_t first = link->program->stacked.count;
-    if (link->objects)
+    if (link->objects && link->is_embedded && evaluator->steps_left) {
+        evaluator->steps_left--;
+        link->objects->outcome->matches++;
+        visit_object(&own.visitor, address + link->objects->start->formula.number, variables);
+    } else if (link->objects) {
         collection_visit(evaluator, link->objects, variables, &own.visitor);
-    else if ((!link->start || evaluate(evaluator, link->start, variables, &address)) && address)
+    } else if ((!link->start || evaluate(evaluator, link->start, variables, &address)) && address) {
         visit_object(&own.visitor, address, variables);
+    }
     if (link->is_stack)
         enter_stack(link, follower, first, own.visitor.marks);
     else if (own.visitor.marks)
@@ -217,6 +224,11 @@ static struct link_rule bind_link(struct profiled_program *program, const struct
                         .is_innermost_first =
                             node_number(node, "order", 0) == ORDER_INNERMOST_FIRST};
     link.family = link.objects ? find_family(program, node, link.objects->result->type) : NULL;
+    const struct collection *objects = link.objects;
+    link.is_embedded = objects && objects->kind == COLLECTION_OBJECT && !objects->item &&
+                       !objects->where && !objects->each &&
+                       objects->start->formula.kind == FORMULA_VARIABLE &&
+                       objects->start->formula.index == FRAME_VARIABLE;
     return rule_of(&link, link.family ? follow_link : follow_nothing);
 }
 

@@ -1,13 +1,10 @@
-"""Builds the models in examples/ and the subjects of profiles, and reads their marks."""
+"""Builds the models in examples/ and the subjects of profiles."""
 
 import functools
 import hashlib
-import re
-from collections import Counter
 from pathlib import Path
 
 from described_programs import HOOKS_FLAGS, frames_object
-from marks import Place, count_stacks
 from toolchains import BUILT_SUBJECTS, REPOSITORY, SUBJECTS, _compile_once, require_program
 
 EXAMPLES = REPOSITORY / "examples"
@@ -47,20 +44,3 @@ def cpc(*flags: str, compiler: str = "gcc-12") -> Path:
 def rok(compiler: str = "gcc-12") -> Path:
     frames = frames_object(EXAMPLES / "rok/feed.frames.yaml")
     return build(*sorted(EXAMPLES.glob("rok/*.c")), frames, *HOOKS_FLAGS, compiler=compiler)
-
-
-def marked_stack(source: Path, stack: str) -> tuple[Place, ...]:
-    """As in marks.py, with the marks of one file."""
-    lines = source.read_text().splitlines()
-    marks = {m[1]: n for n, line in enumerate(lines, 1) if (m := re.search(r"// @(\S+)$", line))}
-    frames = [frame.partition("@") for frame in stack.split(" < ")]
-    return tuple(
-        Place(function, source.name, marks[mark or function]) for function, _, mark in frames
-    )
-
-
-def own_stacks(report: dict[str, list[object]]) -> Counter[tuple[Place, ...]]:
-    stacks: Counter[tuple[Place, ...]] = count_stacks(
-        report["stacks"], lambda frame: not frame["library"]
-    )
-    return stacks

@@ -11,7 +11,8 @@ import pytest
 import models
 from awaitscope_cli import dump, run, text, tree, why
 from marks import places
-from models import COMPILERS, EXAMPLES, build, marked_stack, own_stacks
+from model_marks import marked_stack, own_stacks
+from models import COMPILERS, EXAMPLES, build
 from toolchains import REPOSITORY
 
 pytest_plugins = ["gdb_fixtures"]

@@ -9,7 +9,8 @@ import yaml
 
 from awaitscope_cli import dump, run
 from marks import places
-from models import EXAMPLES, PROFILED, build, marked_stack
+from model_marks import marked_stack
+from models import EXAMPLES, PROFILED, build
 from test_errors import assert_refused
 from toolchains import REPOSITORY
 

@@ -77,7 +77,8 @@ static struct ascope_error *take(struct recapture *recapture, bool is_kept)
     recapture->snapshot = (struct ascope_snapshot *)stored;
     if (!stored)
         return error_no_memory();
-    struct ascope_error *err = walker_capture(walker, target, &recapture->options, stored);
+    struct ascope_error *err =
+        target_blame_exit(target, walker_capture(walker, target, &recapture->options, stored));
     if (!is_kept) {
         recapture->uses = 0;
         recapture->files = hash_files(target);

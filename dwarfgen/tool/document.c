@@ -1,5 +1,7 @@
 #include "document.h"
 
+#include "../../engine/profiles/yaml_remedy.h"
+
 #include <errno.h>
 #include <search.h>
 #include <stdarg.h>
@@ -76,23 +78,6 @@ static struct mark mark_of(yaml_mark_t mark)
     return (struct mark){mark.line + 1, mark.column + 1};
 }
 
-static const char *syntax_remedy(const yaml_parser_t *yaml)
-{
-    if (yaml->error == YAML_SCANNER_ERROR && yaml->buffer.pointer[0] == '\t')
-        return "indent with spaces, not tabs";
-    if (yaml->error == YAML_SCANNER_ERROR && yaml->buffer.pointer[0] == '`')
-        return "remove the Markdown fence, or put quotes around the text";
-    if (strstr(yaml->problem, "expected ','"))
-        return "inside {...} and [...], separate entries with commas, and put quotes around text "
-               "that has brackets";
-    if (strstr(yaml->problem, "mapping values"))
-        return "check the indentation, and look just before for a // comment, a no-break space "
-               "after a colon, or text with a colon that needs quotes";
-    if (strstr(yaml->problem, "Unicode character escape"))
-        return "write the character itself, and not a surrogate pair";
-    return NULL;
-}
-
 static noreturn void refuse_syntax(const struct parser *parser)
 {
     const yaml_parser_t *yaml = &parser->yaml;
@@ -105,7 +90,7 @@ static noreturn void refuse_syntax(const struct parser *parser)
         document_refuse(document, (struct mark){0}, "%s at byte %zu: save the file as UTF-8 text",
                         yaml->problem, yaml->problem_offset);
 
-    const char *remedy = syntax_remedy(yaml);
+    const char *remedy = yaml_remedy(yaml);
     if (remedy || !yaml->context)
         document_refuse(document, mark_of(yaml->problem_mark), "%s%s%s", yaml->problem,
                         remedy ? ": " : "", remedy ?: "");

@@ -11,15 +11,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from awaitscope_cli import dump
-from measuring import FEW, MANY, MOST, ROUNDS, Goal, elapsed_seconds, go_seconds, judge
-from operations import DUMP, OPERATIONS, PROGRAMS, Cost, Operation, gdb_command
+from measuring import FEW, MANY, MOST, ROUNDS, Goal, judge
+from operations import DUMP, OPERATIONS, PROGRAMS, Cost, Operation
 from workloads import (
     ASYNC_C,
     CLANG,
     FRAGMENTED,
     GCC,
     KINDS,
+    KOTLIN,
     LARGE_PROGRAM,
+    NATIVE_KINDS,
     SHAPES,
     TOKIO,
     Target,
@@ -27,15 +29,16 @@ from workloads import (
 )
 
 ENOUGH_SECONDS = 1
-MAX_RATIO_TO_GO = {
-    MANY: {ASYNC_C: 0.25, GCC: 0.5, CLANG: 0.5, TOKIO: 1},
-    MOST: dict.fromkeys((ASYNC_C, GCC, CLANG, TOKIO), 0.25),
+PLAINEST_INTERFACES = ("text", "file", "screen", "metrics")
+MAX_RATIO_TO_PEER: dict[int, dict[Workload, float]] = {
+    MANY: {ASYNC_C: 0.25, GCC: 0.5, CLANG: 0.5, TOKIO: 1, KOTLIN: 0.5},
+    MOST: dict.fromkeys(NATIVE_KINDS, 0.25),
 }
 MAX_RATIO_TO_COPY = 2
 MAX_SMALL_MS = 20
 MAX_GROWTH = 12
-MAX_DUMP_GROWTH = dict.fromkeys((GCC, CLANG, TOKIO), 10)
-MAX_BYTES_A_FRAME = dict.fromkeys((GCC, CLANG), 200)
+MAX_DUMP_GROWTH: dict[Workload, int] = dict.fromkeys((GCC, CLANG, TOKIO), 10)
+MAX_BYTES_A_FRAME: dict[Workload, int] = dict.fromkeys((GCC, CLANG), 200)
 MAX_LARGE_PROGRAM_SECONDS = 1
 MAX_RATIO_TO_GDB = 0.1
 
@@ -45,7 +48,6 @@ class Column:
     """All that was measured on one target."""
 
     frames: int
-    peer: str | None
     peer_seconds: float | None
     copy_seconds: float
     costs: dict[Operation, Cost] = field(default_factory=dict)
@@ -72,21 +74,13 @@ def times_slept(target: Target) -> int:
     return sum(int(line.split()[1]) for line in lines if line.startswith("voluntary_ctxt"))
 
 
-def time_peer(workload: Workload, size: int, target: Target) -> tuple[str | None, float | None]:
-    if workload is LARGE_PROGRAM:
-        return "gdb's first bt", elapsed_seconds([*gdb_command(target), "-ex", "bt"])
-    if size in (MANY, MOST) and workload.tasks is None:
-        return "Go's profile", go_seconds(size)
-    return None, None
-
-
 def measure(workload: Workload, size: int, target: Target, operations: list[Operation]) -> Column:
     totals = dump(*target.arguments)["totals"]
     if totals["tasks"] != (workload.tasks or size):
         sys.exit(f"{workload.name}: found {totals['tasks']} of {workload.tasks or size} tasks")
     copy = [str(PROGRAMS / "bulk_copy"), str(target.name)]
     copy_seconds = min(float(subprocess.check_output(copy)) for _ in range(3))
-    column = Column(totals["frames"], *time_peer(workload, size, target), copy_seconds)
+    column = Column(totals["frames"], workload.peer_seconds(size, target), copy_seconds)
     for operation in operations:
         if operation.applies_to(target):
             before = times_slept(target)
@@ -115,16 +109,18 @@ def describe(column: Column, operation: Operation) -> str:
     )
 
 
-def print_block(title: str, unit: str, columns: dict[int, Column]) -> None:
+def print_block(title: str, workload: Workload, columns: dict[int, Column]) -> None:
     def print_times(label: str, times: Iterable[float | None]) -> None:
         print_line(label, (cell(f"{t * 1000:.1f}" if t else "", *[""] * 4) for t in times))
 
     print()
-    print_line(title, (f"{size:,} {unit}" for size in columns))
+    print_line(title, (f"{size:,} {workload.unit}" for size in columns))
     print_line("", (cell("ms", "MiB", "pause", "/peer", "/copy") for _ in columns))
     last = columns[max(columns)]
-    if last.peer:
-        print_times(f"  peer: {last.peer}", (column.peer_seconds for column in columns.values()))
+    if last.peer_seconds:
+        print_times(
+            f"  peer: {workload.peer}", (column.peer_seconds for column in columns.values())
+        )
     print_times("  bulk copy", (column.copy_seconds for column in columns.values()))
     for operation in last.costs:
         label = f"  {operation.feature:8}{operation.interface}"
@@ -133,9 +129,9 @@ def print_block(title: str, unit: str, columns: dict[int, Column]) -> None:
 
 def dump_goals(title: str, workload: Workload, size: int, column: Column) -> Iterator[Goal]:
     cost, label = column.costs[DUMP], f"{title}, dump at {size:,}"
-    if column.peer_seconds and (limit := MAX_RATIO_TO_GO.get(size, {}).get(workload)):
-        yield Goal(f"{label}: against Go", cost.seconds / column.peer_seconds, limit)
-    if size == FEW and workload in KINDS:
+    if column.peer_seconds and (limit := MAX_RATIO_TO_PEER.get(size, {}).get(workload)):
+        yield Goal(f"{label}: against {workload.peer}", cost.seconds / column.peer_seconds, limit)
+    if size == FEW and workload in NATIVE_KINDS:
         yield Goal(f"{label}: ms", cost.seconds * 1000, MAX_SMALL_MS)
     if size == MOST and (limit := MAX_BYTES_A_FRAME.get(workload)):
         yield Goal(f"{label}: bytes a frame", cost.peak_bytes / column.frames, limit)
@@ -181,7 +177,7 @@ def run_workload(workload: Workload, operations: list[Operation]) -> list[Goal]:
                 blocks.setdefault(f"{workload.name}, {form}", {})[size] = column
     goals: list[Goal] = []
     for title, columns in blocks.items():
-        print_block(title, workload.unit, columns)
+        print_block(title, workload, columns)
         goals += block_goals(title, workload, columns)
     return goals
 
@@ -196,7 +192,7 @@ def main() -> int:
     interfaces = chosen(operation.interface for operation in OPERATIONS)
     operations = [op for op in OPERATIONS if op.feature in features and op.interface in interfaces]
     # A shape is there for the engine, so one interface of each feature will do.
-    plainest = [op for op in operations if op.interface in ("text", "file")] or operations
+    plainest = [op for op in operations if op.interface in PLAINEST_INTERFACES] or operations
     names = chosen(workload.name for workload in workloads)
     goals: list[Goal] = []
     for workload in workloads:

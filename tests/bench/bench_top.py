@@ -1,23 +1,18 @@
 """Times `top` from a key to the last byte of its answer on a terminal, and watches its memory."""
 
 import os
-import pty
-import re
-import select
-import subprocess
 import sys
 import tempfile
-import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from async_c import ASYNC_SUBJECTS, GCC_O2
-from awaitscope_cli import AWAITSCOPE
 from measuring import HERE, MOST, ROUNDS, Goal, judge, print_row, running
-from subject_process import PATIENCE_SECONDS
 from toolchains import GCC_BUILD
+from top_terminal import Top, opened_top
 
 MAX_KEY_MS, MAX_QUERY_MS = 16, 100
 REFRESHES, WARM_UP, MAX_GROWTH = 1000, 100, 1.05
@@ -31,29 +26,15 @@ SORTS = [*"2rroror", *"oro", "1"]
 FILTERS = [*"2/tak", CLEAR, *"!e", CLEAR, *"\nff1"]
 
 
-class Top:
-    def __init__(self, terminal: int, pid: int) -> None:
-        self.terminal = terminal
-        self.pid = pid
-
-    def read(self, seconds: float) -> bytes:
-        is_ready = select.select([self.terminal], [], [], seconds)[0]
-        return os.read(self.terminal, 1 << 16) if is_ready else b""
-
-    def read_until(self, pattern: bytes) -> bytes:
-        output = b""
-        while not (found := re.search(pattern, output, re.DOTALL)):
-            output += self.read(PATIENCE_SECONDS) or sys.exit(f"top never wrote {pattern!r}")
-        return found[0]
-
-    def press(self, keys: str) -> None:
-        os.write(self.terminal, keys.encode())
+@dataclass(frozen=True)
+class Stopwatch:
+    top: Top
 
     def answer_ms(self, key: str) -> float:
         start = end = time.perf_counter()
-        self.press(key)
+        self.top.press(key)
         patience = 5 * MAX_QUERY_MS / 1000
-        while self.read(patience if end == start else QUIET_SECONDS):
+        while self.top.read(patience if end == start else QUIET_SECONDS):
             end = time.perf_counter()
         return (end - start) * 1000
 
@@ -68,43 +49,31 @@ class Top:
 
     def refresh(self) -> None:
         """Asking for another task's locals takes a capture at once."""
-        self.press("jv" + REDRAW)
-        while b"reading the locals" in self.read_until(rb"\x1b\[2J.*quit"):
-            self.read(QUIET_SECONDS)
-            self.press(REDRAW)
+        self.top.press("jv" + REDRAW)
+        while b"reading the locals" in self.top.read_until(rb"\x1b\[2J.*quit"):
+            self.top.read(QUIET_SECONDS)
+            self.top.press(REDRAW)
 
     def resident_mb(self) -> float:
-        pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
+        pages = int(Path(f"/proc/{self.top.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGESIZE") / 1e6
 
 
 @contextmanager
-def browsing(program: Path, tasks: int) -> Iterator[Top]:
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(ours, (50, 160))
-    environment = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
-    with running(program, tasks) as subject:
-        command = [str(AWAITSCOPE), "top", str(subject.pid), "--interval", "3600"]
-        process = subprocess.Popen(command, stdin=theirs, stdout=theirs, env=environment)
-        try:
-            top = Top(ours, process.pid)
-            shown = int(top.read_until(rb"\d+(,\d+)+ tasks.*Flame").split()[0].replace(b",", b""))
-            if shown < tasks:
-                sys.exit(f"top shows {shown} of {tasks} tasks")
-            top.answer_ms(REDRAW)
-            yield top
-        finally:
-            process.kill()
-            process.wait()
-            os.close(ours)
-            os.close(theirs)
+def browsing(program: Path, tasks: int) -> Iterator[Stopwatch]:
+    with running(program, tasks) as subject, opened_top(str(subject.pid)) as top:
+        if top.tasks < tasks:
+            sys.exit(f"top shows {top.tasks} of {tasks} tasks")
+        watch = Stopwatch(top)
+        watch.answer_ms(REDRAW)
+        yield watch
 
 
 def time_keys(label: str, program: Path) -> list[Goal]:
-    with browsing(program, MOST) as top:
-        key, sort, narrowing = map(top.slowest_ms, (KEYS, SORTS, FILTERS))
-        top.answer_ms("2")
-        meanwhile = min(top.answer_in_capture_ms() for _ in range(ROUNDS))
+    with browsing(program, MOST) as watch:
+        key, sort, narrowing = map(watch.slowest_ms, (KEYS, SORTS, FILTERS))
+        watch.answer_ms("2")
+        meanwhile = min(watch.answer_in_capture_ms() for _ in range(ROUNDS))
     print_row(label, f"{MOST:,}", *(f"{ms:.1f}" for ms in (key, meanwhile, sort, narrowing)))
     return [
         Goal(f"{label}, the slowest key in ms", max(key, meanwhile), MAX_KEY_MS),
@@ -114,11 +83,11 @@ def time_keys(label: str, program: Path) -> list[Goal]:
 
 def watch_memory(label: str, program: Path) -> Goal:
     sizes = []
-    with browsing(program, 2 * REFRESHES) as top:
-        top.answer_ms("2")
+    with browsing(program, 2 * REFRESHES) as watch:
+        watch.answer_ms("2")
         for _ in range(WARM_UP + REFRESHES):
-            top.refresh()
-            sizes.append(top.resident_mb())
+            watch.refresh()
+            sizes.append(watch.resident_mb())
     early, late = max(sizes[:WARM_UP]), max(sizes[-WARM_UP:])
     print_row(label, f"{2 * REFRESHES:,}", f"{early:.1f}", f"{late:.1f}")
     return Goal(f"{label}, memory after {REFRESHES:,} refreshes", late / early, MAX_GROWTH)

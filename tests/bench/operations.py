@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from awaitscope_cli import AWAITSCOPE
-from gdb_session import gdb_program
 from toolchains import require_program
+from top_terminal import opened_top
+from travelling import save, serving
 from workloads import Target
 
+TRACED_SECONDS = 0.1
 PROGRAMS = AWAITSCOPE.parent / "tests" / "bench"
 
 
@@ -55,13 +57,12 @@ def _cli(*words: str) -> Callable[[Target], Cost]:
     return lambda target: _run([AWAITSCOPE, *words, *target.arguments])[0]
 
 
-def _api(feature: str) -> Callable[[Target], Cost]:
-    return lambda target: _run([PROGRAMS / "api_calls", feature, target.name, _scratch()])[0]
-
-
-def gdb_command(target: Target, *first: str) -> list[str]:
-    gdb = [str(gdb_program("system")), "-nx", "-batch", *first, str(target.program)]
-    return [*gdb, "-p" if target.is_live else "-c", str(target.name)]
+def _api(
+    feature: str, file: Callable[[Target], Path] = lambda _: _scratch("saved")
+) -> Callable[[Target], Cost]:
+    return lambda target: _run([PROGRAMS / "api_calls", feature, file(target), *target.arguments])[
+        0
+    ]
 
 
 def _gdb(command: str) -> Callable[[Target], Cost]:
@@ -74,7 +75,7 @@ def _gdb(command: str) -> Callable[[Target], Cost]:
             "print('seconds', time.perf_counter() - start, file=sys.stderr)"
         )
         extension = str(AWAITSCOPE.parent / "gdb" / "awaitscope.py")
-        cost, errors = _run([*gdb_command(target, "-ix", extension), "-ex", statement])
+        cost, errors = _run([*target.gdb_command("-ix", extension), "-ex", statement])
         found = re.search(r"^seconds (\S+)", errors, re.MULTILINE)
         if not found:
             sys.exit(f"{command} failed in gdb: {errors}")
@@ -88,12 +89,56 @@ def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory()
 
 
-def _scratch() -> Path:
-    return Path(_scratch_folder().name) / "saved"
+def _scratch(name: str) -> Path:
+    return Path(_scratch_folder().name) / name
 
 
 def _save(target: Target) -> Cost:
-    return _cli("save", "-o", str(_scratch()))(target)
+    return _cli("save", "-o", str(_scratch("saved")))(target)
+
+
+@functools.lru_cache(maxsize=1)
+def _earlier(target: Target) -> Path:
+    return save(target.name, _scratch("earlier"), *target.options)
+
+
+def _diff(*options: str) -> Callable[[Target], Cost]:
+    return lambda target: _cli("diff", *options, str(_earlier(target)))(target)
+
+
+def _trace(*options: str) -> Callable[[Target], Cost]:
+    """The time is what starting and reporting add to the duration."""
+
+    def run(target: Target) -> Cost:
+        cost = _cli("trace", "--duration", str(TRACED_SECONDS), *options)(target)
+        return Cost(cost.seconds - TRACED_SECONDS, cost.peak_bytes)
+
+    return run
+
+
+def _cost_so_far(pid: int, start: float) -> Cost:
+    seconds = time.perf_counter() - start
+    (kilobytes,) = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return Cost(seconds, int(kilobytes) * 1024)
+
+
+def _serve(path: str) -> Callable[[Target], Cost]:
+    """From the start to the first answer."""
+
+    def run(target: Target) -> Cost:
+        start = time.perf_counter()
+        with serving(int(str(target.name)), "0", *target.options) as server:
+            server.get(path)
+            return _cost_so_far(server.process.pid, start)
+
+    return run
+
+
+def _top(target: Target) -> Cost:
+    """From the start to the first screen that has the tasks."""
+    start = time.perf_counter()
+    with opened_top(*target.arguments) as top:
+        return _cost_so_far(top.pid, start)
 
 
 def _report(feature: str, *words: str) -> list[Operation]:
@@ -112,5 +157,13 @@ OPERATIONS = [
     *_report("why", "why"),
     Operation("save", "file", _save),
     Operation("save", "api", _api("save")),
+    Operation("diff", "text", _diff()),
+    Operation("diff", "json", _diff("--format", "json")),
+    Operation("diff", "api", _api("diff", _earlier)),
+    Operation("trace", "text", _trace(), needs_process=True),
+    Operation("trace", "json", _trace("--format", "json"), needs_process=True),
+    Operation("serve", "metrics", _serve("/metrics"), needs_process=True),
+    Operation("serve", "pprof", _serve("/debug/pprof/goroutine"), needs_process=True),
+    Operation("top", "screen", _top),
 ]
 DUMP = OPERATIONS[0]

@@ -47,8 +47,8 @@ class Server:
 
 
 @contextmanager
-def serving(pid: int, address: str = "0") -> Iterator[Server]:
-    command = [str(AWAITSCOPE), "serve", str(pid), "--listen", address]
+def serving(pid: int, address: str = "0", *options: str) -> Iterator[Server]:
+    command = [str(AWAITSCOPE), "serve", str(pid), "--listen", address, *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr

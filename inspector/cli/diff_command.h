@@ -4,7 +4,7 @@
 
 #include "commands.h"
 
-#define DIFF_SUMMARY "Print the groups that grew or shrank, and the tasks that have not moved"
+#define DIFF_SUMMARY "Compare two snapshots or other targets"
 
 /// Takes the arguments from the command's name on, and returns the exit status.
 int run_diff(const struct command_host *host, int argc, char **argv);

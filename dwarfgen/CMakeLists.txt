@@ -19,7 +19,7 @@ awaitscope_install_library(dwarfgen TARGET awaitscope_dwarfgen HEADERS include T
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 file(GLOB sources CONFIGURE_DEPENDS tool/*.c)
 add_executable(awaitscope-dwarfgen ${sources})
-target_include_directories(awaitscope-dwarfgen PRIVATE library)
+target_include_directories(awaitscope-dwarfgen PRIVATE library tool/include)
 target_link_libraries(awaitscope-dwarfgen PRIVATE awaitscope::dwarfgen PkgConfig::YAML)
 target_compile_definitions(awaitscope-dwarfgen PRIVATE AWAITSCOPE_VERSION="${PROJECT_VERSION}")
 set_target_properties(awaitscope-dwarfgen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

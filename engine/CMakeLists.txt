@@ -21,7 +21,7 @@ target_include_directories(awaitscope_api INTERFACE include ../runtime-hooks/inc
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(awaitscope_engine STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_profiles.c)
-target_include_directories(awaitscope_engine PRIVATE .)
+target_include_directories(awaitscope_engine PRIVATE . ../dwarfgen/tool/include)
 target_link_libraries(awaitscope_engine PUBLIC awaitscope_api)
 target_link_libraries(awaitscope_engine PRIVATE PkgConfig::ENGINE_LIBRARIES ${IBERTY_LIBRARY}
                                                 ${UNISTRING_LIBRARY} Threads::Threads)

@@ -1,6 +1,6 @@
 #include "document.h"
 
-#include "../../engine/profiles/yaml_remedy.h"
+#include "yaml_remedy.h"
 
 #include <errno.h>
 #include <search.h>

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profiles/syntax.h"
-#include "profiles/yaml_remedy.h"
+#include "yaml_remedy.h"
 
 #include <ctype.h>
 #include <stdarg.h>

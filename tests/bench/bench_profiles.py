@@ -35,7 +35,7 @@ def compare(label: str, tasks: int, recorded: int | Path, listed: int | Path) ->
         [elapsed_seconds([str(AWAITSCOPE), "dump", *command]) for command in commands]
         for _ in range(ROUNDS)
     ]
-    tables, profile = map(min, zip(*rounds, strict=True))
+    tables, profile = (min(times[i] for times in rounds) for i in range(2))
     print_row(label, f"{tasks:,}", f"{tables * 1000:.1f}", f"{profile * 1000:.1f}")
     return Goal(f"{label} of {tasks:,} tasks, against the tables", profile / tables, MAX_RATIO)
 

@@ -1,7 +1,6 @@
-/// The usual slips behind libyaml's errors. awaitscope-dwarfgen compiles this too, so it includes
-/// nothing of the engine's.
-#ifndef ENGINE_PROFILES_YAML_REMEDY_H
-#define ENGINE_PROFILES_YAML_REMEDY_H
+/// The usual slips behind libyaml's errors. The engine shares this, for profiles.
+#ifndef DWARFGEN_TOOL_YAML_REMEDY_H
+#define DWARFGEN_TOOL_YAML_REMEDY_H
 
 #include <string.h>
 #include <yaml.h>

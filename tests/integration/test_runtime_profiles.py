@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import jsonschema
 import pytest
@@ -94,6 +95,22 @@ def test_each_kind_of_root_finds_just_its_tasks(machines, capture, profile):
 def test_links_lead_to_whole_stacks(machines, profile, root, frame, expected):
     report = dump(machines().pid, "--locals", *profile(root, frame=frame))
     assert numbered_stacks(report) == expected
+
+
+def test_wrappers_and_bases_are_seen_through_and_a_root_needs_no_symbol(start, tmp_path):
+    source = PROFILED / "wrapped.cpp"
+    program = build(source)
+    symbols = subprocess.check_output(["nm", "--demangle", program], text=True)
+    offset = re.search(r"(\w+) B app::first$", symbols, re.MULTILINE)[1]
+    subject, file = start(program), tmp_path / "wrapped.yaml"
+    for root in ("app::first", f'(app::Job *)ptr(module("wrapped") + 0x{offset})'):
+        frame = {"function": "app::Job::run", "line": "line", "awaits": ["child", "shared_child"]}
+        file.write_text(json.dumps({"version": 1, "roots": {"object": root}, "frames": frame}))
+        report = dump(subject.pid, "--locals", "--profile", file)
+        assert numbered_stacks(report) == [[3, 2, 1]]
+        assert set(places(report["stacks"][0]["frames"])) == set(
+            marked_stack(source, "app::Job::run@run")
+        )
 
 
 def test_owned_frame_is_not_awaited(machines, profile):

@@ -126,6 +126,27 @@ static void add_listed_locals(const struct profiled_type *type, const struct pro
     }
 }
 
+/// All but the one that has the state, and with those of base classes.
+static void add_members(const struct profiled_type *type, const struct type *layout, uint64_t start,
+                        int depth, frame_locals *locals)
+{
+    enum { DEEPEST_BASE = 8 };
+    struct member_list members = layout->kind == TYPE_STRUCT && depth < DEEPEST_BASE
+                                     ? type_members(layout)
+                                     : (struct member_list){0};
+    VECTOR_EACH (member, &members) {
+        uint64_t offset = start + member->offset;
+        if (!member->type || member->is_artificial)
+            continue;
+        if (!member->name)
+            add_members(type, member->type, offset, depth + 1, locals);
+        else if (!type->type.state_size || type->type.state_offset - offset >= member->type->size)
+            add_local(&type->type.module->program->arena, locals,
+                      (struct frame_local){member->name, member->type, value_place_at(offset)},
+                      member);
+    }
+}
+
 static void list_locals(const struct frame_state *state, frame_locals *locals)
 {
     const struct profiled_type *type = type_as_profiled(state->type);
@@ -136,19 +157,9 @@ static void list_locals(const struct frame_state *state, frame_locals *locals)
         is_listed |= node_get(mappings[i], "locals") != NULL;
         add_listed_locals(type, mappings[i], locals);
     }
-    struct binder *binder = &type->family->owner->binder;
-    const struct type *layout = binder_pointee(binder, type->frame.type);
-    struct member_list members =
-        is_listed || !type_is_record(layout) ? (struct member_list){0} : type_members(layout);
-    VECTOR_EACH (member, &members) {
-        bool has_state = type->type.state_size && member->type &&
-                         type->type.state_offset - member->offset < member->type->size;
-        if (member->name && member->type && !member->is_artificial && !has_state)
-            add_local(
-                &binder->program->arena, locals,
-                (struct frame_local){member->name, member->type, value_place_at(member->offset)},
-                member);
-    }
+    if (!is_listed)
+        add_members(type, binder_pointee(&type->family->owner->binder, type->frame.type), 0, 0,
+                    locals);
 }
 
 static const struct dialect profiled = {describe_type, describe_state, list_locals};

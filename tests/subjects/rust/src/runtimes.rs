@@ -47,16 +47,21 @@ struct Aligned<const N: usize>([u8; N]);
 
 async fn main_among_stale_bytes() {
     let own = Aligned([0]);
+    touch(&own);
     std::future::pending::<()>().await; // @main-among-stale-bytes
     touch(&own);
 }
 
-/// Each of these bytes reads as the future's state, and the code reads two as it would that.
+/// Two bytes read as the future's state, and the code uses them as it would that.
 #[inline(never)]
 pub fn block_among_stale_bytes() {
-    let stale = std::hint::black_box(Aligned([3; 1024]));
-    touch(unsafe { &[std::ptr::read_volatile(&stale.0[557]), std::ptr::read_volatile(&stale.0[558])] });
-    futures::executor::block_on(main_among_stale_bytes());
+    let mut stale = Aligned([0; 1024]);
+    unsafe {
+        std::ptr::write_volatile(&mut stale.0[557], 3);
+        std::ptr::write_volatile(&mut stale.0[558], 3);
+    }
+    touch(&stale);
+    multi_thread(1).block_on(main_among_stale_bytes());
     touch(&stale);
 }
 

@@ -91,6 +91,7 @@ struct lister {
     struct task_listing *listing;
     uint32_t origin;
     uint32_t position;
+    bool has_risen, has_fallen; ///< from one task's address to the next; both if they are equal
 };
 
 /// Of two states that a task is said to be in, the one that comes first in the enum holds.
@@ -172,6 +173,10 @@ static void add_task(struct collection_visitor *visitor, uint64_t object, uint64
     struct profiled_task *task = fits ? vector_append(tasks) : NULL;
     if (!arena_check(&evaluator->memory.program->arena, task))
         return;
+    if (tasks->count > 1) {
+        lister->has_risen |= object >= task[-1].address;
+        lister->has_fallen |= object <= task[-1].address;
+    }
     uint32_t thread = evaluator->thread;
     task->address = object;
     task->origin = lister->origin;
@@ -258,7 +263,11 @@ void profiled_list_tasks(struct profiled_program *program, struct task_listing *
         visit_root(&lister);
         turn_if_falling(listing, first);
     }
-    arena_check(arena, vector_sort_by_key(&listing->tasks));
+    // One root that went one way has left nothing to sort or to merge.
+    bool is_in_order = program->root_count == 1 && !(lister.has_risen && lister.has_fallen);
+    if (!arena_check(arena, !listing->names.failed) || (is_in_order && !program->roots->has_shared))
+        return;
+    arena_check(arena, is_in_order || vector_sort_by_key(&listing->tasks));
     struct profiled_task *tasks = listing->tasks.items;
     size_t count = 0;
     for (size_t i = 0; i < listing->tasks.count; count++) {

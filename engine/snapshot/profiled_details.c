@@ -49,6 +49,33 @@ static void add_hold(struct builder *builder, const struct claim *claim)
                          claim->value);
 }
 
+static void add_wait(struct builder *builder, enum ascope_wait_kind kind, uint64_t value)
+{
+    struct ascope_wait wait = {kind, .frame = ASCOPE_NONE};
+    if (wait_is_on_descriptor(kind))
+        wait.descriptor = (int)value;
+    else
+        describe_wait(builder, &wait, value);
+    builder_add_wait(builder, wait, value);
+}
+
+/// The wait of a task that is one chain, of which only the innermost frame waits; or NULL. That is
+/// the task's own, and most tasks need no more work than this.
+static const struct found_wait *only_wait(const struct builder *builder,
+                                          const struct profiled_task *own,
+                                          const struct ascope_task *task)
+{
+    if (own->waits.count != 1 || task->state != ASCOPE_TASK_WAITING)
+        return NULL;
+    const struct walker *walker = builder->walker;
+    const struct found_wait *wait = &walker->waits.items[own->waits.first];
+    uint32_t depth = 1;
+    for (const struct found_frame *frame = &walker->table.frames.items[wait->frame];
+         frame->link == LINK_CERTAIN; frame = walker_parent(walker, frame))
+        depth++;
+    return depth == task->frames.count ? wait : NULL;
+}
+
 static void add_claims(struct builder *builder, const struct profiled_task *own,
                        struct ascope_task *task, struct ascope_task_details *details)
 {
@@ -57,15 +84,10 @@ static void add_claims(struct builder *builder, const struct profiled_task *own,
     for (uint32_t i = 0; i < own->claims.count; i++) {
         const struct claim *claim =
             &builder->walker->profiled->listing.claims.items[own->claims.first + i];
-        struct ascope_wait wait = {claim->kind, .frame = ASCOPE_NONE};
         if (claim->holder) {
             add_hold(builder, claim);
         } else if (may_wait) {
-            if (wait_is_on_descriptor(wait.kind))
-                wait.descriptor = (int)claim->value;
-            else
-                describe_wait(builder, &wait, claim->value);
-            builder_add_wait(builder, wait, claim->value);
+            add_wait(builder, claim->kind, claim->value);
             details->waits_for_all =
                 claim->needs_all && (details->waits_for_all || !details->waits.count);
             details->waits.count++;
@@ -74,8 +96,15 @@ static void add_claims(struct builder *builder, const struct profiled_task *own,
     if (may_wait && (details->waits.count || own->waits.count))
         task->state = ASCOPE_TASK_WAITING;
     // What the scheduler has noted is all that it will wake the task for.
-    if (!details->waits.count)
+    if (details->waits.count)
+        return;
+    const struct found_wait *only = only_wait(builder, own, task);
+    if (only) {
+        add_wait(builder, only->kind, only->value);
+        details->waits.count = 1;
+    } else {
         builder_add_branch_waits(builder, task, details, own->waits, describe_wait);
+    }
 }
 
 static uint32_t queue_of(struct builder *builder, const struct profiled_task *task)
@@ -162,6 +191,17 @@ static bool rank_tasks(struct builder *builder, struct ranked_task *ranked)
     return false;
 }
 
+static bool is_in_order(const struct task_listing *listing)
+{
+    uint64_t last = 0;
+    VECTOR_EACH (task, &listing->tasks) {
+        if (task->id == BY_ID || id_of(task) <= last)
+            return false;
+        last = id_of(task);
+    }
+    return true;
+}
+
 void profiled_build(struct builder *builder)
 {
     struct profiled *profiled = builder->walker->profiled;
@@ -176,10 +216,11 @@ void profiled_build(struct builder *builder)
         !arena_check(builder->arena,
                      profiled->details && ranked && vector_reserve(&builder->waits, wait_count)))
         return;
-    if (rank_tasks(builder, ranked)) {
+    bool is_ranked = !is_in_order(&profiled->listing);
+    if (is_ranked && rank_tasks(builder, ranked)) {
         set_ids_apart(builder->walker);
         rank_tasks(builder, ranked);
     }
     for (size_t i = 0; i < count; i++)
-        add_task(builder, ranked[i].index);
+        add_task(builder, is_ranked ? ranked[i].index : i);
 }

@@ -94,6 +94,8 @@ static int save(const struct command_host *host, struct save_request *request)
                        "-o names a file that is being read");
         return EXIT_CANNOT;
     }
+    if (!is_standard_output(capture->output) && !output_may_replace(host, capture->output))
+        return EXIT_CANNOT;
     // Causes need the target, so they are sought now. They come with the threads and the history.
     struct ascope_capture_options options = {.locals = request->kept.locals, .causes = true};
     struct ascope_snapshot *snapshot = NULL;

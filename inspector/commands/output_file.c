@@ -1,5 +1,7 @@
 #include "output_file.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +13,21 @@ bool is_same_file(const char *path, const char *other)
     struct stat a, b;
     return path && other && !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
+}
+
+bool output_may_replace(const struct command_host *host, const char *path)
+{
+    struct stat status;
+    bool is_regular = path && !stat(path, &status) && S_ISREG(status.st_mode);
+    int descriptor = is_regular ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return true;
+    char magic[SELFMAG];
+    bool is_elf = read(descriptor, magic, SELFMAG) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+    close(descriptor);
+    return !is_elf ||
+           command_refuse(host, "give the output a name of its own",
+                          "-o would replace %s, which is a program, a library or a core", path);
 }
 
 static bool complain(const struct output_file *file)
@@ -41,6 +58,8 @@ bool output_file_open(struct output_file *file, const struct command_host *host,
                       bool is_private)
 {
     *file = (struct output_file){host, host->out, path ? path : "the output"};
+    if (!output_may_replace(host, path))
+        return false;
     struct stat status;
     bool exists = path && !stat(path, &status);
     if (exists && (!S_ISREG(status.st_mode) || !strncmp(path, "/dev/std", strlen("/dev/std"))))

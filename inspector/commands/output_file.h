@@ -18,6 +18,10 @@ struct output_file {
 /// False if either is NULL.
 bool is_same_file(const char *path, const char *other);
 
+/// False, and the host is told, for an ELF file. It is easy to give an output its program's name,
+/// and no core of that program could be read afterwards. Accepts NULL.
+bool output_may_replace(const struct command_host *host, const char *path);
+
 /// `path` is NULL for the host's own output. A private file is for its owner alone.
 /// This and output_file_close() tell the host why they fail.
 bool output_file_open(struct output_file *file, const struct command_host *host, const char *path,

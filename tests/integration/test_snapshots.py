@@ -152,6 +152,19 @@ def test_it_does_not_replace_its_own_input(saved):
     assert "a name of its own" in run("save", saved, "-o", saved).stderr
 
 
+def test_no_output_replaces_a_program(start, growing, tmp_path):
+    program = Path(shutil.copy(growing, tmp_path))
+    pid = start(program, "leak").pid
+    for command in [("save", pid), ("dump", pid), ("diff", pid, pid)]:
+        result = run(*command, "-o", program)
+        assert (result.returncode, "is a program" in result.stderr) == (2, True)
+        assert program.read_bytes() == growing.read_bytes()
+
+
+def test_a_pipe_is_not_called_a_bad_file():
+    assert "is a pipe" in run("dump", "/dev/stdin", input="").stderr
+
+
 def refusal(path, content):
     path.write_bytes(content)
     result = run("dump", path)

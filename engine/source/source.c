@@ -8,6 +8,7 @@
 #include "target/unpacking.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 /// Ends with an empty one. Any other file is taken for a core.
 static const struct file_kind file_kinds[] = {
@@ -24,6 +25,7 @@ struct ascope_source {
     const struct file_kind *kind; ///< NULL where there is a target
     struct source_file file;
     struct recapture recapture; ///< with the target
+    bool is_replaced;           ///< the target is a program that the process no longer runs
     uint64_t last_start, last_cost;
 };
 
@@ -74,6 +76,7 @@ static struct ascope_error *open_target(struct ascope_source *source)
         return err;
     }
     close_target(source);
+    source->is_replaced = false;
     recapture_init(&source->recapture, target, (struct ascope_capture_options){0});
     return NULL;
 }
@@ -86,6 +89,10 @@ static struct ascope_error *open_by_name(struct ascope_source *source)
         source->pid = (int)MIN(strtoul(name, NULL, 10), (unsigned long)INT_MAX);
         return open_target(source);
     }
+    struct stat status;
+    if (!stat(name, &status) && S_ISFIFO(status.st_mode))
+        return error_format(ASCOPE_BAD_INPUT, "copy what comes out of it to a file, and give that",
+                            "%s is a pipe, and not a core or a snapshot in a file", name);
     source->file = (struct source_file){open_regular_file(name), name, &source->options};
     source->kind = find_kind(&source->file);
     return source->kind ? file_unpack(&source->file.descriptor, name, UINT64_MAX)
@@ -130,8 +137,8 @@ static struct ascope_error *capture_target(struct ascope_source *source,
 {
     struct ascope_error *err = NULL;
     // A process that has been frozen is an image of one instant for good.
-    if (ascope_source_is_live(source) && !source->recapture.target->motion &&
-        (err = open_target(source)))
+    if (ascope_source_is_live(source) &&
+        (!source->recapture.target->motion || source->is_replaced) && (err = open_target(source)))
         return err;
     struct ascope_target *target = source->recapture.target;
     target->pause_ns = 0;
@@ -167,6 +174,15 @@ struct ascope_error *ascope_source_capture(struct ascope_source *source,
             (*snapshot)->taken_at_ms = (int64_t)(clock_read(CLOCK_REALTIME) / MILLISECOND);
     }
     return err;
+}
+
+void ascope_source_follow_exec(struct ascope_source *source)
+{
+    struct ascope_target *target = source->recapture.target;
+    struct ascope_error *gone =
+        target && target->motion ? target->motion->check_alive(target) : NULL;
+    source->is_replaced = gone;
+    ascope_error_destroy(gone);
 }
 
 bool ascope_source_is_live(const struct ascope_source *source)

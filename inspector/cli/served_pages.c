@@ -59,6 +59,7 @@ static struct ascope_error *make_page(struct served_pages *served, enum page_id 
 struct ascope_error *served_pages_refresh(struct served_pages *served)
 {
     struct ascope_snapshot *snapshot = NULL;
+    ascope_source_follow_exec(served->source);
     struct ascope_error *err = served->metrics ? NULL : ascope_metrics_create(&served->metrics);
     if (!err)
         err = ascope_source_capture(served->source,

@@ -82,6 +82,8 @@ static struct ascope_error *take_scene(struct feed *feed, const struct ascope_qu
     if (err)
         return err;
     struct ascope_snapshot *snapshot;
+    if (feed->process >= 0)
+        ascope_source_follow_exec(feed->source);
     pthread_mutex_lock(&feed->capturing);
     err = ascope_source_capture(feed->source, &options, &snapshot);
     pthread_mutex_unlock(&feed->capturing);
@@ -137,9 +139,11 @@ static void capture(struct feed *feed)
     }
     feed->fresh = scene;
     plan_next(feed, start, is_first, scene);
+    // Where there is a pidfd, only that tells an exit from an exec or a file that is missing.
+    bool has_ended = err && err->code == ASCOPE_NOT_FOUND && feed->process < 0;
     status->state = !ascope_source_is_live(feed->source) ? ASCOPE_FEED_FILE
                     : !err                               ? ASCOPE_FEED_LIVE
-                    : err->code == ASCOPE_NOT_FOUND      ? ASCOPE_FEED_ENDED
+                    : has_ended                          ? ASCOPE_FEED_ENDED
                                                          : ASCOPE_FEED_FAILING;
     bool is_file = status->state == ASCOPE_FEED_FILE;
     snprintf(status->note, sizeof status->note, "%s",

@@ -89,11 +89,11 @@ class Subject:
         assert self._process.stdout
         return self._process.stdout.readline()
 
-    def still_answers(self) -> bool:
+    def still_answers(self, question: bytes = b"?") -> bool:
         assert self._process.stdin
         if self._process.poll() is not None:
             return False
-        os.write(self._process.stdin.fileno(), b"?")
+        os.write(self._process.stdin.fileno(), question)
         return self._read_facts()
 
     def end_with(self, number: int) -> int:

@@ -192,6 +192,16 @@ def test_it_ends_with_its_process(subject, server):
     assert "has ended" in server.process.stderr.read()
 
 
+def test_it_follows_a_process_that_runs_its_program_anew(subject, server):
+    def waiting():
+        return server.metrics()['tasks{state="waiting"}']
+
+    at_first = waiting()
+    assert subject.still_answers(b"x")
+    assert subject.still_answers()
+    eventually(waiting, lambda count: count == at_first + BATCH)
+
+
 def test_misuse_is_refused_with_the_remedy(subject, server):
     complaints = {
         (subject.pid, "--listen", server.address): "Address already in use",

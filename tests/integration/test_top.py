@@ -252,6 +252,12 @@ def test_the_last_snapshot_outlives_the_target_and_can_be_saved(terminal, subjec
     top.press("v").wait_for("saved without locals")
 
 
+def test_a_process_that_runs_its_program_anew_has_not_exited(top, subject):
+    assert subject.still_answers(b"x")
+    assert subject.still_answers()
+    assert "EXITED" not in top.wait_for("60 tasks")
+
+
 def test_a_core_is_browsed_like_a_process(terminal, subject):
     terminal.run_top(subject.kernel_core()).wait_for("core of pid", "SIGABRT", *OPENING)
     terminal.press("v").wait_for("sku = 1207")

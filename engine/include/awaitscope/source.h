@@ -31,6 +31,10 @@ ASCOPE_MUST_CHECK struct ascope_error *
 ascope_source_capture(struct ascope_source *source, const struct ascope_capture_options *options,
                       struct ascope_snapshot **snapshot);
 
+/// If the process has run another program since it was opened, the next capture is of that one.
+/// This goes by the id, so the caller must be following the process's end, as with a pidfd.
+void ascope_source_follow_exec(struct ascope_source *source);
+
 /// Whether it is a process, of which a later snapshot may differ.
 bool ascope_source_is_live(const struct ascope_source *source);
 

@@ -1,5 +1,5 @@
 /// A deadlock with customers behind it, and tasks with awkward names. Each byte of input lets in
-/// more visitors.
+/// more visitors, but `x` runs the program anew.
 #include <awaitscope/async.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -55,8 +55,9 @@ static async void open_shop(void)
     await(ascope_sleep_ms(DAY_MS)); // @stays-open
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argc;
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     spawn(restock());
     spawn(settle());
@@ -68,6 +69,8 @@ int main(void)
         fflush(stdout);
         if (read(STDIN_FILENO, &byte, 1) != 1) // @reads-input
             _exit(0);
+        if (byte == 'x')
+            execv(argv[0], argv);
         for (int i = 0; i < VISITORS; i++)
             spawn(visitor());
     }

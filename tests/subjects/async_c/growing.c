@@ -1,5 +1,6 @@
 // `growing SHAPE` takes a step of BATCH connections for each byte of input. `growing SHAPE running`
-// takes steps by itself. Its names and secrets are for the tests of what leaves a process.
+// takes steps by itself. The byte `x` runs it anew. Its names and secrets are for the tests of what
+// leaves a process.
 #include "../hand_lowered/stage.h"
 
 #include <awaitscope/async.h>
@@ -178,6 +179,6 @@ int main(int argc, char **argv)
         block_on(accept_connections(step++));
         puts("READY");
         fflush(stdout);
-    } while (read(STDIN_FILENO, &byte, 1) == 1);
+    } while (read(STDIN_FILENO, &byte, 1) == 1 && (byte != 'x' || !execv(argv[0], argv)));
     _exit(0);
 }

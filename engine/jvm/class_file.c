@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { ACCESS_STATIC = 0x0008, DEEPEST_ANNOTATION = 32 };
+enum { ACCESS_STATIC = 0x0008, ACCESS_FINAL = 0x0010, DEEPEST_ANNOTATION = 32 };
 
 struct class_parser {
     const struct constant_pool *pool;
@@ -110,18 +110,24 @@ static void read_attributes(const struct class_parser *parser, struct byte_reade
     }
 }
 
-/// Fields, whose names go to `names`, or methods.
+/// Fields, whose names are kept, or methods.
 static void read_members(const struct class_parser *parser, struct byte_reader *input,
-                         struct text_list *names)
+                         bool are_fields)
 {
+    struct text_list *names = &parser->file->fields, *finals = &parser->file->final_fields;
     size_t count = read_big_endian(input, 2);
-    if (names)
+    if (are_fields) {
         names->items = arena_allocate(parser->arena, count * sizeof *names->items);
+        finals->items = arena_allocate(parser->arena, count * sizeof *finals->items);
+    }
     while (count-- && !input->failed) {
         unsigned access = read_big_endian(input, 2), name = read_big_endian(input, 2);
         read_bytes(input, 2);
-        if (names && names->items && !(access & ACCESS_STATIC))
+        if (are_fields && names->items && finals->items && !(access & ACCESS_STATIC)) {
             names->items[names->count++] = constant_text(parser->pool, name);
+            if (access & ACCESS_FINAL)
+                finals->items[finals->count++] = constant_text(parser->pool, name);
+        }
         read_attributes(parser, input, false, !(access & ACCESS_STATIC));
     }
 }
@@ -141,8 +147,8 @@ const struct class_file *class_file_parse(const void *bytes, size_t size, struct
     file->name = constant_class(&pool, read_big_endian(&input, 2));
     read_bytes(&input, 2);
     read_bytes(&input, 2 * read_big_endian(&input, 2));
-    read_members(&parser, &input, &file->fields);
-    read_members(&parser, &input, NULL);
+    read_members(&parser, &input, true);
+    read_members(&parser, &input, false);
     read_attributes(&parser, &input, true, false);
     if (file->suspensions.items)
         arena_adopt(arena, &file->suspensions);

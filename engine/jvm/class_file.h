@@ -26,9 +26,10 @@ struct debug_metadata {
 };
 
 struct class_file {
-    const char *name;        ///< with slashes
-    const char *source_file; ///< may be NULL
-    struct text_list fields; ///< of an instance
+    const char *name;              ///< with slashes
+    const char *source_file;       ///< may be NULL
+    struct text_list fields;       ///< of an instance
+    struct text_list final_fields; ///< those of them that never change
     bool has_source_map;
     struct source_map source_map;
     struct debug_metadata metadata;

@@ -167,6 +167,42 @@ static bool has_same_fields(struct heap *heap, struct field_list fields, struct 
     return is_forward || is_backward;
 }
 
+/// A dump does not say when its JVM began. But soft references are stamped with a clock that is set
+/// at the start and at each collection, and some are made at once and never used again.
+static int64_t find_start_ms(struct heap *heap)
+{
+    int64_t clock = 0;
+    VECTOR_EACH (class, &heap->classes) {
+        const struct heap_field *field = text_equals(class->name, "java/lang/ref/SoftReference")
+                                             ? find_field(heap, class->statics, "clock")
+                                             : NULL;
+        clock = field ? value_number(heap, static_value(heap, field)) : clock;
+    }
+    int64_t oldest = clock;
+    // Those that only a class refers to count too, and the dump has no way to them.
+    for (uint32_t object = 1; object <= heap->index.count; object++) {
+        int64_t stamp =
+            role_of(heap, object) == ROLE_SOFT_REFERENCE ? NUMBER(heap, object, timestamp) : 0;
+        oldest = stamp > 0 ? MIN(oldest, stamp) : oldest;
+    }
+    return MAX(1, (int64_t)(heap->time_ms & INT64_MAX) - (clock - oldest));
+}
+
+static bool is_newer_than_jvm(struct class_path *path, int64_t changed_ms)
+{
+    if (!path->started_ms)
+        path->started_ms = find_start_ms(path->heap);
+    return changed_ms > path->started_ms;
+}
+
+static void note_fault(struct class_path *path, enum class_fault fault, const struct search *search)
+{
+    if (!path->faults[fault].count++) {
+        path->faults[fault].class_name = search->class->name;
+        path->faults[fault].place = search->place;
+    }
+}
+
 static const struct class_file *try_file(struct class_path *path, struct search *search,
                                          const struct container *container,
                                          struct byte_reader bytes, int64_t changed_ms)
@@ -180,16 +216,19 @@ static const struct class_file *try_file(struct class_path *path, struct search 
         (search->has_checksum &&
          !was_loaded(path, class->name, &(uint32_t){crc32(0, bytes.at, size)})))
         return NULL;
-    if (!search->has_checksum && !container->is_given && changed_ms > (int64_t)heap->time_ms) {
+    bool is_newer = !search->has_checksum && is_newer_than_jvm(path, changed_ms);
+    if (is_newer && !container->is_given) {
         search->fault = CLASS_NEWER;
         return NULL;
     }
     const struct class_file *file = class_file_parse(bytes.at, size, &heap->arena);
     // An agent may have added fields to a class whose checksum is right.
-    return file && text_equals(file->name, class->name) &&
-                   (search->has_checksum || has_same_fields(heap, class->fields, file->fields))
-               ? file
-               : NULL;
+    if (!file || !text_equals(file->name, class->name) ||
+        !(search->has_checksum || has_same_fields(heap, class->fields, file->fields)))
+        return NULL;
+    if (is_newer)
+        note_fault(path, CLASS_VOUCHED_FOR, search);
+    return file;
 }
 
 static const struct class_file *try_container(struct class_path *path, struct search *search,
@@ -254,10 +293,7 @@ const struct class_file *class_path_find(struct class_path *path, struct heap_cl
              ((!is_given || class->is_library) && (!origin || container == origin))) &&
             (class->file = try_container(path, &search, container)))
             return class->file;
-    if (!path->faults[search.fault].count++) {
-        path->faults[search.fault].class_name = class->name;
-        path->faults[search.fault].place = search.place;
-    }
+    note_fault(path, search.fault, &search);
     return NULL;
 }
 
@@ -270,8 +306,10 @@ struct ascope_error *class_path_explain(const struct class_path *path, enum clas
                            "name the program's jars and class directories with --classpath"},
         [CLASS_DIFFERS] = {"is of another build than the dump's in",
                            "name the jars and class directories of that build with --classpath"},
-        [CLASS_NEWER] = {"was written after the dump in",
+        [CLASS_NEWER] = {"was written after the JVM began, in",
                          "if it is of the same build, name its place with --classpath"},
+        [CLASS_VOUCHED_FOR] = {"was written after the JVM began, in",
+                               "if it is not, name the JVM's own build with --classpath"},
     };
     size_t count = path->faults[fault].count;
     const char *place = path->faults[fault].place;
@@ -279,8 +317,11 @@ struct ascope_error *class_path_explain(const struct class_path *path, enum clas
     if (count > 1)
         snprintf(others, sizeof others, ", like those of %zu more", count - 1);
     return count ? error_format(ASCOPE_NO_DEBUG_INFO, texts[fault].remedy,
-                                "%s.class %s %s, so its lines, locals and locks are unknown%s",
+                                "%s.class %s %s, so its lines, locals and locks are %s%s",
                                 path->faults[fault].class_name, texts[fault].cause,
-                                place ? place : "the dump's class path", others)
+                                place ? place : "the dump's class path",
+                                fault == CLASS_VOUCHED_FOR ? "right only if it is of the same build"
+                                                           : "unknown",
+                                others)
                  : NULL;
 }

@@ -19,7 +19,13 @@ struct container {
     struct jar jar;
 };
 
-enum class_fault { CLASS_MISSING, CLASS_DIFFERS, CLASS_NEWER, CLASS_FAULT_COUNT };
+enum class_fault {
+    CLASS_MISSING,
+    CLASS_DIFFERS,
+    CLASS_NEWER,
+    CLASS_VOUCHED_FOR, ///< it is newer too, but is used since the user has named it
+    CLASS_FAULT_COUNT,
+};
 
 struct class_path {
     struct heap *heap;
@@ -27,6 +33,7 @@ struct class_path {
     VECTOR(struct container) containers; ///< the given ones first
     struct word_map container_by_source; ///< from a CodeSource to an index, plus one
     VECTOR(struct jar) loaded_jars;      ///< the directories of the jars that the JVM had open
+    int64_t started_ms;                  ///< the JVM ran by then, since 1970; 0 until it is needed
     struct {
         size_t count;
         const char *class_name, *place; ///< of the first; the place may be NULL

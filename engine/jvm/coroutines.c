@@ -1,34 +1,7 @@
 /// Which continuations are alive. A frame that has returned may look like one that waits, and may
 /// still be referred to. So a coroutine is found from its innermost part, by the best evidence that
 /// there is, and whatever else leads into the same chain is stale.
-#include "jvm/reader.h"
-
-/// Of a cancellable continuation: its function has given up the thread.
-enum { DECISION_SUSPENDED = 1, DECISION_SHIFT = 29 };
-
-/// The continuation that gets this one's result, or 0 at a root.
-static uint32_t next_link(struct heap *heap, uint32_t object)
-{
-    struct shape shape = class_of(heap, object)->shape;
-    if (!shape.link || shape.role == ROLE_RUN_QUEUE)
-        return 0;
-    struct java_value link = member_value(heap, object, shape.link);
-    return link.bytes ? value_object(heap, link) : MEMBER(heap, object, completion);
-}
-
-/// Whether its own code has ended, and it only waits for its children.
-static bool job_is_completing(struct heap *heap, uint32_t job)
-{
-    return NUMBER(heap, MEMBER(heap, job, state), isCompleting);
-}
-
-static bool has_ended(struct heap *heap, uint32_t object, bool is_leaf)
-{
-    if (role_of(heap, object) == ROLE_FRAME)
-        return role_of(heap, MEMBER(heap, object, intercepted)) == ROLE_COMPLETED;
-    return is_job(heap, object) &&
-           (!job_is_incomplete(heap, object) || (!is_leaf && job_is_completing(heap, object)));
-}
+#include "jvm/links.h"
 
 /// A continuation of the program's own may be the end of many coroutines.
 static bool is_ownable(const struct heap *heap, uint32_t object)
@@ -47,7 +20,7 @@ struct coroutine *reader_claim(struct jvm_reader *reader, uint32_t leaf,
     if (!leaf || owners[leaf] || id > reader->most_tasks || reader->builder.arena->failed)
         return NULL;
     bool is_alive = true;
-    for (uint32_t at = leaf; at && is_alive; at = next_link(heap, at)) {
+    for (uint32_t at = leaf; at && is_alive; at = next_link(reader, at)) {
         if (owners[at] == id) {
             found.marks = ASCOPE_MARK_CYCLE;
             break;
@@ -70,7 +43,7 @@ struct coroutine *reader_claim(struct jvm_reader *reader, uint32_t leaf,
         reader_check(reader, vector_push(&reader->coroutines, found)))
         return vector_last(&reader->coroutines);
     reader->chains.count = found.frames.first;
-    for (uint32_t at = leaf; owners[at] == id; at = next_link(heap, at))
+    for (uint32_t at = leaf; owners[at] == id; at = next_link(reader, at))
         owners[at] = STALE;
     return NULL;
 }
@@ -81,26 +54,18 @@ static void add_coroutine(struct jvm_reader *reader, uint32_t leaf, enum ascope_
         reader_add_task(reader);
 }
 
-static bool has_suspended(struct heap *heap, uint32_t cancellable)
+static void add_pending(struct jvm_reader *reader, enum role role)
 {
-    return (HAS_MEMBER(heap, cancellable, decision) ? NUMBER(heap, cancellable, decision)
-                                                    : NUMBER(heap, cancellable, decisionAndIndex) >>
-                                                          DECISION_SHIFT) == DECISION_SUSPENDED;
+    VECTOR_EACH (continuation, &reader->heap->listed[role])
+        if (is_pending(reader->heap, *continuation))
+            add_coroutine(reader, *continuation, ASCOPE_TASK_WAITING);
 }
 
 static void find_waiting(struct jvm_reader *reader)
 {
     struct heap *heap = reader->heap;
-    VECTOR_EACH (cancellable, &heap->listed[ROLE_CANCELLABLE]) {
-        enum role state = role_of(heap, MEMBER(heap, *cancellable, state));
-        if ((state == ROLE_PENDING || state == ROLE_CHANNEL_SEGMENT || state == ROLE_SELECT) &&
-            has_suspended(heap, *cancellable))
-            add_coroutine(reader, *cancellable, ASCOPE_TASK_WAITING);
-    }
-    VECTOR_EACH (callback, &heap->listed[ROLE_CALLBACK])
-        if (string_equals(heap, MEMBER(heap, MEMBER(heap, *callback, result), name),
-                          "COROUTINE_SUSPENDED"))
-            add_coroutine(reader, *callback, ASCOPE_TASK_WAITING);
+    add_pending(reader, ROLE_CANCELLABLE);
+    add_pending(reader, ROLE_CALLBACK);
     for (enum role role = ROLE_COROUTINE; role <= ROLE_TIMEOUT; role++)
         VECTOR_EACH (job, &heap->listed[role])
             if (!reader->owners[*job] && job_is_completing(heap, *job))
@@ -143,21 +108,11 @@ static bool is_candidate(struct jvm_reader *reader, uint32_t object)
     if (reader->owners[object] || has_ended(heap, object, false))
         return false;
     // A scope that leads nowhere is still being made.
-    uint32_t next = next_link(heap, object);
+    uint32_t next = next_link(reader, object);
     if (role_of(heap, object) != ROLE_FRAME)
         return next || role_of(heap, object) == ROLE_COROUTINE;
     // Only the outermost frame waits at its start.
     return next && (NUMBER(heap, object, label) || role_of(heap, next) != ROLE_FRAME);
-}
-
-/// The next frame or job of a chain.
-static uint32_t next_part(struct heap *heap, uint32_t object)
-{
-    enum { MOST_LINKS = 16 };
-    for (int i = 0; i < MOST_LINKS && (object = next_link(heap, object)); i++)
-        if (role_of(heap, object) == ROLE_FRAME || is_job(heap, object))
-            return object;
-    return 0;
 }
 
 /// Keeps only the frames that all candidates share.
@@ -166,7 +121,7 @@ static void cut_at_fork(struct jvm_reader *reader, struct coroutine *coroutine,
 {
     uint32_t passed = 0, dropped = 0;
     for (uint32_t at = coroutine->leaf; at && !(coroutine->marks & ASCOPE_MARK_CYCLE);
-         at = next_part(reader->heap, at)) {
+         at = next_part(reader, at)) {
         if (word_map_get(callees, at) > 1) {
             dropped = passed;
             coroutine->marks |= ASCOPE_MARK_INCOMPLETE;
@@ -188,7 +143,7 @@ static void find_the_rest(struct jvm_reader *reader)
         VECTOR_EACH (object, &heap->listed[role]) {
             if (!is_candidate(reader, *object))
                 continue;
-            uint32_t caller = next_part(heap, *object);
+            uint32_t caller = next_part(reader, *object);
             reader_check(reader,
                          vector_push(&candidates, *object) &&
                              word_map_set(&callees, caller, word_map_get(&callees, caller) + 1));

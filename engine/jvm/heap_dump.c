@@ -97,10 +97,9 @@ static void build(struct heap *heap, const struct source_file *file,
                   const struct ascope_capture_options *options, struct stored_snapshot *stored)
 {
     void (*const stages[])(struct jvm_reader *) = {
-        reader_make_room,      reader_find_running,
-        reader_find_suspended, reader_add_spawners,
-        reader_add_threads,    reader_add_waits,
-        reader_add_holders,    options->locals ? reader_add_locals : NULL,
+        reader_make_room,      reader_link_pipelines, reader_find_running,
+        reader_find_suspended, reader_add_spawners,   reader_add_threads,
+        reader_add_waits,      reader_add_holders,    options->locals ? reader_add_locals : NULL,
     };
     struct arena *arena = &stored->arena;
     AUTO_FREE uint32_t *owners = allocate_array(heap->index.count, sizeof *owners);
@@ -128,6 +127,8 @@ static void build(struct heap *heap, const struct source_file *file,
     java_printer_deinit(&reader.printer);
     contexts_deinit(&reader.contexts);
     word_map_deinit(&reader.class_by_name);
+    word_map_deinit(&reader.step_callers);
+    word_map_deinit(&reader.callee_counts);
     free(reader.coroutines.items);
     free(reader.chains.items);
     free(reader.activations.items);

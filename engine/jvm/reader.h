@@ -48,6 +48,8 @@ struct jvm_reader {
     const struct ascope_capture_options *options;
     struct class_path class_path;
     struct word_map class_by_name; ///< from a hash; see frame_classes.c
+    struct word_map step_callers;  ///< from the outermost frame of a pipeline's step; see links.c
+    struct word_map callee_counts; ///< by frame, made when first needed; likewise
     struct builder builder;
     uint32_t *owners;  ///< for each continuation and job, a task's id, STALE or 0
     size_t most_tasks; ///< that there is room for
@@ -75,10 +77,9 @@ static inline bool is_job(const struct heap *heap, uint32_t object)
     return role_of(heap, object) >= ROLE_COROUTINE && role_of(heap, object) <= ROLE_JOB;
 }
 
-static inline bool job_is_incomplete(struct heap *heap, uint32_t job)
+static inline bool state_is_incomplete(const struct heap *heap, uint32_t state)
 {
-    enum role state = role_of(heap, MEMBER(heap, job, state));
-    return state == ROLE_INCOMPLETE || state == ROLE_JOB_NODE;
+    return role_of(heap, state) == ROLE_INCOMPLETE || role_of(heap, state) == ROLE_JOB_NODE;
 }
 
 static inline uint32_t job_parent(struct heap *heap, uint32_t job)
@@ -97,8 +98,9 @@ void reader_add_task(struct jvm_reader *reader);
 void reader_add_context(struct jvm_reader *reader, uint32_t index);
 void reader_add_guards(struct jvm_reader *reader, uint32_t index);
 
-/// The stages: in tasks.c, threads.c, coroutines.c and tasks.c again.
+/// The stages: in tasks.c, links.c, threads.c, coroutines.c and tasks.c again.
 void reader_make_room(struct jvm_reader *reader);
+void reader_link_pipelines(struct jvm_reader *reader);
 void reader_find_running(struct jvm_reader *reader);
 void reader_find_suspended(struct jvm_reader *reader);
 void reader_add_spawners(struct jvm_reader *reader);

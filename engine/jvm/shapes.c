@@ -21,6 +21,7 @@ static const struct {
     {"java/lang/Short", {ROLE_BOX}},
     {"java/lang/Enum", {ROLE_ENUM}},
     {"java/lang/ref/PhantomReference", {ROLE_WEAK_REFERENCE}},
+    {"java/lang/ref/SoftReference", {ROLE_SOFT_REFERENCE}},
     {"java/lang/ref/WeakReference", {ROLE_WEAK_REFERENCE}},
     {"java/security/CodeSource", {ROLE_CODE_SOURCE}},
     {"java/util/ArrayList", {ROLE_LIST}},
@@ -94,6 +95,8 @@ bool class_name_is_library(const char *name)
 
 struct shape shape_of_class(const char *name)
 {
+    if (class_name_is(name, "SuspendFunctionGun$continuation$1"))
+        return (struct shape){ROLE_PIPELINE};
     if (!text_starts_with(name, "java/") && !text_contains(name, "kotlin"))
         return (struct shape){0};
     for (size_t i = 0; i < COUNT_OF(shapes); i++)

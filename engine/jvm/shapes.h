@@ -16,7 +16,7 @@
     F(lastScheduledTask) F(left) F(location) F(locked) F(map) F(name) F(nanoTime) F(next) \
     F(nextStep) F(owner) F(parallelism) F(parentHandle) F(path) F(permits) F(queue) F(receivers) \
     F(result) F(runnable) F(select) F(size) F(slots) F(state) F(table) F(task) F(threadStatus) \
-    F(tid) F(timeNow) F(uCont) F(val) F(value) F(waiter)
+    F(suspensions) F(tid) F(timeNow) F(timestamp) F(uCont) F(val) F(value) F(waiter)
 // clang-format on
 
 enum member_name {
@@ -36,6 +36,7 @@ enum role {
     ROLE_LIST,
     ROLE_VARIABLE, ///< one that a lambda captures and changes
     ROLE_WEAK_REFERENCE,
+    ROLE_SOFT_REFERENCE,
     ROLE_LINK,       ///< a continuation that only passes its result on
     ROLE_SYMBOL,     ///< the library's mark for "no value"
     ROLE_PENDING,    ///< the state of a cancellable continuation that has not been resumed
@@ -58,6 +59,7 @@ enum role {
     ROLE_CALLBACK, ///< the continuation that suspendCoroutine() hands out
     ROLE_SEQUENCE,
     ROLE_RECURSION,
+    ROLE_PIPELINE, ///< the continuation that all steps of one of Ktor's pipelines return to
     ROLE_JOB_NODE,
     ROLE_CHANNEL_SEGMENT,
     ROLE_LINKED_CHANNEL, ///< one that keeps its waiters in a list, as before kotlinx.coroutines 1.7

@@ -115,7 +115,7 @@ static void find_lock_waits(struct wait_finder *finder, enum role role, enum asc
 static void add_join(struct wait_finder *finder, uint32_t task, uint32_t job, bool is_one_of_all)
 {
     uint32_t joined = owner_of(finder->reader, job);
-    if (task && job_is_incomplete(finder->heap, job))
+    if (task && state_is_incomplete(finder->heap, MEMBER(finder->heap, job, state)))
         add_wait(finder, task,
                  (struct java_wait){0, joined ? ASCOPE_WAIT_TASK : ASCOPE_WAIT_EVENT, is_one_of_all,
                                     joined ? joined : job});

@@ -8,6 +8,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import time
 import zipfile
 from collections import Counter
 
@@ -16,6 +17,7 @@ import pytest
 from awaitscope_cli import dump, run, text, tree, why
 from kotlin_programs import (
     JDK,
+    LIBRARIES,
     QUICK_START,
     SOURCES,
     compiled_jar,
@@ -235,6 +237,21 @@ def test_only_live_coroutines_of_the_standard_library_are_listed(scene):
     assert why(scene("builders")) == []
 
 
+def test_chains_go_on_through_continuations_that_pass_their_result_on(scene):
+    assert census(tasks_of(scene("relays"))) == {
+        ("wrapped", "wrapped < wraps"): 1,
+        ("request", "nap < last-step < second-step < second-step < first-step < request"): 1,
+        (
+            "raw request",
+            "parkRaw < raw-step < second-step < second-step < first-step < raw-request",
+        ): 1,
+        ("watched", "nap < watched"): 1,
+        ("bystander", "nap < bystander"): 1,
+        ("generator", "generator"): 1,
+    }
+    assert [finding["kind"] for finding in why(scene("relays"))] == ["deadlock"]
+
+
 def test_running_coroutines_go_on_into_their_threads(scene):
     tasks = tasks_of(scene("threads"))
     assert {(task["name"], task["state"], marks_of(frames_of(task))) for task in tasks} == {
@@ -406,12 +423,54 @@ def test_a_directory_is_trusted_until_it_is_written_again(tmp_path):
     classes = tmp_path / "my classes"
     shutil.unpack_archive(compiled_jar(), classes, "zip")
     with running_scene(tmp_path, "waits", classes=classes) as jvm:
+        rebuilt_at = time.time()
         heap = heap_dump(jvm, "heap.hprof")
     assert census(tasks_of(heap)) == WAITS
-    later = heap.stat().st_mtime + 1
-    os.utime(classes / "shop/WaitsKt.class", (later, later))
-    assert_no_line_in_waits(heap, "written after the dump")
-    assert census(tasks_of(heap, "--classpath", classes)) == WAITS
+    assert run("dump", heap, "--classpath", classes).stderr == ""
+
+    root = tmp_path / "root"
+    moved = root / classes.relative_to("/")
+    moved.parent.mkdir(parents=True)
+    classes.rename(moved)
+    assert_no_line_in_waits(heap, "cannot be read")
+    assert census(tasks_of(heap, "--sysroot", root)) == WAITS
+
+    os.utime(moved / "shop/WaitsKt.class", (rebuilt_at, rebuilt_at))
+    assert_no_line_in_waits(heap, "written after the JVM began", "--sysroot", root)
+    assert census(tasks_of(heap, "--classpath", moved)) == WAITS
+    assert "right only if it is of the same build" in run("dump", heap, "--classpath", moved).stderr
+
+
+def relocated(content):
+    """A class file as a fat jar has it, with Kotlin's packages moved under `fat`."""
+    sizes = {5: 9, 6: 9, 7: 3, 8: 3, 15: 4, 16: 3}
+    parts, at, left = [content[:10]], 10, int.from_bytes(content[8:10], "big") - 1
+    while left:
+        tag = content[at]
+        end = at + (3 + int.from_bytes(content[at + 1 : at + 3], "big") if tag == 1 else 0)
+        if tag == 1:
+            name = re.sub(rb"(^|L)(kotlinx?([/.]))", rb"\1fat\3\2", content[at + 3 : end])
+            parts.append(b"\1" + len(name).to_bytes(2, "big") + name)
+        else:
+            end += sizes.get(tag, 5)
+            parts.append(content[at:end])
+        at, left = end, left - (2 if tag in (5, 6) else 1)
+    return b"".join(parts) + content[at:]
+
+
+def test_a_fat_jar_may_have_moved_the_libraries(tmp_path):
+    files = {}
+    for library in (compiled_jar(), *LIBRARIES):
+        with zipfile.ZipFile(library) as jar:
+            for name in jar.namelist():
+                if name.endswith(".class") and not name.startswith("META-INF"):
+                    files[re.sub("^kotlin", "fat/kotlin", name)] = relocated(jar.read(name))
+    fat = write_jar(tmp_path / "fat.jar", files, compression=zipfile.ZIP_STORED)
+    with running_scene(tmp_path, "everything", classes=fat) as jvm:
+        heap = heap_dump(jvm, "heap.hprof")
+    assert "fat.kotlinx.coroutines" in text("dump", "--full", heap)
+    assert census(tasks_of(heap)) >= WAITS
+    assert sum(finding["kind"] == "deadlock" for finding in why(heap)) == 4
 
 
 def test_code_from_a_store_of_packages_is_library_code(tmp_path):

@@ -75,6 +75,7 @@ fun main(arguments: Array<String>) {
         "standstill" -> standstill()
         "threads" -> threads()
         "churn" -> churn()
+        "relays" -> relays()
         "crowd" -> crowd(arguments[1].toInt())
         "everything" -> listOf(::waits, ::builders, ::deadlocks, ::threads).forEach { it() }
         "deep" -> deep(arguments[1].toInt())

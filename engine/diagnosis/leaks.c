@@ -116,11 +116,17 @@ static bool seems_left_behind(const struct growth *growth, const struct task_sha
     int64_t elapsed = vector_last(growth->samples)->elapsed_ms;
     bool has_stopped =
         elapsed != ASCOPE_NO_TIME && habits->shortest_age_ms > MAX(LEAST_PAUSE_MS, elapsed / 2);
-    bool may_be_at_work = !growth->follows_tasks || shape->unmoved < shape->stayed ||
-                          has_site(growth->census->snapshot, shape->task, is_named_for_pool);
+    bool is_like_pool = has_site(growth->census->snapshot, shape->task, is_named_for_pool);
+    // With none at first, only their ages can show that they are not just passing through.
+    int64_t lasting_ms = elapsed == ASCOPE_NO_TIME ? LEAST_PAUSE_MS : elapsed / 4;
+    if (!first &&
+        (is_like_pool || (shape->longest_age_ms >= 0 && shape->longest_age_ms < lasting_ms)))
+        return false;
+    bool may_be_at_work =
+        !first || !growth->follows_tasks || shape->unmoved < shape->stayed || is_like_pool;
     // A connection that is open may have any number of tasks beside the one that reads it.
-    return first && 100 * gain >= LEAST_PERCENT * first && !has_stopped &&
-           2 * new_connections <= gain && (!may_be_at_work || gain >= LEAST_GROWTH_OF_WORKERS);
+    return 100 * gain >= LEAST_PERCENT * first && !has_stopped && 2 * new_connections <= gain &&
+           (!may_be_at_work || gain >= LEAST_GROWTH_OF_WORKERS);
 }
 
 static bool is_leak(const struct growth *growth, const struct task_shape *shape,
@@ -240,7 +246,8 @@ static void add_stacks(const struct ascope_snapshot *snapshot, const struct task
     for (uint32_t i = tree.first; i < tree.first + tree.count && count < MOST_STACKS; i++)
         if (frame_is_leaf(snapshot, tree, i))
             stacks[count++] = (struct ascope_finding_stack){
-                i, ASCOPE_NONE, shape->task - snapshot->tasks, shape->count};
+                i, ASCOPE_NONE, shape->task - snapshot->tasks, shape->count,
+                .has_mixed_waits = shape->has_mixed_waits};
     finding->stacks = arena_copy(arena, stacks, count * sizeof *stacks);
     finding->stack_count = count;
 }

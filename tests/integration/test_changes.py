@@ -7,6 +7,7 @@ import pytest
 
 from awaitscope_cli import run, text, why
 from marks import marked_place, place
+from subject_process import wait_until
 from toolchains import REPOSITORY
 from travelling import BATCH, LINE, save
 
@@ -92,6 +93,23 @@ def test_a_task_left_by_each_connection_is_a_leak(start, growing):
     assert f"growing.c:{LINE['spawns-leak']}" in run("why", before, after).stdout
     assert why(after) == why(after, after) == []
     assert "give the earliest first" in run("why", after, before).stderr
+
+
+def test_a_leak_is_found_from_an_idle_start_and_a_pool_is_not(start, growing, tmp_path):
+    def warm_up(shape):
+        subject = start(growing, shape, env={"STARTS_IDLE": "1"})
+        idle = save(subject.pid, tmp_path / shape)
+        assert all(subject.still_answers() for _ in range(5))
+        return subject, idle
+
+    subject, idle = warm_up("pool")
+    assert by_function(diff(idle, subject.pid))["take_jobs"] == ("came", 0, 5 * BATCH, 0)
+    assert why(idle, subject.pid) == []
+    subject, idle = warm_up("leak")
+    wait_until(lambda: subject.still_answers() and why(idle, subject.pid), "the first are old")
+    (leak,) = why(idle, subject.pid)
+    assert leak["growth"] == leak["stacks"][0]["count"] > 5 * BATCH
+    assert leak["spawn_site"]["line"] == LINE["spawns-leak"]
 
 
 def test_finished_tasks_that_are_never_joined_are_a_leak(start, growing):

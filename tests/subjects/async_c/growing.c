@@ -127,7 +127,7 @@ static void connect_one(void)
 static async void accept_connections(int step)
 {
     ascope_event_notify_all(&released);
-    for (int i = 0; i < BATCH; i++)
+    for (int i = 0; i < BATCH && !(step == 1 && getenv("STARTS_IDLE")); i++)
         connect_one();
     // Each step ends all that the last began, and begins more.
     for (int i = 0; is("load") && i < step * BATCH; i++)

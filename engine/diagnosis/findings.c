@@ -147,6 +147,23 @@ static bool is_established(struct findings *findings)
     return is_enough;
 }
 
+static uint64_t waits_of_stack(const struct findings *findings,
+                               const struct ascope_finding_stack *stack)
+{
+    if (stack->task == ASCOPE_NONE)
+        return 0;
+    const struct ascope_snapshot *snapshot = findings->snapshot;
+    const struct ascope_task *task = &snapshot->tasks[stack->task];
+    uint64_t signature = branch_state(snapshot, task, stack->leaf);
+    // One of the two is empty, and that saves a walk up the stack for its marks.
+    static const uint16_t marks[] = {0, ASCOPE_MARK_NOT_AWAITED};
+    for (size_t i = 0; task->details && i < COUNT_OF(marks); i++)
+        signature = mix_hash(signature, waits_signature(&findings->labeller,
+                                                        waits_of_branch(snapshot, task->details,
+                                                                        stack->leaf, marks[i])));
+    return signature;
+}
+
 static void add_stack(struct findings *findings, struct draft *draft, uint64_t hash,
                       struct ascope_finding_stack stack)
 {
@@ -154,6 +171,8 @@ static void add_stack(struct findings *findings, struct draft *draft, uint64_t h
     if (known) {
         struct ascope_finding_stack *alike = &draft->stacks.items[known - 1];
         alike->count++;
+        alike->has_mixed_waits = alike->has_mixed_waits || waits_of_stack(findings, alike) !=
+                                                               waits_of_stack(findings, &stack);
         alike->has_siblings |=
             stack.task != ASCOPE_NONE && stack.task == draft->last_tasks[known - 1];
         draft->last_tasks[known - 1] = stack.task;
@@ -350,6 +369,7 @@ bool diagnose(struct ascope_snapshot *snapshot, struct arena *arena, struct inqu
     static void (*const finders[])(struct findings * findings) = {find_stuck_tasks, find_symptoms,
                                                                   find_blocked_workers};
     struct findings findings = {snapshot, .arena = arena, .inquiry = inquiry};
+    wait_labeller_init(&findings.labeller, snapshot);
     wait_graph_init(&findings.graph, snapshot);
     if (!findings.graph.arena.failed)
         wait_graph_solve(&findings.graph);

@@ -31,6 +31,7 @@ struct cause {
 struct findings {
     const struct ascope_snapshot *snapshot;
     struct wait_graph graph;
+    struct wait_labeller labeller;
     struct arena *arena; ///< the snapshot's; records a failed allocation for all
     struct inquiry *inquiry;
     struct cause cause; ///< the one at hand

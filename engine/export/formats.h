@@ -93,6 +93,14 @@ struct branches {
     uint16_t marks; ///< of all frames down to the leaf
 };
 
+static inline struct branches branches_of_finding(const struct ascope_snapshot *snapshot,
+                                                  const struct ascope_finding_stack *stack)
+{
+    bool is_told = stack->task != ASCOPE_NONE && !stack->has_mixed_waits;
+    return (struct branches){is_told ? &snapshot->tasks[stack->task] : NULL, stack->count,
+                             stack->leaf};
+}
+
 static inline struct branches branches_of_change(const struct group_change *group)
 {
     return (struct branches){group->has_mixed_waits ? NULL : group->shape->task,

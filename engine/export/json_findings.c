@@ -43,12 +43,7 @@ static void write_stack(struct json_writer *writer, const struct ascope_finding_
                 "\"wait\": null",
                 json_site_members(writer, stack->site));
     else
-        json_write_stack(writer,
-                         (struct branches){stack->task == ASCOPE_NONE
-                                               ? NULL
-                                               : &writer->snapshot->tasks[stack->task],
-                                           stack->count, stack->leaf},
-                         stack->count == 1);
+        json_write_stack(writer, branches_of_finding(writer->snapshot, stack), stack->count == 1);
     const struct ascope_task *task =
         stack->task == ASCOPE_NONE ? NULL : &writer->snapshot->tasks[stack->task];
     if (task && task->details && task->details->history && stack->count == 1)

@@ -87,11 +87,12 @@ static void write_stack(struct text_writer *writer, const struct ascope_finding_
         text_count(writer, stack->count, "branch", "branches");
     else
         text_count(writer, stack->count, task ? "task" : "thread", task ? "tasks" : "threads");
+    struct branches branches = branches_of_finding(snapshot, stack);
     enum ascope_task_state state =
-        task ? branch_state(snapshot, task, stack->leaf) : ASCOPE_TASK_SUSPENDED;
+        branches.task ? branch_state(snapshot, task, stack->leaf) : ASCOPE_TASK_SUSPENDED;
     text_stack(
         writer,
-        (struct tags){{task, stack->count, stack->leaf},
+        (struct tags){branches,
                       state == ASCOPE_TASK_SUSPENDED || state == ASCOPE_TASK_WAITING
                           ? NULL
                           : report_state_name(state),

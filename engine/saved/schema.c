@@ -267,7 +267,7 @@ static const struct field relations[] = {
 #define ROW struct ascope_finding_stack
 static const struct field finding_stacks[] = {
     INDEX(leaf, TABLE_FRAMES), INDEX(site, TABLE_SITES), INDEX(task, TABLE_TASKS), NUMBER(count),
-    FLAG(has_siblings),
+    FLAG(has_siblings),        FLAG(has_mixed_waits),
 };
 #undef ROW
 

@@ -172,3 +172,10 @@ def test_after_refuses_what_it_cannot_do(arguments, message):
     result = run(*arguments)
     assert result.returncode == 2
     assert message in result.stderr
+
+
+def test_tasks_of_one_stack_are_not_all_given_the_wait_of_the_first(start, tmp_path):
+    pid = start(GCC_O2.lower(ASYNC_SUBJECTS / "deadlocked_tasks.c", tmp_path), "2").pid
+    (finding,) = why(pid)
+    assert [(stack["count"], stack["wait"]) for stack in finding["stacks"]] == [(2, None)]
+    assert "\n2 tasks\n" in run("why", pid).stdout

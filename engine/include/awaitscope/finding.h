@@ -24,7 +24,8 @@ struct ascope_finding_stack {
     uint32_t site;
     uint32_t task; ///< one of those that have the stack, or ASCOPE_NONE
     uint32_t count;
-    bool has_siblings; ///< `count` is of branches, some of which are of one task
+    bool has_siblings;    ///< `count` is of branches, some of which are of one task
+    bool has_mixed_waits; ///< they differ in their waits or states, so `task` does not tell those
 };
 
 /// One cause. Causes that have the same stacks are one finding, whose parties are the first's.

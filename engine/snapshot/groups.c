@@ -24,6 +24,7 @@ struct meeting_point {
     bool is_in_parent;
     bool is_awaited; ///< the parent's code was seen to use it
     bool counts_visitors;
+    bool has_neighbours; ///< it points into other frames, as a node of a wait list does
 };
 
 struct grouping {
@@ -171,6 +172,19 @@ static bool has_count(const uint8_t *bytes, size_t size, size_t handle_at, uint6
     return false;
 }
 
+static bool has_neighbours(const struct walker *walker, const struct found_frame *parent,
+                           const uint8_t *bytes, size_t size, size_t handle_at)
+{
+    size_t end = MIN(size, handle_at + WORD_SIZE + COUNT_DISTANCE);
+    for (size_t at = 0; at + WORD_SIZE <= end; at += WORD_SIZE) {
+        uint64_t pointer = load_word(bytes + at);
+        if (!is_inside(parent, pointer) && is_in_some_frame(walker, pointer, parent) &&
+            !frame_table_find(&walker->table, pointer, parent))
+            return true;
+    }
+    return false;
+}
+
 static struct range locate_point(void *context, size_t index)
 {
     const struct grouping *grouping = context;
@@ -240,6 +254,8 @@ static void examine_point(void *context, size_t index, const uint8_t *bytes)
         point->is_in_parent = is_inside(parent, point->address);
         uint64_t state_at = parent->address + parent->state->type->state_offset - point->address;
         point->counts_visitors = has_count(bytes, size, at, state_at, point->visitors);
+        point->has_neighbours =
+            point->counts_visitors && has_neighbours(walker, parent, bytes, size, at);
         return;
     }
     link_owner(walker, point, bytes, whole);
@@ -250,8 +266,12 @@ static enum link_kind judge_visit(const struct walker *walker, const struct meet
 {
     if (!point->is_awaited)
         return may_be_between_pulls(state) ? LINK_NONE : LINK_SHARED;
-    // Without DWARF, what passes for the promise may be parameters.
-    if (slot->roles & SLOT_UPWARD && state->type->has_debug_info) {
+    // Without DWARF, what passes for the promise may be parameters, or a node of a wait list.
+    if (!state->type->has_debug_info)
+        return point->counts_visitors && point->visitors > 1 && !point->has_neighbours
+                   ? LINK_COUNTED
+                   : LINK_NONE;
+    if (slot->roles & SLOT_UPWARD) {
         bool is_global = program_module_at(&walker->program, point->address);
         if (point->is_in_parent || (point->visitors == 1 && !is_global))
             return LINK_SHARED;

@@ -42,14 +42,16 @@ static struct found_frame *candidate(const struct walker *walker, const struct f
                : NULL;
 }
 
-static bool awaits_in_place(const struct found_frame *parent, const struct found_frame *child)
+static bool awaits_in_place(const struct found_frame *parent, const struct found_frame *child,
+                            uint32_t slot)
 {
-    struct range promise = child->state->type->promise;
+    // Without DWARF, the promise may be longer than it is known to be.
+    uint64_t end =
+        MAX(child->state->type->promise.end, child->state->slots[slot].offset + WORD_SIZE);
     uint64_t offset = child->address - parent->address;
     for (uint32_t i = 0;
          i < parent->state->awaiter_part_count && offset < parent->state->type->extent; i++)
-        if (range_overlaps(parent->state->awaiter_parts[i],
-                           (struct range){offset, offset + promise.end}))
+        if (range_overlaps(parent->state->awaiter_parts[i], (struct range){offset, offset + end}))
             return true;
     return false;
 }
@@ -116,7 +118,7 @@ static void link_directly(struct linking *linking, struct found_frame *child)
         if (!parent)
             continue;
         if (child->state->slots[slot].roles & SLOT_PARENT ||
-            frame_points_at(parent, SLOT_AWAITED, child) || awaits_in_place(parent, child) ||
+            frame_points_at(parent, SLOT_AWAITED, child) || awaits_in_place(parent, child, slot) ||
             handed_itself_to(parent, child, slot)) {
             confirm(linking, child, &child->state->slots[slot], parent);
             linking->queries.count = earlier_queries;

@@ -26,8 +26,10 @@ static void read_layout(struct coroutine *coroutine, struct machine *initial)
         coroutine->debug = coroutine->ramp.debug;
     }
     const struct function *resume = coroutine->debug;
-    if (!resume)
+    if (!resume) {
+        coroutine->starts_in_ramp = true;
         return;
+    }
     coroutine->type.declared = resume->declared;
     const struct variable *frame = function_find_variable(resume, "__coro_frame");
     struct member index;

@@ -111,7 +111,7 @@ void coroutine_find_release(struct coroutine *coroutine);
 /// In operands.c: where a running instruction is, if the line table is wrong about that.
 struct position coroutine_locate_operand(struct coroutine *coroutine, uint32_t index);
 
-/// In ramp.c: sets `ramp` to the code that creates the frame, if there is such with DWARF.
+/// In ramp.c: sets `ramp` to the code that creates the frame, if there is such.
 void coroutine_find_ramp(struct coroutine *coroutine);
 
 /// In await_kinds.c: names the awaiter of a state whose position is set, and tells a yield from an

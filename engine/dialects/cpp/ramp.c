@@ -32,6 +32,10 @@ static bool try_host(struct coroutine *coroutine, struct range code)
     uint64_t address = creation == NO_INSTRUCTION ? 0 : flow->instructions.items[creation].address;
     flow_destroy(flow);
     const struct function *host = address ? module_function_info(module, address) : NULL;
+    if (!host && address && !coroutine->debug) {
+        coroutine->ramp.flow = flow_create(module, &code, 1, &initial, origin);
+        return true;
+    }
     if (!host)
         return false;
 

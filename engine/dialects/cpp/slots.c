@@ -10,6 +10,7 @@ enum {
     MOST_AWAITED = 6,
     MOST_HELD = 5,
     UNTYPED_WORDS = 4, // looked at where a promise's or an awaiter's type is not known
+    GUESSED_PROMISE_END = FRAME_HEADER_SIZE + UNTYPED_WORDS * WORD_SIZE,
     LARGEST_STORAGE = 32,
     DEEPEST_MEMBER = 32,
 };
@@ -140,23 +141,56 @@ static void add_part(struct frame_state *state, struct range part)
         state->awaiter_parts[state->awaiter_part_count++] = part;
 }
 
+static bool is_stored_with_state(const struct suspension *suspension, uint64_t offset)
+{
+    VECTOR_EACH (store, &suspension->stores) {
+        const struct flow *flow = store->body->flow;
+        const struct block *block = &flow->blocks.items[store->lead_in.blocks[0]];
+        for (uint32_t i = block->first; i < block->end; i++)
+            if (flow_stores_to(flow, i, offset))
+                return true;
+    }
+    return false;
+}
+
+/// Without DWARF an awaiter has no size. Other locals follow it, and an empty one has what an
+/// earlier awaiter left in its place.
+static void add_awaiter_words(const struct coroutine *coroutine,
+                              const struct suspension *suspension, struct slot_list *list)
+{
+    uint64_t start = suspension->awaiter_offset;
+    uint64_t end = MIN(start + (uint64_t)UNTYPED_WORDS * WORD_SIZE, coroutine->type.extent);
+    for (uint64_t at = start; at + WORD_SIZE <= end; at += WORD_SIZE)
+        if (is_stored_with_state(suspension, at) ||
+            (at == start && flow_is_live(coroutine->resume.flow, suspension->resume_start,
+                                         (struct range){at, at + WORD_SIZE})))
+            add_slot(list, (struct frame_slot){at, 0, SLOT_AWAITED});
+}
+
 static void add_awaited(const struct coroutine *coroutine, const struct suspension *suspension,
                         struct frame_state *state, struct slot_list *list)
 {
     list->limit = list->count + MOST_AWAITED;
+    // Without DWARF, a promise's pointer to its neighbour in a list passes for one to a child. But
+    // to join a list is to leave one's address in the list's head too.
+    bool hands_over_once = suspension->hand_over_count <= suspension->stores.count;
     VECTOR_EACH (slot, &suspension->slots)
-        add_slot(list, *slot);
+        if (coroutine->promise || hands_over_once || slot->offset >= GUESSED_PROMISE_END)
+            add_slot(list, *slot);
     if (suspension->awaiter_offset >= 0) {
         uint64_t start = suspension->awaiter_offset;
         const struct type *awaiter = suspension->awaiter_type;
-        add_pointers(list, awaiter, start, SLOT_AWAITED, coroutine->type.extent);
+        if (coroutine->promise)
+            add_pointers(list, awaiter, start, SLOT_AWAITED, coroutine->type.extent);
+        else
+            add_awaiter_words(coroutine, suspension, list);
         add_part(state,
                  (struct range){start, start + (awaiter ? MAX(awaiter->size, 1) : WORD_SIZE)});
     }
     VECTOR_EACH (part, &suspension->awaiter_parts)
         add_part(state, *part);
     state->knows_awaited = suspension->knows_awaited || suspension->slots.count;
-    if (suspension->hand_over_count <= suspension->stores.count)
+    if (hands_over_once)
         state->handed_over_at = suspension->handed_over_at;
 }
 
@@ -198,12 +232,21 @@ static void add_held(const struct coroutine *coroutine, const struct suspension 
     }
 }
 
+/// Without DWARF, what passes for the promise may be an awaiter, and its pointers those of a wait
+/// list. A link is set by the parent, and lies before any awaiter.
+static bool may_be_link(const struct frame_slot *slot, const struct suspension *suspension)
+{
+    return !(slot->roles & SLOT_SELF_SET) &&
+           !(suspension && slot->offset >= (uint32_t)suspension->awaiter_offset);
+}
+
 void coroutine_fill_slots(struct coroutine *coroutine, const struct suspension *suspension,
                           struct frame_state *state)
 {
     struct slot_list list = {state->slots, 0, MAX_SLOTS};
     for (size_t i = 0; i < coroutine->upward_count; i++)
-        add_slot(&list, coroutine->upward[i]);
+        if (coroutine->promise || may_be_link(&coroutine->upward[i], suspension))
+            add_slot(&list, coroutine->upward[i]);
     if (suspension) {
         add_awaited(coroutine, suspension, state, &list);
         add_held(coroutine, suspension, state, &list);

@@ -30,6 +30,7 @@ def without_gdb(tmp_path):
     return {"env": {**os.environ, "PATH": str(tmp_path / "no programs")}}
 
 
+# gdb cannot load a sanitized engine: the runtime of AddressSanitizer must be the first library.
 @pytest.mark.unsanitized
 def test_machine_alone():
     checks = examine()

@@ -18,3 +18,6 @@ add_subdirectory(tui)
 
 add_subdirectory(http)
 add_dependencies(awaitscope awaitscope_http)
+if(TARGET awaitscope_probes)
+  add_dependencies(awaitscope awaitscope_probes)
+endif()

@@ -17,7 +17,7 @@ struct coroutine *reader_claim(struct jvm_reader *reader, uint32_t leaf,
     struct heap *heap = reader->heap;
     uint32_t id = reader->coroutines.count + 1, *owners = reader->owners;
     struct coroutine found = {leaf, .frames.first = reader->chains.count, .state = state};
-    if (!leaf || owners[leaf] || id > reader->most_tasks || reader->builder.arena->failed)
+    if (!leaf || owners[leaf] || id > reader->most_tasks || reader_has_stopped(reader))
         return NULL;
     bool is_alive = true;
     for (uint32_t at = leaf; at && is_alive; at = next_link(reader, at)) {

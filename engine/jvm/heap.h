@@ -9,6 +9,7 @@
 #include "jvm/shapes.h"
 
 #include <awaitscope/error.h>
+#include <stdatomic.h>
 
 /// The format's own numbers.
 enum java_type {
@@ -52,13 +53,14 @@ struct heap_class {
     uint32_t depth;                    ///< 1 with no ancestor; 0 if its instances cannot be read
     struct shape shape;
     bool is_library;
-    bool has_instances;
-    bool has_listed; ///< some instance of it is listed
+    atomic_bool has_instances;
 
     // Made when first needed.
     const struct heap_field *members; ///< by enum member_name
     const uint32_t *references;       ///< the places of the strong ones
     uint32_t reference_count;
+
+    // A reader's, and cleared for the next.
     const struct class_file *file; ///< see class_path_find()
     bool is_file_sought;
     uint32_t job_site;               ///< plus one; see tasks.c
@@ -100,7 +102,9 @@ struct heap {
     VECTOR(uint64_t) roots;
     VECTOR(struct stack_root) stack_roots; ///< sorted
     VECTOR(struct java_thread) threads;    ///< those that are in some method
-    object_list listed[ROLE_COUNT];        ///< the reachable instances of each listed role
+    object_list listed[ROLE_COUNT];        ///< the instances of each listed role
+    /// Set from another thread, once some of those have turned out to be garbage.
+    atomic_bool lists_garbage;
 
     /// From an id or a serial number to a record, a text or a class's index.
     struct word_map name_records, names, call_records, class_by_id, class_by_serial;
@@ -112,9 +116,6 @@ enum { CLASS_BITS = 24 };
 ASCOPE_MUST_CHECK struct ascope_error *heap_read(struct heap *heap, const void *bytes, size_t size,
                                                  const char *label);
 void heap_deinit(struct heap *heap);
-
-/// In reachability.c: fills `listed`.
-void heap_list_reachable(struct heap *heap);
 
 /// A name of the dump's. Never NULL.
 const char *heap_name(struct heap *heap, uint64_t id);

@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/pages.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "diagnosis/diagnosis.h"
+#include "jvm/reachability.h"
 #include "jvm/reader.h"
 
 #include <sys/stat.h>
@@ -64,14 +66,16 @@ static struct ascope_error *check_for_kotlin(const struct heap *heap, const char
 
 static struct ascope_error *explain_strange_class(struct heap *heap)
 {
-    VECTOR_EACH (class, &heap->classes) {
-        enum member_name key = class->has_listed ? role_key_member(class->shape.role) : NO_MEMBER;
-        if (key && !class_find_members(heap, class)[key].type)
-            return error_format(ASCOPE_UNSUPPORTED,
-                                "if the program is obfuscated, keep the names in "
-                                "kotlinx.coroutines; else this version of it is not supported",
-                                "%s is not laid out as expected, so tasks or waits may be missing",
-                                class->name);
+    for (enum role role = FIRST_LISTED_ROLE; role < ROLE_COUNT; role++) {
+        enum member_name key = role_key_member(role);
+        VECTOR_EACH (object, &heap->listed[role])
+            if (key && !member_value(heap, *object, key).type)
+                return error_format(
+                    ASCOPE_UNSUPPORTED,
+                    "if the program is obfuscated, keep the names in "
+                    "kotlinx.coroutines; else this version of it is not supported",
+                    "%s is not laid out as expected, so tasks or waits may be missing",
+                    class_of(heap, *object)->name);
     }
     return NULL;
 }
@@ -93,9 +97,19 @@ static void add_warnings(struct jvm_reader *reader, struct ascope_snapshot *snap
     snapshot->warnings = warnings;
 }
 
-static void build(struct heap *heap, const struct source_file *file,
-                  const struct ascope_capture_options *options, struct stored_snapshot *stored)
+/// NULL if out of memory, and perhaps if the heap's lists turn out to have garbage.
+static struct stored_snapshot *build(struct heap *heap, const struct source_file *file,
+                                     const struct ascope_capture_options *options)
 {
+    struct stored_snapshot *stored = calloc(1, sizeof *stored);
+    if (!stored)
+        return NULL;
+    VECTOR_EACH (class, &heap->classes) {
+        class->file = NULL;
+        class->is_file_sought = false;
+        class->job_site = 0;
+        class->frame_class = NULL;
+    }
     void (*const stages[])(struct jvm_reader *) = {
         reader_make_room,      reader_link_pipelines, reader_find_running,
         reader_find_suspended, reader_add_spawners,   reader_add_threads,
@@ -107,8 +121,7 @@ static void build(struct heap *heap, const struct source_file *file,
     class_path_init(&reader.class_path, heap, file->options);
     java_printer_init(&reader.printer, heap, arena);
     arena_check(arena, owners);
-    for (size_t i = 0; i < COUNT_OF(stages) && stages[i] && !arena->failed && !heap->arena.failed;
-         i++)
+    for (size_t i = 0; i < COUNT_OF(stages) && stages[i] && !reader_has_stopped(&reader); i++)
         stages[i](&reader);
 
     arena_adopt(arena, &reader.contexts.values);
@@ -132,6 +145,50 @@ static void build(struct heap *heap, const struct source_file *file,
     free(reader.coroutines.items);
     free(reader.chains.items);
     free(reader.activations.items);
+    if (!reader_has_stopped(&reader))
+        return stored;
+    ascope_snapshot_destroy(&stored->snapshot);
+    return NULL;
+}
+
+/// Of the two jobs below, one builds and the other marks.
+struct reading {
+    struct heap *heap;
+    const struct source_file *file;
+    const struct ascope_capture_options *options;
+    size_t marker_count; ///< 0 for the one that builds
+    uint64_t *marks;
+    struct stored_snapshot *stored;
+};
+
+static void *run_reading(void *job)
+{
+    struct reading *reading = job;
+    if (reading->marker_count)
+        reading->marks = heap_mark_reachable(reading->heap, reading->marker_count);
+    else
+        reading->stored = build(reading->heap, reading->file, reading->options);
+    return NULL;
+}
+
+/// Most dumps are taken after a collection. So if there is a processor to spare, tasks are built
+/// from all objects while the reachable ones are sought, and again only if that was wrong.
+static struct stored_snapshot *build_from_reachable(struct heap *heap,
+                                                    const struct source_file *file,
+                                                    const struct ascope_capture_options *options)
+{
+    size_t count = parallel_job_count(heap->size);
+    struct reading jobs[] = {{heap, .marker_count = MAX(count - 1, 1)}, {heap, file, options}};
+    parallel_run(run_reading, jobs, sizeof *jobs, MIN(count, COUNT_OF(jobs)));
+    AUTO_FREE uint64_t *marks = jobs[0].marks;
+    struct stored_snapshot *stored = jobs[1].stored;
+    if (stored && marks && !heap->lists_garbage)
+        return stored;
+    ascope_snapshot_destroy(stored ? &stored->snapshot : NULL);
+    if (!marks)
+        return NULL;
+    heap_unlist_garbage(heap, marks);
+    return build(heap, file, options);
 }
 
 static bool add_findings(struct stored_snapshot *stored)
@@ -152,14 +209,13 @@ struct ascope_error *heap_dump_read(const void *bytes, size_t size, const struct
     struct ascope_error *err = heap_read(&heap, bytes, size, file->path);
     if (err || (err = check_for_kotlin(&heap, file->path)))
         return err;
-    report_stage(options, "following references");
-    heap_list_reachable(&heap);
-    struct stored_snapshot *stored = calloc(1, sizeof *stored);
+    report_stage(options, "listing tasks");
+    heap_list_objects(&heap);
+    struct stored_snapshot *stored =
+        heap.arena.failed ? NULL : build_from_reachable(&heap, file, options);
     if (!stored)
         return error_no_memory();
-    report_stage(options, "listing tasks");
-    build(&heap, file, options, stored);
-    if (heap.arena.failed || stored->arena.failed || (options->causes && !add_findings(stored))) {
+    if (options->causes && !add_findings(stored)) {
         ascope_snapshot_destroy(&stored->snapshot);
         return error_no_memory();
     }

@@ -2,6 +2,7 @@
 /// then to note where each object is.
 #include "base/error.h"
 #include "base/pages.h"
+#include "base/parallel.h"
 #include "jvm/heap.h"
 #include "jvm/heap_dump.h"
 
@@ -100,7 +101,8 @@ static void read_class(struct heap *heap, struct hprof_reader *reader, struct by
     for (int i = 0; i < 5; i++) {
         uint64_t owned = read_big_endian(input, heap->id_size);
         class.domain_id = i == 2 ? owned : class.domain_id;
-        arena_check(&heap->arena, !reader || !owned || vector_push(&heap->roots, owned));
+        if (reader && owned)
+            arena_check(&heap->arena, vector_push(&heap->roots, owned));
     }
     read_bytes(input, 4);
     for (size_t constants = read_big_endian(input, 2); constants-- && read_bytes(input, 2);)
@@ -208,11 +210,27 @@ static void place_objects(struct heap *heap, struct byte_reader input)
             struct heap_class *own = &heap->classes.items[class];
             if (!own->depth || own->size != load_big(record + 5 + 2 * id_size, 4))
                 class = 0;
-            else
+            else if (!own->has_instances)
                 own->has_instances = true;
         }
-        heap->objects[object] = (uint64_t)(record - heap->bytes) << CLASS_BITS | class;
+        // A damaged dump may have one id in the segments of two jobs.
+        __atomic_store_n(&heap->objects[object],
+                         (uint64_t)(record - heap->bytes) << CLASS_BITS | class, __ATOMIC_RELAXED);
     }
+}
+
+struct placing {
+    const struct hprof_reader *reader;
+    atomic_size_t *next_segment;
+};
+
+static void *place_segments(void *job)
+{
+    const struct placing *placing = job;
+    const struct hprof_reader *reader = placing->reader;
+    for (size_t i; (i = (*placing->next_segment)++) < reader->segments.count;)
+        place_objects(reader->heap, reader->segments.items[i]);
+    return NULL;
 }
 
 static struct ascope_error *read_header(struct heap *heap, struct byte_reader *file,
@@ -272,8 +290,10 @@ static struct ascope_error *index_objects(struct hprof_reader *reader, const cha
     if (!heap->objects || (heap->stack_roots.count > 1 && !vector_sort_by_key(&heap->stack_roots)))
         return error_no_memory();
     heap_lay_out_classes(heap);
-    VECTOR_EACH (segment, &reader->segments)
-        place_objects(heap, *segment);
+    atomic_size_t next_segment = 0;
+    // All jobs are the same one.
+    parallel_run(place_segments, &(struct placing){reader, &next_segment}, 0,
+                 parallel_job_count(heap->size));
     return NULL;
 }
 

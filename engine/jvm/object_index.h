@@ -22,6 +22,9 @@ struct object_index {
     VECTOR(struct index_chunk) chunks;
     struct word_map chunk_by_key; ///< to an index, plus one
     uint64_t count;
+    /// The same for a range of keys from the lowest on, which is all of them in most dumps.
+    uint32_t *near_chunks;
+    uint64_t lowest_key, near_count;
 };
 
 void object_index_deinit(struct object_index *index);
@@ -53,6 +56,12 @@ static inline bool object_index_add(struct object_index *index, uint64_t id)
 /// The compiler's own is a call, on a processor that may lack the instruction.
 static inline uint64_t count_bits(uint64_t bits)
 {
+#ifdef __x86_64__
+    if (__builtin_expect(__builtin_cpu_supports("popcnt"), true)) {
+        __asm__("popcnt %0, %0" : "+r"(bits) : : "cc");
+        return bits;
+    }
+#endif
     const uint64_t bytes = UINT64_MAX / 0xff;
     bits -= bits >> 1 & 0x55 * bytes;
     bits = (bits & 0x33 * bytes) + (bits >> 2 & 0x33 * bytes);
@@ -63,7 +72,10 @@ static inline uint64_t count_bits(uint64_t bits)
 static inline uint32_t object_index_find(const struct object_index *index, uint64_t id)
 {
     uint64_t slot = index_slot(id), bit = UINT64_C(1) << slot % 64;
-    uint64_t chunk = id ? word_map_get(&index->chunk_by_key, slot / INDEX_CHUNK_BITS) : 0;
+    uint64_t key = slot / INDEX_CHUNK_BITS, near = key - index->lowest_key;
+    uint64_t chunk = near < index->near_count ? index->near_chunks[near]
+                     : id                     ? word_map_get(&index->chunk_by_key, key)
+                                              : 0;
     if (!chunk)
         return 0;
     struct index_word word = index->chunks.items[chunk - 1].words[slot / 64 % INDEX_CHUNK_WORDS];

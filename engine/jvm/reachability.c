@@ -1,10 +1,10 @@
-/// Which objects the roots lead to. A dump may have garbage too, and does not say whether it has.
 /// References are first copied out in the order of the objects, which can be done in parallel. To
 /// search that copy waits far less for memory than to search the dump.
+#include "jvm/reachability.h"
+
 #include "base/pages.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "jvm/heap.h"
 
 /// The references of a range of objects.
 struct graph_part {
@@ -16,9 +16,10 @@ struct graph_part {
 } PER_JOB;
 
 struct marker {
-    struct heap *heap;
+    const struct heap *heap;
     uint64_t *marks; ///< a bit for each object
     object_list open;
+    bool failed;
 };
 
 static void find_references(struct heap *heap, struct heap_class *class)
@@ -72,12 +73,12 @@ static inline void reach(struct marker *marker, uint32_t object)
         return;
     marker->marks[object / 64] |= bit;
     if (!vector_push(&marker->open, object))
-        marker->heap->arena.failed = true;
+        marker->failed = true;
 }
 
 static void mark(struct marker *marker, const struct graph_part *parts)
 {
-    struct heap *heap = marker->heap;
+    const struct heap *heap = marker->heap;
     marker->marks[0] = 1;
     VECTOR_EACH (root, &heap->roots)
         reach(marker, object_index_find(&heap->index, *root));
@@ -105,38 +106,66 @@ static void mark(struct marker *marker, const struct graph_part *parts)
     free(marker->open.items);
 }
 
-static void list_marked(struct heap *heap, const uint64_t *marks)
-{
-    for (uint32_t object = 1; object <= heap->index.count; object++) {
-        struct heap_class *class = class_of(heap, object);
-        if (class->shape.role >= FIRST_LISTED_ROLE && marks[object / 64] >> object % 64 & 1) {
-            class->has_listed = true;
-            arena_check(&heap->arena, vector_push(&heap->listed[class->shape.role], object));
-        }
-    }
-}
-
-void heap_list_reachable(struct heap *heap)
+void heap_list_objects(struct heap *heap)
 {
     VECTOR_EACH (class, &heap->classes)
         if (class->has_instances)
             find_references(heap, class);
+    for (uint32_t object = 1; object <= heap->index.count; object++) {
+        enum role role = role_of(heap, object);
+        if (role >= FIRST_LISTED_ROLE && !vector_push(&heap->listed[role], object))
+            heap->arena.failed = true;
+    }
+}
+
+static bool is_marked(const uint64_t *marks, uint32_t object)
+{
+    return marks[object / 64] >> object % 64 & 1;
+}
+
+static bool lists_garbage(const struct heap *heap, const uint64_t *marks)
+{
+    for (size_t role = 0; role < ROLE_COUNT; role++)
+        VECTOR_EACH (object, &heap->listed[role])
+            if (!is_marked(marks, *object))
+                return true;
+    return false;
+}
+
+uint64_t *heap_mark_reachable(struct heap *heap, size_t job_count)
+{
     uint64_t count = heap->index.count;
-    AUTO_FREE uint64_t *marks = allocate_array(count / 64 + 1, sizeof *marks);
+    struct marker marker = {heap, allocate_array(count / 64 + 1, sizeof *marker.marks)};
     AUTO_FREE uint32_t *starts = allocate_array(count, sizeof *starts);
-    if (!arena_check(&heap->arena, marks && starts) || heap->arena.failed)
-        return;
     struct graph_part parts[MAX_JOBS];
-    size_t part_count = parallel_job_count(heap->size);
-    for (size_t i = 0; i < part_count; i++)
-        parts[i] = (struct graph_part){heap, 1 + count * i / part_count,
-                                       1 + count * (i + 1) / part_count, starts};
-    parallel_run(copy_references, parts, sizeof *parts, part_count);
-    for (size_t i = 0; i < part_count; i++)
-        arena_check(&heap->arena, !parts[i].failed);
-    if (!heap->arena.failed)
-        mark(&(struct marker){heap, marks}, parts);
-    for (size_t i = 0; i < part_count; i++)
+    marker.failed = !marker.marks || !starts;
+    for (size_t i = 0; i < job_count; i++)
+        parts[i] = (struct graph_part){heap, 1 + count * i / job_count,
+                                       1 + count * (i + 1) / job_count, starts};
+    if (!marker.failed)
+        parallel_run(copy_references, parts, sizeof *parts, job_count);
+    for (size_t i = 0; i < job_count; i++)
+        marker.failed |= parts[i].failed;
+    if (!marker.failed)
+        mark(&marker, parts);
+    for (size_t i = 0; i < job_count; i++)
         free(parts[i].targets.items);
-    list_marked(heap, marks);
+    if (marker.failed) {
+        free(marker.marks);
+        return NULL;
+    }
+    heap->lists_garbage = lists_garbage(heap, marker.marks);
+    return marker.marks;
+}
+
+void heap_unlist_garbage(struct heap *heap, const uint64_t *marks)
+{
+    for (object_list *list = heap->listed; list < heap->listed + ROLE_COUNT; list++) {
+        size_t kept = 0;
+        VECTOR_EACH (object, list)
+            if (is_marked(marks, *object))
+                list->items[kept++] = *object;
+        list->count = kept;
+    }
+    heap->lists_garbage = false;
 }

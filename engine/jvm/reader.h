@@ -66,6 +66,13 @@ static inline bool reader_check(struct jvm_reader *reader, bool allocated)
     return arena_check(reader->builder.arena, allocated);
 }
 
+/// Whether what it has built will be thrown away.
+static inline bool reader_has_stopped(const struct jvm_reader *reader)
+{
+    return reader->builder.arena->failed || reader->heap->arena.failed ||
+           reader->heap->lists_garbage;
+}
+
 /// The id of the task that a continuation or a job is part of, or 0.
 static inline uint32_t owner_of(const struct jvm_reader *reader, uint32_t object)
 {

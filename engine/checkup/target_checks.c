@@ -41,10 +41,9 @@ static const char *list_runtimes(const struct catalog *catalog, struct module *m
         add_item(arena, &list, "the hooks' tables");
     if (module->has_rust || (!module->is_system && module->is_stripped && rust_is_in_file(module)))
         add_item(arena, &list, "Rust");
-    if (module->has_rust && module_has_symbol_with(module, tokio_runtime.mangled_part))
-        add_item(arena, &list, "tokio");
-    if (module->has_rust && module_has_symbol_with(module, smol_runtime.mangled_part))
-        add_item(arena, &list, "smol");
+    for (size_t i = 0; module->has_rust && header_runtimes[i]; i++)
+        if (module_has_symbol_with(module, header_runtimes[i]->mangled_part))
+            add_item(arena, &list, header_runtimes[i]->name);
     return list;
 }
 

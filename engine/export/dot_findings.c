@@ -98,7 +98,7 @@ static void write_relation(struct dot_writer *writer, const struct ascope_findin
     fputs("\"];\n", out);
 }
 
-bool dot_write_findings(const struct report *report)
+static bool dot_write_findings(const struct report *report)
 {
     struct dot_writer writer = {report};
     FILE *out = report->out;
@@ -122,3 +122,5 @@ bool dot_write_findings(const struct report *report)
     fputs("}\n", out);
     return !writer.failed;
 }
+
+const struct ascope_format dot_format = {"dot", dot_write_findings, .is_for_findings = true};

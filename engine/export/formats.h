@@ -32,11 +32,8 @@ struct ascope_format {
     bool folds_libraries;
 };
 
-bool text_write_report(const struct report *report);
-bool json_write_report(const struct report *report);
 bool text_write_changes(const struct change_report *report);
 bool json_write_changes(const struct change_report *report);
-bool dot_write_findings(const struct report *report);
 
 /// In finding_labels.c.
 const char *finding_certainty(const struct ascope_finding *finding);

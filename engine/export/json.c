@@ -296,7 +296,7 @@ static void write_nodes(struct json_writer *writer)
     fputc(']', writer->out);
 }
 
-bool json_write_report(const struct report *report)
+static bool json_write_report(const struct report *report)
 {
     const struct ascope_report_options *options = report->options;
     CLEANUP(json_writer_deinit) struct json_writer writer;
@@ -322,3 +322,5 @@ bool json_write_report(const struct report *report)
     fputs("}\n", report->out);
     return !writer.failed;
 }
+
+const struct ascope_format json_format = {"json", json_write_report, json_write_changes};

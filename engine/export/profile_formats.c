@@ -19,6 +19,7 @@ void label_append_weight(struct label_text *label, enum profile_unit unit, uint6
                                         : "us");
 }
 
+/// Each branch of a task counts once.
 static bool write_report(const struct report *report,
                          bool (*write)(const struct stack_profile *profile, FILE *out))
 {
@@ -34,17 +35,21 @@ static bool write_report(const struct report *report,
     return !profile.arena.failed && write(&profile, report->out);
 }
 
-bool folded_write_report(const struct report *report)
+static bool folded_write_report(const struct report *report)
 {
     return write_report(report, folded_write_profile);
 }
 
-bool pprof_write_report(const struct report *report)
+static bool pprof_write_report(const struct report *report)
 {
     return write_report(report, pprof_write_profile);
 }
 
-bool svg_write_report(const struct report *report)
+static bool svg_write_report(const struct report *report)
 {
     return write_report(report, svg_write_profile);
 }
+
+const struct ascope_format folded_format = {"folded", folded_write_report};
+const struct ascope_format pprof_format = {"pprof", pprof_write_report};
+const struct ascope_format svg_format = {"svg", svg_write_report};

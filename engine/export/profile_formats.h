@@ -8,13 +8,6 @@ bool folded_write_profile(const struct stack_profile *profile, FILE *out);
 bool pprof_write_profile(const struct stack_profile *profile, FILE *out);
 bool svg_write_profile(const struct stack_profile *profile, FILE *out);
 
-struct report;
-
-/// The same of one snapshot, where each branch of a task counts once.
-bool folded_write_report(const struct report *report);
-bool pprof_write_report(const struct report *report);
-bool svg_write_report(const struct report *report);
-
 /// Appends "12 tasks", or a time such as "1.25s".
 void label_append_weight(struct label_text *label, enum profile_unit unit, uint64_t weight);
 

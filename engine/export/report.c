@@ -1,7 +1,6 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "export/formats.h"
-#include "export/profile_formats.h"
 
 #include <awaitscope/comparison.h>
 #include <inttypes.h>
@@ -10,25 +9,36 @@
 /// Frames in all the stacks of one report, where that is more than the snapshot has.
 enum { MOST_LISTED_FRAMES = 4 << 20, SHORTEST_LIMIT = 64 };
 
-static const struct ascope_format formats[] = {
-    {"text", text_write_report, .write_changes = text_write_changes, .folds_libraries = true},
-    {"json", json_write_report, .write_changes = json_write_changes},
-    {"folded", folded_write_report},
-    {"pprof", pprof_write_report},
-    {"svg", svg_write_report},
-    {"dot", dot_write_findings, .is_for_findings = true},
-};
+extern const struct ascope_format text_format, json_format, folded_format, pprof_format, svg_format,
+    dot_format;
+static const struct ascope_format *const formats[] = {&text_format,  &json_format, &folded_format,
+                                                      &pprof_format, &svg_format,  &dot_format};
+
+const char *ascope_format_names(char buffer[ASCOPE_FORMAT_NAMES_SIZE])
+{
+    struct label_text names;
+    names.length = 0;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        label_append(&names, "%s%s%s",
+                     i == 0                      ? ""
+                     : i + 1 < COUNT_OF(formats) ? ", "
+                                                 : " or ",
+                     formats[i]->name, formats[i]->is_for_findings ? " (for why)" : "");
+    snprintf(buffer, ASCOPE_FORMAT_NAMES_SIZE, "%.*s", ASCOPE_FORMAT_NAMES_SIZE - 1, names.text);
+    return buffer;
+}
 
 struct ascope_error *ascope_format_find(const char *name, const struct ascope_format **format)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (!strcasecmp(formats[i].name, name)) {
-            *format = &formats[i];
+        if (!strcasecmp(formats[i]->name, name)) {
+            *format = formats[i];
             return NULL;
         }
     }
-    return error_format(ASCOPE_BAD_INPUT, "use --format text, json, folded, pprof or svg",
-                        "there is no format \"%s\"", name);
+    char remedy[sizeof "use --format " + ASCOPE_FORMAT_NAMES_SIZE] = "use --format ";
+    ascope_format_names(remedy + strlen(remedy));
+    return error_format(ASCOPE_BAD_INPUT, remedy, "there is no format \"%s\"", name);
 }
 
 const char *report_signal_name(int signal, char buffer[32])

@@ -270,7 +270,7 @@ static void write_threads(struct text_writer *writer)
     }
 }
 
-bool text_write_report(const struct report *report)
+static bool text_write_report(const struct report *report)
 {
     const struct ascope_report_options *options = report->options;
     CLEANUP(text_writer_deinit) struct text_writer writer;
@@ -301,3 +301,6 @@ bool text_write_report(const struct report *report)
         write_threads(&writer);
     return !writer.arena.failed;
 }
+
+const struct ascope_format text_format = {"text", text_write_report, text_write_changes,
+                                          .folds_libraries = true};

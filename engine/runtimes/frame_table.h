@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "dialects/catalog.h"
-#include "runtimes/chunk_trail.h"
+#include "runtimes/allocators/chunk_trail.h"
 
 /// What the allocator says of a frame's address.
 enum block_status {

@@ -129,6 +129,7 @@ static bool is_genuine(const struct task_kind *kind, struct scheduler_notes *not
 }
 
 const struct header_runtime smol_runtime = {
+    .name = "smol",
     .poll_function = "async_task::raw::RawTask::run",
     .mangled_part = "RawTask",
     .poll_member = "vtable.run",

@@ -6,7 +6,8 @@
 #include "debuginfo/symbols.h"
 #include "runtimes/memory_scan.h"
 
-static const struct header_runtime *const runtimes[] = {&tokio_runtime, &smol_runtime};
+extern const struct header_runtime tokio_runtime, smol_runtime;
+const struct header_runtime *const header_runtimes[] = {&tokio_runtime, &smol_runtime, NULL};
 
 struct finder {
     struct catalog *catalog;
@@ -143,9 +144,9 @@ bool task_headers_find(struct catalog *catalog, const struct ascope_capture_opti
     struct program *program = catalog->program;
     struct finder finder = {catalog, program};
     VECTOR_EACH (module, &program->modules)
-        for (size_t i = 0;
-             !catalog->knows_task_kinds && (*module)->has_rust && i < COUNT_OF(runtimes); i++)
-            catalog->has_header_runtime |= find_kinds(&finder, *module, runtimes[i]);
+        for (size_t i = 0; !catalog->knows_task_kinds && (*module)->has_rust && header_runtimes[i];
+             i++)
+            catalog->has_header_runtime |= find_kinds(&finder, *module, header_runtimes[i]);
     catalog->knows_task_kinds = true;
     if (catalog->task_kinds.count)
         arena_check(&program->arena, memory_scan_run(&(struct memory_scan){
@@ -168,9 +169,10 @@ bool task_headers_find(struct catalog *catalog, const struct ascope_capture_opti
 const struct header_runtime *task_headers_running_in(const struct function *function,
                                                      uint32_t scope)
 {
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (text_starts_with(scope_name(function, scope), runtimes[i]->running_call) &&
-            text_equals(scope_qualified_name(function, scope), runtimes[i]->running_function))
-            return runtimes[i];
+    for (size_t i = 0; header_runtimes[i]; i++)
+        if (text_starts_with(scope_name(function, scope), header_runtimes[i]->running_call) &&
+            text_equals(scope_qualified_name(function, scope),
+                        header_runtimes[i]->running_function))
+            return header_runtimes[i];
     return NULL;
 }

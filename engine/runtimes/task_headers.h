@@ -46,6 +46,7 @@ struct scheduler_notes {
 };
 
 struct header_runtime {
+    const char *name;
     const char *poll_function; ///< as in the source
     const char *mangled_part;  ///< of its symbols, in either mangling
     const char *poll_member;   ///< the route to it from a header
@@ -71,7 +72,8 @@ struct header_runtime {
                        uint64_t address, const uint8_t *bytes);
 };
 
-extern const struct header_runtime tokio_runtime, smol_runtime;
+/// It ends with a NULL.
+extern const struct header_runtime *const header_runtimes[];
 
 /// More wakers than any task has. A freed task's state has an address in it as a rule, which is
 /// more.

@@ -214,6 +214,7 @@ static bool is_genuine(const struct task_kind *kind, struct scheduler_notes *not
 }
 
 const struct header_runtime tokio_runtime = {
+    .name = "tokio",
     .poll_function = "tokio::runtime::task::raw::poll",
     .mangled_part = "4task3raw4poll",
     .poll_member = "vtable.poll",

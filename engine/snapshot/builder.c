@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/pages.h"
-#include "snapshot/history.h"
+#include "snapshot/recorded/history.h"
 
 static inline uint32_t add_frame(struct builder *builder, uint64_t address, uint32_t site,
                                  uint32_t parent, uint16_t marks, struct frame_origin origin)
@@ -180,8 +180,8 @@ static void add_tasks(struct builder *builder)
                      families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS) &&
                          vector_reserve(&builder->tasks, root_count)))
         return;
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        runtimes[i].build(builder);
+    for (size_t i = 0; runtimes[i]; i++)
+        runtimes[i]->build(builder);
     for (uint32_t i = 0; i < found->count && builder->tasks.count < root_count; i++)
         if (!found->items[i].link && !found->items[i].is_gone)
             builder_add_task(builder, i);
@@ -226,8 +226,8 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
     builder_finish_resources(builder);
     if (walker->options->locals && !arena->failed) {
         builder_add_locals(builder);
-        for (size_t i = 0; i < RUNTIME_COUNT; i++)
-            runtimes[i].drop_stale_locals(builder);
+        for (size_t i = 0; runtimes[i]; i++)
+            runtimes[i]->drop_stale_locals(builder);
     }
 
     size_t warning_count = walker->program.warnings.count;

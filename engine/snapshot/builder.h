@@ -54,10 +54,8 @@ struct runtime {
     void (*deinit)(struct walker *walker);
 };
 
-enum { RUNTIME_COUNT = 3 };
-
-/// In capture.c.
-extern const struct runtime runtimes[RUNTIME_COUNT];
+/// In capture.c. It ends with a NULL.
+extern const struct runtime *const runtimes[];
 
 /// In capture.c. The walker is zeroed, but for the program and the catalog of an earlier capture.
 ASCOPE_MUST_CHECK struct ascope_error *walker_capture(struct walker *walker,

@@ -3,13 +3,10 @@
 #include "dialects/opaque.h"
 #include "runtimes/scan.h"
 #include "snapshot/builder.h"
-#include "snapshot/profiled.h"
 
-const struct runtime runtimes[RUNTIME_COUNT] = {
-    {recorded_init, recorded_walk, recorded_build, recorded_drop_stale_locals, recorded_deinit},
-    {polled_init, polled_walk, polled_build, polled_drop_stale_locals, polled_deinit},
-    {profiled_init, profiled_walk, profiled_build, profiled_drop_stale_locals, profiled_deinit},
-};
+extern const struct runtime recorded_runtime, polled_runtime, profiled_runtime;
+const struct runtime *const runtimes[] = {&recorded_runtime, &polled_runtime, &profiled_runtime,
+                                          NULL};
 
 static void report_stage(const struct walker *walker, const char *stage)
 {
@@ -139,8 +136,8 @@ static struct ascope_error *walk(struct walker *walker)
     if (err)
         return err;
     bool has_runtime = false;
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        has_runtime |= runtimes[i].init(walker);
+    for (size_t i = 0; runtimes[i]; i++)
+        has_runtime |= runtimes[i]->init(walker);
     bool can_scan = walker->catalog.signatures.count;
     if ((err = check_prospects(walker, has_runtime)) ||
         (can_scan && (err = scan_for_frames(&walker->table, walker->options))) ||
@@ -150,8 +147,8 @@ static struct ascope_error *walk(struct walker *walker)
     report_stage(walker, "linking frames");
     if (can_scan)
         link_scanned_frames(walker);
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        runtimes[i].walk(walker);
+    for (size_t i = 0; runtimes[i]; i++)
+        runtimes[i]->walk(walker);
     warn_of_gaps(walker);
     if (frame_table_has_failed(&walker->table) || target->arena.failed)
         return error_no_memory();
@@ -182,8 +179,8 @@ void walker_forget(struct walker *walker)
 {
     drop_stacks(walker);
     free(walker->stacks.items);
-    for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        runtimes[i].deinit(walker);
+    for (size_t i = 0; runtimes[i]; i++)
+        runtimes[i]->deinit(walker);
     free(walker->waits.items);
     free(walker->activations.items);
     word_map_deinit(&walker->activation_of);

@@ -4,8 +4,8 @@
 
 #include "runtimes/frame_table.h"
 #include "snapshot/native_stacks.h"
-#include "snapshot/polled.h"
-#include "snapshot/recorded.h"
+#include "snapshot/polled/polled.h"
+#include "snapshot/recorded/recorded.h"
 
 /// A coroutine that a thread is running.
 struct activation {

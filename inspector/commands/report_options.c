@@ -36,8 +36,7 @@ static const struct argp_option options[] = {
     {"watch", KEY_WATCH, "SECONDS",
      .doc = "With `why`: watch the process for so long, and report tasks that pile up"},
     {.doc = "Output:"},
-    {"format", KEY_FORMAT, "NAME",
-     .doc = "text (the default), json, folded, pprof, svg or dot (for why)"},
+    {"format", KEY_FORMAT, "NAME", .doc = "(default: text)"},
     {"output", 'o', "FILE", .doc = "Write to FILE"},
     {"help", KEY_HELP, .doc = "Show this list", .group = -1},
     {0},
@@ -210,6 +209,15 @@ static error_t parse_reading_option(int key, char *text, struct argp_state *stat
                : 0;
 }
 
+static char *complete_help(int key, const char *text, void *input)
+{
+    (void)input;
+    char *whole, names[ASCOPE_FORMAT_NAMES_SIZE];
+    return key == KEY_FORMAT && asprintf(&whole, "%s %s", ascope_format_names(names), text) >= 0
+               ? whole
+               : (char *)text;
+}
+
 enum parse_result report_request_init(struct report_request *request, const struct command *command,
                                       const struct command_host *host, int argc, char **argv)
 {
@@ -232,8 +240,8 @@ enum parse_result report_request_init(struct report_request *request, const stru
     const struct argp reading = {reading_parser.options, parse_reading_option};
     const struct argp_child children[] = {{&reading}, {0}};
     const char *targets = can_watch(&parsing) ? "TARGET [LATER_TARGET...]" : "TARGET";
-    const struct argp parser = {options, parse_option, host->takes_target ? targets : NULL,
-                                command->summary, children};
+    const struct argp parser = {options,          parse_option, host->takes_target ? targets : NULL,
+                                command->summary, children,     complete_help};
     error_t error = argp_parse(&parser, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parsing);
     if (parsing.result != PARSE_DONE ||
         (!error && (request->target || request->command || !host->takes_target)))

@@ -39,7 +39,12 @@ struct ascope_report_options {
 
 struct ascope_format;
 
-/// Finds a format by its name: "text", "json", "folded", "pprof", "svg" or "dot".
+enum { ASCOPE_FORMAT_NAMES_SIZE = 128 };
+
+/// Lists the formats for people, as "text, json, ...", in `buffer`.
+const char *ascope_format_names(char buffer[ASCOPE_FORMAT_NAMES_SIZE]);
+
+/// Finds a format by its name.
 ASCOPE_MUST_CHECK struct ascope_error *ascope_format_find(const char *name,
                                                           const struct ascope_format **format);
 

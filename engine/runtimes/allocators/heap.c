@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "debuginfo/symbols.h"
 #include "runtimes/allocators/allocator.h"
+#include "runtimes/allocators/glibc_heap.h"
 #include "runtimes/allocators/pools.h"
 #include "runtimes/allocators/spare_storage.h"
-#include "runtimes/glibc_heap.h"
 
 enum {
     LARGEST_TRAILER = 64, // what an operator new may add to a frame for its own use

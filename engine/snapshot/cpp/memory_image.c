@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "debuginfo/symbols.h"
-#include "runtimes/glibc_heap.h"
+#include "runtimes/allocators/glibc_heap.h"
 
 enum { LARGEST_IMAGE = 256 << 20, DEQUE_NODE = 512, BLOCK_SLACK = 48 };
 

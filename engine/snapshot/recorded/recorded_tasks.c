@@ -1,9 +1,10 @@
 /// Reading each recorded task's frames between two readings of its record. If those agree, the task
 /// did not move in between.
 #include "base/pages.h"
+#include "snapshot/builder.h"
 #include "snapshot/descent.h"
 
-bool recorded_init(struct walker *walker)
+static bool recorded_init(struct walker *walker)
 {
     struct recorded *recorded = &walker->recorded;
     tables_init(&recorded->tables, &walker->program);
@@ -20,7 +21,7 @@ bool recorded_init(struct walker *walker)
     return recorded->tables.registries.count;
 }
 
-void recorded_deinit(struct walker *walker)
+static void recorded_deinit(struct walker *walker)
 {
     struct recorded *recorded = &walker->recorded;
     tables_deinit(&recorded->tables);
@@ -229,7 +230,7 @@ static void sample_again(struct walker *walker)
     ascope_error_destroy(err);
 }
 
-void recorded_walk(struct walker *walker)
+static void recorded_walk(struct walker *walker)
 {
     struct recorded *recorded = &walker->recorded;
     size_t count = recorded->entries.count;
@@ -254,3 +255,11 @@ void recorded_walk(struct walker *walker)
     if (!walker->program.arena.failed)
         recorded_splice(walker);
 }
+
+const struct runtime recorded_runtime = {
+    .init = recorded_init,
+    .walk = recorded_walk,
+    .build = recorded_build,
+    .drop_stale_locals = recorded_drop_stale_locals,
+    .deinit = recorded_deinit,
+};

@@ -1,7 +1,7 @@
 /// What a profile says of tasks, queues and resources, in the snapshot's terms.
 #include "base/pages.h"
 #include "snapshot/builder.h"
-#include "snapshot/profiled.h"
+#include "snapshot/profiled/profiled.h"
 
 /// An id of 0 means none in a snapshot, so that task goes by its address.
 static uint64_t id_of(const struct profiled_task *task)

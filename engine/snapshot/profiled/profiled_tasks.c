@@ -1,11 +1,11 @@
 /// One reading of the tasks that a profile describes.
 #include "snapshot/builder.h"
 #include "snapshot/descent.h"
-#include "snapshot/profiled.h"
+#include "snapshot/profiled/profiled.h"
 
 #include <libiberty/hashtab.h>
 
-bool profiled_init(struct walker *walker)
+static bool profiled_init(struct walker *walker)
 {
     struct profiled_program *program = profiled_bind_roots(&walker->catalog);
     if (program && !program->root_count)
@@ -14,7 +14,7 @@ bool profiled_init(struct walker *walker)
            walker_check(walker, (walker->profiled = calloc(1, sizeof *walker->profiled)));
 }
 
-void profiled_deinit(struct walker *walker)
+static void profiled_deinit(struct walker *walker)
 {
     if (!walker->profiled)
         return;
@@ -95,7 +95,7 @@ void profiled_sign(struct walker *walker, struct task_listing *listing)
     }
 }
 
-void profiled_walk(struct walker *walker)
+static void profiled_walk(struct walker *walker)
 {
     struct profiled_program *program = walker->catalog.profiled;
     struct profiled *profiled = walker->profiled;
@@ -124,7 +124,7 @@ void profiled_walk(struct walker *walker)
     profiled_warn(program, readings);
 }
 
-void profiled_drop_stale_locals(struct builder *builder)
+static void profiled_drop_stale_locals(struct builder *builder)
 {
     struct walker *walker = builder->walker;
     const struct profiled *profiled = walker->profiled;
@@ -148,3 +148,11 @@ void profiled_drop_stale_locals(struct builder *builder)
             builder->frames.items[task->frames.first + i].local_count = 0;
     }
 }
+
+const struct runtime profiled_runtime = {
+    .init = profiled_init,
+    .walk = profiled_walk,
+    .build = profiled_build,
+    .drop_stale_locals = profiled_drop_stale_locals,
+    .deinit = profiled_deinit,
+};

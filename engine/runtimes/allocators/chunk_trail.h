@@ -1,8 +1,8 @@
 /// The headers of malloc's chunks, noted while the scan has the memory at hand, so that the walk of
 /// the heap need not copy it all again. A trail starts from a guess, such as the header before a
 /// frame, and proves nothing: it only records what is at some addresses.
-#ifndef ENGINE_RUNTIMES_CHUNK_TRAIL_H
-#define ENGINE_RUNTIMES_CHUNK_TRAIL_H
+#ifndef ENGINE_RUNTIMES_ALLOCATORS_CHUNK_TRAIL_H
+#define ENGINE_RUNTIMES_ALLOCATORS_CHUNK_TRAIL_H
 
 #include "base/parallel.h"
 #include "target/target.h"

@@ -1,6 +1,6 @@
 /// The tasks of Rust's runtimes, which keep no records for us: from their headers to the snapshot.
-#ifndef ENGINE_SNAPSHOT_POLLED_H
-#define ENGINE_SNAPSHOT_POLLED_H
+#ifndef ENGINE_SNAPSHOT_POLLED_POLLED_H
+#define ENGINE_SNAPSHOT_POLLED_POLLED_H
 
 #include "runtimes/task_headers.h"
 #include "snapshot/native_stacks.h"
@@ -60,13 +60,7 @@ static inline bool polled_runs_task(const struct call *call)
 
 // All record a failed allocation in the program's arena, or in the snapshot's.
 
-/// In polled_tasks.c, as struct runtime has them.
-bool polled_init(struct walker *walker);
-void polled_walk(struct walker *walker);
-void polled_drop_stale_locals(struct builder *builder);
-void polled_deinit(struct walker *walker);
-
-/// In polled_details.c, likewise.
+/// In polled_details.c: adds the tasks to the snapshot.
 void polled_build(struct builder *builder);
 
 /// In blocked_futures.c: appends a task for each future that a thread waits for in block_on().

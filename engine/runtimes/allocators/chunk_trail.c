@@ -1,4 +1,4 @@
-#include "runtimes/chunk_trail.h"
+#include "runtimes/allocators/chunk_trail.h"
 
 #include "runtimes/frame_table.h"
 

@@ -4,7 +4,7 @@
 #include "debuginfo/symbols.h"
 #include "snapshot/causes.h"
 #include "snapshot/descent.h"
-#include "snapshot/profiled.h"
+#include "snapshot/profiled/profiled.h"
 
 enum { LARGEST_SEARCHED_FRAME = 64 << 10 };
 

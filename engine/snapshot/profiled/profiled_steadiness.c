@@ -2,7 +2,7 @@
 /// once many readings in a row have agreed, or two if many other tasks rest in the same states.
 #include "base/clock.h"
 #include "snapshot/descent.h"
-#include "snapshot/profiled.h"
+#include "snapshot/profiled/profiled.h"
 
 #define ROUND_INTERVAL (100 * MICROSECOND)
 #define LONGEST_WATCH (250 * MILLISECOND)

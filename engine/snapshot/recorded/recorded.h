@@ -1,6 +1,6 @@
 /// The tasks of a runtime that keeps tables: from their records to the snapshot.
-#ifndef ENGINE_SNAPSHOT_RECORDED_H
-#define ENGINE_SNAPSHOT_RECORDED_H
+#ifndef ENGINE_SNAPSHOT_RECORDED_RECORDED_H
+#define ENGINE_SNAPSHOT_RECORDED_RECORDED_H
 
 #include "runtimes/tables.h"
 
@@ -36,12 +36,8 @@ struct recorded {
 
 // All record a failed allocation in the program's arena, or in the snapshot's.
 
-/// In recorded_tasks.c, in the order of a capture. The first comes before the threads are sampled,
-/// and the second once the scan's frames are linked.
-bool recorded_init(struct walker *walker);
+/// In recorded_tasks.c. Comes once the scan's frames are linked.
 void recorded_claim_frames(struct walker *walker);
-void recorded_walk(struct walker *walker);
-void recorded_deinit(struct walker *walker);
 
 /// In recorded_labels.c: reads the names, contexts and lists of waits of some tasks.
 void recorded_read_labels(struct walker *walker, const uint32_t *indices, size_t count);

@@ -1,6 +1,6 @@
 /// What the flight recorder adds to a snapshot. Each records a failed allocation in its arena.
-#ifndef ENGINE_SNAPSHOT_HISTORY_H
-#define ENGINE_SNAPSHOT_HISTORY_H
+#ifndef ENGINE_SNAPSHOT_RECORDED_HISTORY_H
+#define ENGINE_SNAPSHOT_RECORDED_HISTORY_H
 
 #include "runtimes/recorder.h"
 #include "snapshot/builder.h"

@@ -1,7 +1,7 @@
 /// Faults that only the order and the ages of events show.
 #include "analysis/stack_tree.h"
 #include "base/clock.h"
-#include "snapshot/history.h"
+#include "snapshot/recorded/history.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /// Telling live frames from freed ones by walking the chunks of glibc's malloc.
-#ifndef ENGINE_RUNTIMES_GLIBC_HEAP_H
-#define ENGINE_RUNTIMES_GLIBC_HEAP_H
+#ifndef ENGINE_RUNTIMES_ALLOCATORS_GLIBC_HEAP_H
+#define ENGINE_RUNTIMES_ALLOCATORS_GLIBC_HEAP_H
 
 #include "runtimes/frame_table.h"
 

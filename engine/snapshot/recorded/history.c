@@ -1,4 +1,4 @@
-#include "snapshot/history.h"
+#include "snapshot/recorded/history.h"
 
 #include "base/clock.h"
 #include "base/error.h"

@@ -13,7 +13,7 @@ static bool can_block_on(struct module *module)
                                 module_has_symbol_with(module, "futures_executor"));
 }
 
-bool polled_init(struct walker *walker)
+static bool polled_init(struct walker *walker)
 {
     struct polled *polled = &walker->polled;
     AUTO_VECTOR header_list headers = {0};
@@ -34,7 +34,7 @@ bool polled_init(struct walker *walker)
     return polled->is_present;
 }
 
-void polled_deinit(struct walker *walker)
+static void polled_deinit(struct walker *walker)
 {
     struct polled *polled = &walker->polled;
     free(polled->tasks.items);
@@ -201,7 +201,7 @@ static void complete_stacks(struct walker *walker)
             native_stack_unwind(stack, &walker->program);
 }
 
-void polled_walk(struct walker *walker)
+static void polled_walk(struct walker *walker)
 {
     static const struct task_reader reader = {read_tasks, keep_unsteady, has_missed,
                                               note_relisting};
@@ -233,7 +233,7 @@ void polled_walk(struct walker *walker)
             add_bare_root(walker, task);
 }
 
-void polled_drop_stale_locals(struct builder *builder)
+static void polled_drop_stale_locals(struct builder *builder)
 {
     struct walker *walker = builder->walker;
     struct polled *polled = &walker->polled;
@@ -252,3 +252,11 @@ void polled_drop_stale_locals(struct builder *builder)
             builder->frames.items[task->frames.first + i].local_count = 0;
     }
 }
+
+const struct runtime polled_runtime = {
+    .init = polled_init,
+    .walk = polled_walk,
+    .build = polled_build,
+    .drop_stale_locals = polled_drop_stale_locals,
+    .deinit = polled_deinit,
+};

@@ -1,7 +1,7 @@
 /// Chunks in the thread caches and fast bins look in use, but free() has written over the words
 /// that the scan goes by. The header just before a frame proves nothing: it survives when the
 /// chunk is merged with a neighbour. Only a walk from the start of the heap finds the real ones.
-#include "runtimes/glibc_heap.h"
+#include "runtimes/allocators/glibc_heap.h"
 
 #include "base/clock.h"
 #include "debuginfo/symbols.h"

@@ -1,6 +1,6 @@
 /// The tasks of a runtime that a profile describes: from its roots to the snapshot.
-#ifndef ENGINE_SNAPSHOT_PROFILED_H
-#define ENGINE_SNAPSHOT_PROFILED_H
+#ifndef ENGINE_SNAPSHOT_PROFILED_PROFILED_H
+#define ENGINE_SNAPSHOT_PROFILED_PROFILED_H
 
 #include "runtimes/profiled_roots.h"
 
@@ -19,14 +19,8 @@ typedef VECTOR(struct profiled_task *) task_selection;
 
 // All record a failed allocation in the program's arena, or in the snapshot's.
 
-/// In profiled_tasks.c, in the order of a capture.
-bool profiled_init(struct walker *walker);
-void profiled_walk(struct walker *walker);
-void profiled_drop_stale_locals(struct builder *builder);
-void profiled_deinit(struct walker *walker);
-
-/// Likewise: reads the frames of some of the tasks of the latest listing, or with NULL of all.
-/// Unless they are to be kept, only their signatures last.
+/// In profiled_tasks.c: reads the frames of some of the tasks of the latest listing, or with NULL
+/// of all. Unless they are to be kept, only their signatures last.
 void profiled_read_frames(struct walker *walker, struct task_listing *listing,
                           const task_selection *tasks, bool is_kept);
 /// Likewise: then gives each task its claims, and completes its signature.

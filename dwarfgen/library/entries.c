@@ -1,4 +1,4 @@
-/// The tree of DWARF entries that docs/dwarf-convention.md specifies.
+/// The tree of DWARF entries that docs/reference/dwarf-convention.md specifies.
 #include "producer.h"
 #include "vocabulary.h"
 

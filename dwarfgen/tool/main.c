@@ -66,7 +66,7 @@ static struct arguments parse_arguments(int argc, char **argv)
         OPTIONS, parse_option, "FILE -o OBJECT",
         "Turns a description of coroutine frames, in YAML or JSON, into an object with DWARF to "
         "link into your program.\vA FILE of - is standard input. The format is in "
-        "docs/frame-descriptions.md."};
+        "docs/reference/frame-descriptions.md."};
     argp_program_version = "awaitscope-dwarfgen " AWAITSCOPE_VERSION;
     argp_err_exit_status = EXIT_TROUBLE;
     struct arguments arguments = {0};

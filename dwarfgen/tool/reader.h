@@ -1,4 +1,5 @@
-/// Reading a frame description, as docs/frame-descriptions.md defines it, into the library.
+/// Reading a frame description, as docs/reference/frame-descriptions.md defines it, into the
+/// library.
 #ifndef DWARFGEN_TOOL_READER_H
 #define DWARFGEN_TOOL_READER_H
 

@@ -1,4 +1,5 @@
-/// Frames that a compiler has described through dwarfgen. docs/dwarf-convention.md is the format.
+/// Frames that a compiler has described through dwarfgen. docs/reference/dwarf-convention.md is the
+/// format.
 #ifndef ENGINE_DIALECTS_DESCRIBED_H
 #define ENGINE_DIALECTS_DESCRIBED_H
 

@@ -6,7 +6,7 @@
 
 #include <awaitscope/error.h>
 
-#define FORMAT_REMEDY "docs/profiles.md gives the format"
+#define FORMAT_REMEDY "docs/reference/profiles.md gives the format"
 
 enum key_kind {
     KEY_TEXT,

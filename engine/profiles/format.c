@@ -1,4 +1,4 @@
-/// The keys of a profile. docs/profile.schema.json follows this.
+/// The keys of a profile. docs/reference/profile.schema.json follows this.
 #include "profiles/format_checks.h"
 
 #define WORDS(...)                                                                                 \

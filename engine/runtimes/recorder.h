@@ -1,4 +1,4 @@
-/// Reading the flight recorder's rings. docs/trace.md is the format.
+/// Reading the flight recorder's rings. docs/production-tracing.md is the format.
 #ifndef ENGINE_RUNTIMES_RECORDER_H
 #define ENGINE_RUNTIMES_RECORDER_H
 

@@ -1,4 +1,4 @@
-/// The tables that a runtime keeps through the hooks. docs/hooks-abi.md is the format.
+/// The tables that a runtime keeps through the hooks. docs/reference/hooks-abi.md is the format.
 #ifndef ENGINE_RUNTIMES_TABLES_H
 #define ENGINE_RUNTIMES_TABLES_H
 

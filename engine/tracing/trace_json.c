@@ -1,4 +1,4 @@
-/// A trace as one JSON object. docs/trace.md lists its members.
+/// A trace as one JSON object. docs/production-tracing.md lists its members.
 #include "base/clock.h"
 #include "export/json_writer.h"
 #include "tracing/trace.h"

@@ -1,5 +1,5 @@
 /// A model of Nova's executor: one for each thread, with no wakers. A future is a poll function and
-/// an object of word slots. docs/nova.md has the layouts.
+/// an object of word slots. docs/models/nova.md has the layouts.
 #ifndef EXAMPLES_NOVA_NOVA_H
 #define EXAMPLES_NOVA_NOVA_H
 

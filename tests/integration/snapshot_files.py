@@ -1,4 +1,4 @@
-"""The outer layers of a snapshot file, written from docs/snapshot-format.md."""
+"""The outer layers of a snapshot file, written from docs/reference/snapshot-format.md."""
 
 import ctypes
 import struct

@@ -28,7 +28,7 @@ def diff(*arguments):
 
 
 def validate(report, command):
-    path = REPOSITORY / f"docs/{command}.schema.json"
+    path = REPOSITORY / f"docs/reference/{command}.schema.json"
     schema = json.loads(path.read_text())
     jsonschema.validate(report, schema, resolver=jsonschema.RefResolver(path.as_uri(), schema))
 

@@ -137,7 +137,7 @@ def test_exe_names_the_program_of_a_core_after_it_has_moved(start, program, tmp_
 
 @pytest.mark.parametrize("command", ["dump", "tree"])
 def test_json_follows_the_published_schema(spawn, start, command):
-    schema = json.loads((REPOSITORY / "docs" / f"{command}.schema.json").read_text())
+    schema = json.loads((REPOSITORY / "docs/reference" / f"{command}.schema.json").read_text())
     validator = jsonschema.validators.validator_for(schema)(schema)
     targets = [
         spawn(GCC_BUILD.compile("running.cpp"), "segfault").crash_core(),

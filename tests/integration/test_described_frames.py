@@ -138,6 +138,6 @@ def test_descriptions_without_tables_get_the_remedy(start):
 
 @pytest.mark.parametrize("command", ["dump", "tree"])
 def test_json_follows_the_published_schema(start, links, command):
-    schema = json.loads((REPOSITORY / "docs" / f"{command}.schema.json").read_text())
+    schema = json.loads((REPOSITORY / "docs/reference" / f"{command}.schema.json").read_text())
     subject = start(links, "owned", "cycle", "first_word")
     jsonschema.validate(json.loads(text(command, subject.pid, "--all", "--format", "json")), schema)

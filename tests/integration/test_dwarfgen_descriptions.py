@@ -223,7 +223,7 @@ def test_a_shadowed_variable_shares_its_name(tmp_path):
 
 
 def test_the_manuals_description_is_valid(tmp_path):
-    manual = (REPOSITORY / "docs/frame-descriptions.md").read_text()
+    manual = (REPOSITORY / "docs/reference/frame-descriptions.md").read_text()
     whole, types = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
     object_from(whole.replace("types:\n", types).encode(), tmp_path)
     assert_well_formed(tmp_path / "a.o")

@@ -91,7 +91,7 @@ def view(report):
 @pytest.mark.unsanitized
 def test_tables_are_whole_at_every_instruction_of_every_hook(start):
     subject = start(described_subject("stepped_hooks"))
-    schema = json.loads((REPOSITORY / "docs/dump.schema.json").read_text())
+    schema = json.loads((REPOSITORY / "docs/reference/dump.schema.json").read_text())
     before = {}
     for step, change in STEPS.items():
         after = {name: value for name, value in (before | change).items() if value is not ...}

@@ -136,5 +136,5 @@ def test_completion(shell, choices, line, expected):
 
 def test_the_service_and_its_rules_are_where_the_manual_says(usr):
     assert (usr / "lib/systemd/system/awaitscope@.service").is_file()
-    (rules,) = re.findall(r"rule_files: \[/usr/(\S+)\]", (REPOSITORY / "docs/serve.md").read_text())
+    (rules,) = re.findall(r"rule_files: \[/usr/(\S+)\]", (REPOSITORY / "docs/fleet.md").read_text())
     assert "AsyncTasksStuck" in (usr / rules).read_text()

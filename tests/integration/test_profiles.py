@@ -113,7 +113,7 @@ def test_later_profile_overrides_an_earlier_one(subject, profile):
 
 
 def test_example_in_the_docs_works(subject, profile):
-    page = (REPOSITORY / "docs" / "profiles.md").read_text()
+    page = (REPOSITORY / "docs/reference/profiles.md").read_text()
     (example,) = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     report = dump(subject.pid, *profile(example))
     assert_stacks(report, LINKED)

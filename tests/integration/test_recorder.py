@@ -22,7 +22,9 @@ def program():
 
 def history(target, task):
     report = dump(target, "--task", task, "--history")
-    jsonschema.validate(report, json.loads((REPOSITORY / "docs/dump.schema.json").read_text()))
+    jsonschema.validate(
+        report, json.loads((REPOSITORY / "docs/reference/dump.schema.json").read_text())
+    )
     return report["tasks"][0]["history"]
 
 

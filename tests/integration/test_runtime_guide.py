@@ -11,7 +11,7 @@ from awaitscope_cli import BUILT, dump, run
 from described_programs import HOOKS_FLAGS, outline
 from toolchains import REPOSITORY, require_program
 
-GUIDE = (REPOSITORY / "docs/runtimes.md").read_text()
+GUIDE = (REPOSITORY / "docs/own-runtime.md").read_text()
 EXAMPLE = REPOSITORY / "examples/own_runtime"
 CPP_EXAMPLE = REPOSITORY / "examples/cpp_runtime.cpp"
 

@@ -16,7 +16,7 @@ from test_errors import assert_refused
 from toolchains import REPOSITORY
 
 SOURCE = PROFILED / "machines.c"
-SCHEMA = json.loads((REPOSITORY / "docs" / "profile.schema.json").read_text())
+SCHEMA = json.loads((REPOSITORY / "docs/reference" / "profile.schema.json").read_text())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 FRAME = "function: step, type: struct frame, line: line, locals: [number]"
 
@@ -228,5 +228,5 @@ def test_schema_and_manual_have_every_key():
     keys = set(re.findall(r'\{"([$\w]+)", [A-Z]', tables)) - {"profile"}
     mappings = [SCHEMA, *SCHEMA["$defs"].values()]
     assert {key for mapping in mappings for key in mapping.get("properties", {})} == keys
-    manual = "".join(page.read_text() for page in REPOSITORY.glob("docs/*profiles.md"))
+    manual = "".join(page.read_text() for page in REPOSITORY.glob("docs/reference/*profiles.md"))
     assert {key for key in keys if not re.search(rf"[`.]{re.escape(key)}`", manual)} == set()

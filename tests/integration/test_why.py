@@ -113,7 +113,7 @@ def test_graphviz_reads_the_cycle(start, programs):
 
 
 def test_json_follows_the_published_schema(start, programs):
-    path = REPOSITORY / "docs/why.schema.json"
+    path = REPOSITORY / "docs/reference/why.schema.json"
     schema = json.loads(path.read_text())
     resolver = jsonschema.RefResolver(path.as_uri(), schema)
     for shape in ("lock_cycle", "thread_mutex", "no_reply", "quiet"):

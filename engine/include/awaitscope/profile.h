@@ -1,5 +1,5 @@
-/// Profiles: what is known about libraries and runtimes, as YAML. docs/profiles.md gives the
-/// format.
+/// Profiles: what is known about libraries and runtimes, as YAML. docs/reference/profiles.md gives
+/// the format.
 #ifndef AWAITSCOPE_PROFILE_H
 #define AWAITSCOPE_PROFILE_H
 

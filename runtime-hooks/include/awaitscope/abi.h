@@ -1,5 +1,5 @@
 /// The tables that the hooks keep, as a reader in another process finds them. A runtime needs only
-/// the wait kinds from here. docs/hooks-abi.md says how the tables are read.
+/// the wait kinds from here. docs/reference/hooks-abi.md says how the tables are read.
 #ifndef AWAITSCOPE_ABI_H
 #define AWAITSCOPE_ABI_H
 

@@ -1,4 +1,4 @@
-/// Lets a runtime tell awaitscope of its tasks, queues and waits. docs/runtimes.md is the guide.
+/// Lets a runtime tell awaitscope of its tasks, queues and waits. docs/own-runtime.md is the guide.
 ///
 /// The hooks only record: they never block on the program's locks, fail, or change errno. A record
 /// that could not be allocated is NULL, which every hook accepts, and is counted as dropped.

@@ -1,5 +1,5 @@
-/// The flight recorder's rings, as a reader in another process finds them. docs/trace.md says how
-/// they are read.
+/// The flight recorder's rings, as a reader in another process finds them.
+/// docs/production-tracing.md says how they are read.
 #ifndef AWAITSCOPE_RECORDER_ABI_H
 #define AWAITSCOPE_RECORDER_ABI_H
 

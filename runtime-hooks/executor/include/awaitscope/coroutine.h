@@ -1,4 +1,4 @@
-/// The protocol between lowered code and the executor. docs/executor.md explains it.
+/// The protocol between lowered code and the executor. docs/reference/executor.md explains it.
 ///
 /// A *frame* is a struct of any layout, with a resume and a cancel function. An *operation* is a
 /// primitive that a frame awaits. A *call* owns either on the heap.

@@ -1,4 +1,5 @@
-/// An executor for lowered C, which tells awaitscope all that it does. See docs/executor.md.
+/// An executor for lowered C, which tells awaitscope all that it does. See
+/// docs/reference/executor.md.
 ///
 /// A function that returns a struct with a `_poll` function makes an operation, to be awaited.
 /// Failures are negative error numbers, since `errno` belongs to a thread and not to a task.

@@ -152,6 +152,8 @@ static enum unwind_result restore_registers(struct evaluation *evaluation, Dwarf
     for (int column = 0; column <= return_column; column++) {
         unsigned number =
             column == return_column ? PROGRAM_COUNTER : architecture_register(architecture, column);
+        if (number == NO_REGISTER)
+            continue;
         Dwarf_Op room[3], *ops;
         size_t count;
         if (dwarf_frame_register(rules, column, room, &ops, &count))

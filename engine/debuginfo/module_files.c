@@ -44,17 +44,22 @@ static bool has_same_layout(const struct search *search, Elf *elf)
     const Elf64_Ehdr *loaded = (const Elf64_Ehdr *)search->page;
     if (loaded->e_entry != elf64_getehdr(elf)->e_entry)
         return false;
+    // A page that shows no segment would otherwise fit any library.
+    bool has_matched = false;
     Elf64_Phdr was, is;
-    for (int i = 0; i < loaded->e_phnum && loaded->e_phoff < PAGE_BYTES; i++) {
-        size_t at = loaded->e_phoff + i * sizeof was;
+    for (int i = 0; gelf_getphdr(elf, i, &is); i++) {
+        size_t at = MIN(loaded->e_phoff, PAGE_BYTES) + i * sizeof was;
+        if (is.p_type != PT_LOAD)
+            continue;
         if (at + sizeof was > PAGE_BYTES)
             break;
         memcpy(&was, search->page + at, sizeof was);
-        if (was.p_type == PT_LOAD &&
-            (!gelf_getphdr(elf, i, &is) || was.p_vaddr != is.p_vaddr || was.p_memsz != is.p_memsz))
+        if (was.p_type != PT_LOAD || was.p_vaddr != is.p_vaddr || was.p_memsz != is.p_memsz)
             return false;
+        has_matched = true;
     }
-    return true;
+    // Tools that edit a program may move the table of segments past the first page.
+    return has_matched || loaded->e_phoff == elf64_getehdr(elf)->e_phoff;
 }
 
 static const char *remedy_for(const struct search *search)

@@ -8,6 +8,10 @@
 
 #include <sys/stat.h>
 
+/// A large program loads some hundreds. Each one, found or missing, is compared with all the
+/// others.
+enum { MOST_MODULES = 8192 };
+
 static bool read_segments(struct module *module, uint64_t start)
 {
     size_t count = 0, file_size = 0;
@@ -45,13 +49,37 @@ static struct module *add_module(struct program *program, const char *path, Elf 
     return module;
 }
 
+/// A program that names its own stack frames maps its files once more, each in one piece. Such a
+/// copy would seem to reach over whatever is mapped after it, and so hide real libraries.
+static bool is_mapped_as_data(const struct ascope_target *target, const struct mapping *mapping,
+                              Elf *elf)
+{
+    size_t file_size = 0, count = 0;
+    elf_rawfile(elf, &file_size);
+    if (mapping->range.end - mapping->range.start < file_size ||
+        range_contains(mapping->range, target->entry_point))
+        return false;
+    uint64_t base = 0, last = 0;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD || !segment.p_filesz)
+            continue;
+        base = count++ ? base : segment.p_vaddr - segment.p_offset;
+        last = segment.p_vaddr;
+    }
+    const struct mapping *data = target_mapping_at(target, mapping->range.start + (last - base));
+    return count > 1 && (!data || !text_equals(data->path, mapping->path) ||
+                         (data == mapping && !mapping->writable));
+}
+
 static struct ascope_error *load_file(struct program *program, const struct mapping *mapping,
                                       bool is_main)
 {
     CLEANUP(elf_file_deinit) struct elf_file file = {0};
     struct ascope_error *err = program_find_file(program, mapping, is_main, &file);
     if (!file.elf ||
-        elf64_getehdr(file.elf)->e_machine != program->target->architecture->elf_machine)
+        elf64_getehdr(file.elf)->e_machine != program->target->architecture->elf_machine ||
+        is_mapped_as_data(program->target, mapping, file.elf))
         return err;
     struct module *module = add_module(program, mapping->path, file.elf, mapping->range.start);
     if (!module)
@@ -110,6 +138,10 @@ struct ascope_error *program_init(struct program *program, struct ascope_target 
             return err;
         if (err)
             program_warn(program, err);
+        if (program->modules.count + program->warnings.count > MOST_MODULES)
+            return error_format(ASCOPE_BAD_INPUT, "if it is a core, it is damaged: take it again",
+                                "%s has more than %d programs and libraries", target->label,
+                                MOST_MODULES);
     }
     VECTOR_EACH (path, &target->mismatched_files)
         program_warn(program,

@@ -75,6 +75,13 @@ static void warn_of_gaps(struct walker *walker)
             error_format(ASCOPE_BAD_INPUT,
                          "take the core again, with room on the disk and `ulimit -c unlimited`",
                          "%s is truncated, so tasks may be missing", walker->target->label));
+    else if (target_lacks_private_memory(walker->target))
+        program_warn(
+            program,
+            error_format(ASCOPE_BAD_INPUT,
+                         "write 0x33 to /proc/PID/coredump_filter, and take the core again",
+                         "%s was written without the process's own memory, so tasks may be missing",
+                         walker->target->label));
     VECTOR_EACH (thread, &walker->target->threads)
         if (!thread->has_exited && !thread->registers.known)
             program_warn(program, error_format(ASCOPE_SYSTEM, "try again, or use --stop",

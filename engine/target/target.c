@@ -28,6 +28,13 @@ struct range target_readable(const struct ascope_target *target, uint64_t addres
                           extent ? address + MIN(size, extent->range.end - address) : address};
 }
 
+bool target_lacks_private_memory(const struct ascope_target *target)
+{
+    // The program's name is at the top of the first stack, which has always been touched.
+    return !target->is_live && target->program_name_address &&
+           !target_extent_at(target, target->program_name_address);
+}
+
 static bool is_untouched(const struct ascope_target *target, uint64_t address)
 {
     const struct mapping *mapping = target_mapping_at(target, address);

@@ -133,6 +133,9 @@ struct ascope_error *target_blame_exit(struct ascope_target *target, struct asco
 const struct mapping *target_mapping_at(const struct ascope_target *target, uint64_t address);
 const struct extent *target_extent_at(const struct ascope_target *target, uint64_t address);
 
+/// Whether a core was written with a filter that leaves out the heap and the stacks.
+bool target_lacks_private_memory(const struct ascope_target *target);
+
 /// As much of `size` bytes at an address as its extent and the one that adjoins it have.
 struct range target_readable(const struct ascope_target *target, uint64_t address, uint64_t size);
 

@@ -19,7 +19,7 @@ from marks import count_stacks, marked_place, places
 from rust_builds import RELEASE, RustBuild
 from rust_marks import assert_stacks, is_own
 from test_rust import COMBINATORS, SESSIONS
-from toolchains import CONDA_ENVIRONMENTS, SUBJECTS, require_file
+from toolchains import CONDA_ENVIRONMENTS, GCC_BUILD, SUBJECTS, require_file
 
 LINKINGS = {
     "pie": ["-pie"],
@@ -78,6 +78,24 @@ def test_compressed_sections(start, tmp_path, dialect_build, method):
 def test_library_that_is_loaded_late(start, tmp_path, dialect_build):
     library = link(tmp_path / "libdepot.so", "-shared", build=dialect_build)
     assert_whole_live_and_dead(start(dialect_build.compile("late_loader.cpp"), library))
+
+
+def test_file_that_is_mapped_as_data_hides_no_library(start, tmp_path):
+    """Were it loaded, its variables would reach over the library."""
+    source, bulky = tmp_path / "bulky.c", tmp_path / "libbulky.so"
+    source.write_text("char untouched[1 << 30];")
+    tool("gcc-12", "-shared", "-fPIC", source, "-o", bulky)
+    source.write_text(
+        "#include <fcntl.h>\n#include <sys/mman.h>\n#include <unistd.h>\n"
+        "__attribute__((constructor)) static void map_below(void) {\n"
+        f'    int file = open("{bulky}", O_RDONLY);\n'
+        "    char *place = (char *)map_below - (16 << 20);\n"
+        "    mmap(place, lseek(file, 0, SEEK_END), PROT_READ, MAP_PRIVATE, file, 0);\n"
+        "}\n"
+    )
+    tool("gcc-12", "-c", "-fPIC", source, "-o", tmp_path / "mapper.o")
+    library = link(tmp_path / "libdepot.so", "-shared", tmp_path / "mapper.o")
+    assert_whole_live_and_dead(start(GCC_BUILD.compile("late_loader.cpp"), library))
 
 
 def link_split(folder, build, version):

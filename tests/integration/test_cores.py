@@ -164,3 +164,9 @@ def test_untouched_memory_in_a_core_is_not_read(start, program):
     counts = tool("sh", "-c", script, AWAITSCOPE, core)
     assert int(re.search(r"rchar: (\d+)", counts)[1]) < 100 << 20
     assert_stacks(dump(core), STACKS)
+
+
+def test_core_that_was_filtered_of_its_heap_says_so(start, tmp_path):
+    subject = start(link(tmp_path / "depot"))
+    Path(f"/proc/{subject.pid}/coredump_filter").write_text("0x10")
+    assert "coredump_filter" in run("dump", subject.kernel_core()).stderr

@@ -23,6 +23,7 @@ from toolchains import GCC_BUILD, SUBJECTS, Unavailable, require_program
 SECRET = "the-secret-is-swordfish"
 PROGRAM_HEADER = struct.Struct("<IIQQQQQQ")
 PT_LOAD, PT_NOTE, ET_CORE, EM_X86_64 = 1, 4, 4, 62
+NT_FILE = 0x46494C45
 
 
 def plant_pipe(path):
@@ -124,6 +125,14 @@ def test_private_library_is_not_quoted_to_a_core_that_never_had_it(start, tmp_pa
     assert "depot::" not in message
 
 
+def test_first_page_that_shows_no_segment_fits_no_library(start, tmp_path):
+    library = link(tmp_path / "libdepot.so", "-shared")
+    core = start(GCC_BUILD.compile("late_loader.cpp"), library).kernel_core()
+    page = library.read_bytes()[:4096]
+    core.write_bytes(core.read_bytes().replace(page, page[:56].ljust(4096, b"\0")))
+    assert f"another build of {library}" in refusal("dump", core)
+
+
 @pytest.mark.unsanitized
 def test_nothing_of_the_target_is_run(start, tmp_path):
     """Its library leaves a mark when it is loaded, and its program has a script for gdb."""
@@ -192,6 +201,17 @@ def test_core_past_a_limit_is_refused_under_a_memory_cap(tmp_path, part):
     core.write_bytes(header)
     os.truncate(core, 10 << 30)
     assert cause in refusal_under_a_cap(core)
+
+
+@pytest.mark.unsanitized
+def test_core_that_names_too_many_libraries_is_refused(tmp_path):
+    numbers = range(1, 200_000)
+    files = struct.pack("<QQ", len(numbers), 4096)
+    files += b"".join(struct.pack("<QQQ", n << 12, (n + 1) << 12, 0) for n in numbers)
+    files += b"".join(b"/missing/%011d.so\0" % n for n in numbers)
+    note = struct.pack("<III8s", 5, len(files), NT_FILE, b"CORE") + files
+    (tmp_path / "core").write_bytes(core_header((PT_NOTE, 120, 0, len(note))) + note)
+    assert "8192 programs and libraries" in refusal_under_a_cap(tmp_path / "core")
 
 
 def zstd(content):

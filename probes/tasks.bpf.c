@@ -13,9 +13,10 @@ int on_sample(struct bpf_perf_event_data *event);
 SEC("uprobe")
 int on_site(struct pt_regs *registers)
 {
+    // The trap costs as much while the probes are going on or coming off.
+    __sync_fetch_and_add(&counts.hits, 1);
     if (!attachment)
         return 0;
-    __sync_fetch_and_add(&counts.hits, 1);
     uint64_t cookie = bpf_get_attach_cookie(registers);
     uint8_t role = cookie;
     if (!has_hooks) {

@@ -1,10 +1,7 @@
 /// Decides whether probes are attached, and keeps them to the budget.
 #include "base/error.h"
+#include "tracing/probe_guard.h"
 #include "tracing/tracer.h"
-
-/// What a hit is taken to cost the target, with a single step; and each step of a walk.
-#define HIT_COST (3 * MICROSECOND)
-#define STEP_COST 40
 
 /// The probes may be so far ahead of their budget, which is what a burst of events needs.
 #define BURST SECOND
@@ -21,6 +18,8 @@ static double cpu_share(const struct tracer *tracer)
 }
 
 static const char strange_links[] = "its coroutines are linked in a way that probes cannot follow";
+static const char too_busy[] = "a probe for every event would exceed the budget";
+static const char grown_busy[] = "a probe for every event came to exceed the budget";
 
 static bool needs_polls(const struct ascope_trace_options *options)
 {
@@ -45,10 +44,11 @@ static void plan_for_hooks(struct tracer *tracer, double event_rate)
     struct probe_plan *plan = &tracer->plan;
     struct ascope_trace *trace = tracer->trace;
     bool has_one_copy = plan->walker->recorded.tables.registries.count == 1;
-    bool is_quiet = event_rate * HIT_COST / SECOND <= probe_share(tracer);
+    double hit_cost = (double)probe_cost((struct ascope_probe_counts){.hits = 1});
+    bool is_quiet = event_rate * hit_cost / SECOND <= probe_share(tracer);
     bool is_wanted = !tracer_needs_only_cpu(tracer);
     if (!is_quiet)
-        trace->sampling_cause = "a probe for every event would exceed the budget";
+        trace->sampling_cause = too_busy;
     plan->plan.has_hooks = true;
     plan->plan.aggregates = is_wanted && is_quiet && can_walk_all(tracer);
     if (plan->plan.aggregates || tracer->options->cpu)
@@ -177,7 +177,7 @@ struct ascope_error *tracer_start_probes(struct tracer *tracer, double event_rat
     const struct ascope_error *problem =
         tracer->plan.files.count || tracer->options->cpu ? load(tracer) : NULL;
     struct ascope_error *err = attach(tracer, problem);
-    tracer->last_change = clock_now();
+    tracer->last_change = tracer->last_tended = clock_now();
     if (!err && tracer->options->cpu && (problem || (problem = cpu_samples_start(tracer)))) {
         warn_of(tracer, problem, "CPU time is sampled by snapshots, which are far fewer");
         tracer->trace->is_cpu_from_snapshots = tracer->recapture.options.threads = true;
@@ -221,8 +221,7 @@ static void collect(struct tracer *tracer)
         probe_plan_publish(&tracer->plan);
         tracer->operations->update(tracer->probes);
     }
-    uint64_t cost =
-        (counts.hits - before->hits) * HIT_COST + (counts.steps - before->steps) * STEP_COST;
+    uint64_t cost = probe_cost(counts) - probe_cost(*before);
     tracer->trace->lost_events += counts.lost - before->lost;
     tracer->trace->cost_ns += cost;
     tracer->probe_debt += (int64_t)cost;
@@ -259,22 +258,46 @@ static void pause_probes(struct tracer *tracer, uint64_t now, const char *cause)
     }
 }
 
-void tracer_tend_probes(struct tracer *tracer, uint64_t now, uint64_t elapsed)
+void tracer_tend_probes(struct tracer *tracer, uint64_t now)
 {
     if (!tracer->probes)
         return;
+    uint64_t elapsed = now - tracer->last_tended;
+    tracer->last_tended = now;
     double share = probe_share(tracer);
     collect(tracer);
     if (tracer->cpu.period)
         cpu_samples_tend(tracer, now, cpu_share(tracer));
     tracer->probe_debt = MAX(0, tracer->probe_debt - (int64_t)(share * (double)elapsed));
     if (tracer->is_attached && (double)tracer->probe_debt > share * BURST) {
-        pause_probes(tracer, clock_now(), "a probe for every event came to exceed the budget");
+        pause_probes(tracer, clock_now(), grown_busy);
     } else if (!tracer->is_attached && tracer->plan.plan.streams && !tracer->probe_debt &&
                !tracer->operations->attach(tracer->probes)) {
         tracer->trace->unwatched_ns += clock_now() - tracer->last_change;
         tracer->is_attached = true;
     }
+}
+
+struct ascope_error *tracer_guard_probes(struct tracer *tracer,
+                                         struct ascope_error *(*work)(struct tracer *))
+{
+    if (!tracer->is_attached)
+        return work(tracer);
+    double share = probe_share(tracer);
+    double credit = share * (double)(BURST + clock_now() - tracer->last_tended);
+    struct probe_guard guard = {
+        tracer->operations, tracer->probes,
+        (double)probe_cost(tracer->counted) + credit - (double)tracer->probe_debt, share};
+    probe_guard_post(&guard);
+    struct ascope_error *err = work(tracer);
+    uint64_t cut_off = probe_guard_dismiss(&guard);
+    if (!cut_off)
+        return err;
+    // Without a baseline, the accounts have not begun.
+    if (tracer->plan.plan.aggregates && !tracer->trace->sampling_cause)
+        tracer->trace->sampling_cause = too_busy;
+    pause_probes(tracer, cut_off, grown_busy);
+    return err;
 }
 
 void tracer_check_probes(struct tracer *tracer)

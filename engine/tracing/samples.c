@@ -47,7 +47,7 @@ static struct ascope_error *take_snapshot(struct tracer *tracer)
     return err;
 }
 
-struct ascope_error *tracer_capture(struct tracer *tracer)
+static struct ascope_error *capture(struct tracer *tracer)
 {
     // The last good one is still of use once the process has ended.
     struct ascope_snapshot *last = tracer->recapture.snapshot;
@@ -66,6 +66,11 @@ struct ascope_error *tracer_capture(struct tracer *tracer)
         tracer_warn(tracer, &snapshot->warnings[i]);
     follower_learn_from_snapshot(tracer);
     return NULL;
+}
+
+struct ascope_error *tracer_capture(struct tracer *tracer)
+{
+    return tracer_guard_probes(tracer, capture);
 }
 
 /// No time passes for what has finished, or for what nothing awaits.

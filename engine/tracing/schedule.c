@@ -143,7 +143,7 @@ static struct ascope_error *tick(struct schedule *schedule, uint64_t cpu)
     bool was_exact = tracer->baseline;
     schedule->last_tick = now;
     tracer_check(tracer, recorder_drain(&tracer->recorder, &tracer->follower.pending));
-    tracer_tend_probes(tracer, now, elapsed);
+    tracer_tend_probes(tracer, now);
     follower_advance(tracer, now);
     schedule->tick_cost = average_in(schedule->tick_cost, own_cpu() - cpu);
 

@@ -89,6 +89,7 @@ struct tracer {
     bool has_seen_strange_links; ///< in the last snapshot
     uint64_t last_change;        ///< of that
     struct ascope_probe_counts counted;
+    uint64_t last_tended;
     int64_t probe_debt;               ///< what the probes have cost beyond the budget
     struct ascope_snapshot *baseline; ///< the tasks as the kernel began to add up their times
 };
@@ -153,7 +154,10 @@ void follower_deinit(struct follower *follower);
 ASCOPE_MUST_CHECK struct ascope_error *tracer_start_probes(struct tracer *tracer,
                                                            double event_rate);
 /// Collects their events, and takes them off or puts them back as the budget allows.
-void tracer_tend_probes(struct tracer *tracer, uint64_t now, uint64_t elapsed);
+void tracer_tend_probes(struct tracer *tracer, uint64_t now);
+/// Keeps them to the budget during work that may be long, and that does not use them.
+ASCOPE_MUST_CHECK struct ascope_error *
+tracer_guard_probes(struct tracer *tracer, struct ascope_error *(*work)(struct tracer *));
 /// Brings the accounts up to date with the snapshot, and ends them if it shows links that the
 /// kernel cannot follow.
 void tracer_check_probes(struct tracer *tracer);

@@ -194,6 +194,8 @@ int run_trace(const struct command_host *host, int argc, char **argv)
     const struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    // A suspended tracer could not take its probes off, whatever they came to cost.
+    sigaction(SIGTSTP, &action, NULL);
     // Opened first, so that no trace is made only to be lost.
     struct output_file output;
     if (!output_file_open(&output, host, request.output, false))

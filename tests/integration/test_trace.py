@@ -230,6 +230,17 @@ def test_a_storm_of_events_turns_it_to_sampling_and_losses_are_counted(start, lo
     assert_naps(subject, report, 0.05)
 
 
+def test_probes_come_off_a_busy_program_even_in_the_middle_of_a_snapshot(start):
+    require_bpf()
+    subject = start(GCC_BUILD.compile("rhythms.cpp"), "storm")
+    options = ("--duration", 0.1, "--budget", 0.01, "--format", "json")
+    report = json.loads(text("trace", subject.pid, *options))
+    assert report["method"]["exact_ns"] == 0
+    assert "would exceed the budget" in report["method"]["sampled_because"]
+    idle = sum(entry["ns"] for entry in report["wall"] if stack_of(entry) == ["idle"])
+    assert idle == 6 * report["duration_ns"]
+
+
 @pytest.mark.parametrize("source", ["recorder", "probes"])
 def test_wakers_latencies_and_branches(start, lowered, source):
     require_bpf()
@@ -340,6 +351,12 @@ def test_killing_the_tracer_leaves_nothing_attached(start, program):
         tracer.kill()
     wait_until(lambda: code_of(subject, program) == untouched, "the probes are gone")
     assert subject.still_answers()
+
+
+def test_ctrl_z_ends_a_trace_rather_than_leave_its_probes_untended(start, lowered):
+    with tracing(start(lowered, "naps")) as tracer:
+        tracer.send_signal(signal.SIGTSTP)
+        assert "Wall time of tasks" in tracer.communicate(timeout=PATIENCE_SECONDS)[0]
 
 
 @pytest.mark.unsanitized

@@ -3,6 +3,7 @@
 #include "task_types.h"
 
 #include <map>
+#include <vector>
 
 namespace
 {
@@ -76,7 +77,14 @@ Lazy<> work()
     }
 }
 
-bool takes_naps;
+Lazy<> spin()
+{
+    for (;;)
+        co_await Sleep{{}, -1};
+}
+
+bool takes_naps, is_stormy;
+std::vector<char> ballast;
 
 void run_timers()
 {
@@ -96,6 +104,8 @@ void first_act()
         launch(serve(i));
     for (int i = 0; i < 6; i++)
         launch(idle());
+    if (is_stormy)
+        launch(spin());
     run_timers();
 }
 
@@ -113,6 +123,10 @@ void second_act()
 int main(int argc, char **argv)
 {
     takes_naps = !std::strcmp(argv[argc - 1], "naps");
+    is_stormy = !std::strcmp(argv[argc - 1], "storm");
+    // Makes a snapshot take long.
+    if (is_stormy)
+        ballast.assign(256 << 20, 1);
     stage::start_thread(first_act);
     perform([] { stage::start_thread(second_act); });
 }

@@ -7,6 +7,7 @@ import pytest
 
 from awaitscope_cli import run, text, why
 from marks import marked_place, place
+from rust_builds import RELEASE
 from subject_process import wait_until
 from toolchains import REPOSITORY
 from travelling import BATCH, LINE, save
@@ -122,12 +123,24 @@ def test_finished_tasks_that_are_never_joined_are_a_leak(start, growing):
 def test_cpp_leaks_are_found_with_what_keeps_the_finished_and_the_pool_is_not(start, dialect_build):
     leaks = why(*save_steps(start(dialect_build.compile("growing.cpp"))))
     by_root = {leak["stacks"][0]["frames"][-1]["function"]: leak for leak in leaks}
-    assert set(by_root) == {"growing::watch_connection", "growing::reply"}
+    assert set(by_root) == {"growing::watch_connection", "growing::reply", "growing::cached_reply"}
     waiting = by_root["growing::watch_connection"]
     truth = marked_place("growing::watch_connection@growing-watcher")
     assert place(waiting["stacks"][0]["frames"][0]) == truth
     assert 1000 <= waiting["bytes_retained"] / (2 * BATCH) < 1200
     assert "kept by the container at growing::replies" in by_root["growing::reply"]["evidence"]
+
+
+@pytest.mark.unsanitized
+def test_rust_tasks_that_are_left_or_never_joined_are_leaks(start, tmp_path):
+    pid = start(RELEASE.compile("incidents"), "leaks", "faulty").pid
+    wait_until(lambda: "left_behind" in text("dump", pid), "one has been left")
+    before = save(pid, tmp_path / "before")
+    wait_until(lambda: len(why(before, pid)) == 2, "both have piled up")
+    finished, left = sorted(why(before, pid), key=lambda leak: "finished" not in leak["summary"])
+    assert "finished tasks are kept and never joined" in finished["summary"]
+    assert left["stacks"][0]["frames"][-1]["function"] == "incidents::left_behind"
+    assert 1000 <= left["bytes_retained"] / left["stacks"][0]["count"] < 2000
 
 
 @pytest.mark.parametrize(

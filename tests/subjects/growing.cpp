@@ -25,6 +25,11 @@ NOINLINE Eager reply()
     co_await stage::Park{};
 }
 
+NOINLINE Eager cached_reply()
+{
+    co_return;
+}
+
 } // namespace growing
 
 int main()
@@ -37,6 +42,7 @@ int main()
             growing::pool_worker();
             growing::replies.push_back(growing::reply());
             stage::take_last_parked().resume();
+            growing::replies.push_back(growing::cached_reply());
         }
         std::puts("READY");
         std::fflush(stdout);

@@ -237,6 +237,21 @@ static bool find_hidden_twins(struct coroutine *coroutine)
     return fits;
 }
 
+/// Clang drops the resume function of a coroutine that always ends without suspending. Its finished
+/// frames are still known by the destroy function, which then stands in.
+static bool add_unresumable(struct catalog *catalog, struct module *module, struct family family)
+{
+    if (family.count[ROLE_RESUME] || family.count[ROLE_DESTROY] != 1)
+        return true;
+    struct part stand_in = *family.first[ROLE_DESTROY];
+    stand_in.compiler = &clang_compiler;
+    family.first[ROLE_RESUME] = &stand_in;
+    family.count[ROLE_RESUME] = 1;
+    // Other languages have dots in the names of ordinary functions, and GCC's stem names the frame.
+    return !text_starts_with(stand_in.symbol.name, "_Z") ||
+           strstr(stand_in.symbol.name, ".Frame") || add_coroutine(catalog, module, &family, 0);
+}
+
 bool cpp_find_coroutines(struct catalog *catalog, struct module *module)
 {
     AUTO_VECTOR part_list parts = {0};
@@ -263,6 +278,8 @@ bool cpp_find_coroutines(struct catalog *catalog, struct module *module)
         for (size_t i = 0; i < family.count[ROLE_RESUME]; i++)
             if (!add_coroutine(catalog, module, &family, i))
                 return false;
+        if (!may_hide && !add_unresumable(catalog, module, family))
+            return false;
     }
     bool fits = mark_shared_code(catalog, first_type, parts.items, parts.count);
     for (size_t i = first_type; fits && may_hide && i < catalog->types.count; i++)

@@ -255,6 +255,22 @@ fn quiet() {
     });
 }
 
+async fn left_behind() {
+    let buffer = [0u8; 1000];
+    stage::touch(&buffer);
+    tokio::time::sleep(Duration::from_secs(86400)).await;
+    stage::touch(&buffer);
+}
+
+async fn leaks() {
+    let mut replies = Vec::new();
+    loop {
+        tokio::spawn(left_behind());
+        replies.push(tokio::spawn(async {}));
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+}
+
 fn runtime(workers: usize) -> Runtime {
     Builder::new_multi_thread().worker_threads(workers).enable_all().build().unwrap()
 }
@@ -271,6 +287,7 @@ fn start(shape: &str, is_faulty: bool) {
         "no_waker" => drop(tokio::spawn(keeps_no_waker(is_faulty))),
         "no_reply" => no_reply(is_faulty),
         "blocks" => drop(keep(runtime(1)).spawn(resolves(is_faulty))),
+        "leaks" => drop(tokio::spawn(leaks())),
         "quiet" => quiet(),
         _ => panic!("no shape is called {shape}"),
     }

@@ -48,5 +48,16 @@ def test_no_link_is_made_up(stacks_of, build, source, kept):
 def test_neighbours_in_a_wait_list_are_not_linked(stacks_of, build):
     counts = Counter()
     for stack in stacks_of(build.compile("wait_lists.cpp")):
+        assert not stack["unverified"]
         counts[tuple(f["function"].partition("<")[0] for f in stack["frames"])] += stack["count"]
     assert counts == {("reader",): 9, ("writer", "root"): 9}
+
+
+@pytest.mark.parametrize("build", [CLANG_BUILD, Build(CLANG_19, "O0")], ids=str)
+@pytest.mark.parametrize("scenario", ["destroyed", "pooled"])
+def test_no_dead_frame_is_verified(start, tmp_path, build, scenario):
+    tool("objcopy", "--strip-debug", build.compile("lifetimes.cpp"), tmp_path / "lifetimes")
+    subject = start(tmp_path / "lifetimes", scenario)
+    tasks = dump(subject.pid, "--all")["tasks"]
+    verified = {task["id"] for task in tasks if not task["unverified"]}
+    assert verified == set(subject.facts["live"])

@@ -6,6 +6,8 @@
 
 enum {
     DEEPEST_CALL = 5,
+    MOST_FORKS = 32,               // on one way through a function
+    MOST_STEPS = 8192,             // on all ways
     LARGEST_PASSED_SIZE = 2 << 20, // a larger number is an address that was left in the register
 };
 
@@ -27,7 +29,8 @@ struct search {
     struct coroutine *coroutine;
     bool has_own_delete_that_frees;
     bool has_seen_free; ///< on any way
-    uint64_t size;      ///< one that was passed along with the frame
+    size_t steps;
+    uint64_t size; ///< one that was passed along with the frame
 };
 
 static bool always_frees(struct search *search, struct flow *flow, int depth);
@@ -72,6 +75,14 @@ static bool call_frees(struct search *search, struct flow *flow, uint32_t index,
     return frees;
 }
 
+static bool leaves_function(const struct flow *flow, const struct block *block)
+{
+    uint32_t last = block->end - 1;
+    enum operation operation = flow->instructions.items[last].operation;
+    return operation == OP_RETURN || (operation != OP_CALL && flow_is_call(flow, last)) ||
+           (operation == OP_JUMP && !block->successors.count);
+}
+
 /// Whether every way out of a function gives the frame to free().
 static bool always_frees(struct search *search, struct flow *flow, int depth)
 {
@@ -95,10 +106,7 @@ static bool always_frees(struct search *search, struct flow *flow, int depth)
         ever |= frees;
         uint32_t last = block->end - 1;
         enum operation operation = flow->instructions.items[last].operation;
-        bool leaves = operation == OP_RETURN ||
-                      (operation != OP_CALL && flow_is_call(flow, last)) ||
-                      (operation == OP_JUMP && !block->successors.count);
-        always &= frees || !leaves;
+        always &= frees || !leaves_function(flow, block);
         // A tail call on one way of a branch says nothing of the other.
         if (operation == OP_BRANCH && flow_is_call(flow, last) && next == block->end)
             frees = false;
@@ -113,6 +121,35 @@ static bool always_frees(struct search *search, struct flow *flow, int depth)
         }
     }
     return ever && always;
+}
+
+/// Unoptimized code joins its ways, and then tests a variable that says which it took. So here each
+/// way is followed by itself, from the start of a block.
+static bool each_way_frees(struct search *search, struct flow *flow, uint32_t index,
+                           struct machine machine, int forks)
+{
+    while (forks < MOST_FORKS && search->steps++ < MOST_STEPS) {
+        const struct block *block = &flow->blocks.items[flow->uses[index].block];
+        if (flow->instructions.items[index].operation == OP_CALL &&
+            call_frees(search, flow, index, 0))
+            return true;
+        struct effect effect = flow_step(flow, &machine, index);
+        if (++index < block->end)
+            continue;
+        if (leaves_function(flow, block))
+            return false;
+        index = effect.is_decided ? flow_next(flow, block->end - 1, &effect) : NO_INSTRUCTION;
+        if (index != NO_INSTRUCTION)
+            continue;
+        if (!block->successors.count)
+            return true;
+        for (size_t i = 1; i < block->successors.count; i++)
+            if (!each_way_frees(search, flow, flow->blocks.items[block->successors.items[i]].first,
+                                machine, forks + 1))
+                return false;
+        index = flow->blocks.items[block->successors.items[0]].first;
+    }
+    return false;
 }
 
 /// Whether the operator delete that a program uses by default is the standard library's.
@@ -142,6 +179,8 @@ void coroutine_find_release(struct coroutine *coroutine)
                     !type_find_method(coroutine->promise, "operator delete", NULL) &&
                     !type_find_method(coroutine->promise, "operator new", NULL);
     bool is_seen_freed = destroy && (!is_plain || !type->size) && always_frees(&search, destroy, 0);
+    if (!is_seen_freed && !coroutine->promise && search.has_seen_free)
+        is_seen_freed = each_way_frees(&search, destroy, destroy->entry, destroy->initial, 0);
     if (!type->size)
         type->size = search.size;
 

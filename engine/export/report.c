@@ -73,6 +73,14 @@ const char *report_task_reference(const struct ascope_snapshot *snapshot, uint64
     // A runtime that numbers its tasks has those listed first.
     bool is_address = !snapshot->is_heap_dump && snapshot->task_count && snapshot->tasks->details &&
                       !task_has_number(snapshot->tasks);
+    // Among them, one whose own number is 0 goes by its address, and comes last.
+    const struct ascope_task *last =
+        snapshot->task_count ? &snapshot->tasks[snapshot->task_count - 1] : NULL;
+    if (!is_address && !snapshot->is_heap_dump && last && last->details && !task_has_number(last)) {
+        const struct ascope_task *task =
+            keyed_floor(snapshot->tasks, snapshot->task_count, sizeof *task, id);
+        is_address = task && task->id == id && !task_has_number(task);
+    }
     snprintf(buffer, TASK_ID_SIZE, is_address ? "0x%" PRIx64 : "%" PRIu64, id);
     return buffer;
 }

@@ -122,6 +122,14 @@ static const char *list_members(struct arena *arena, const struct type *type)
     return list;
 }
 
+static struct term lack_member(const struct context *context, const struct type *type,
+                               const char *name, const char *more)
+{
+    const char *members = list_members(&context->binder->program->arena, type);
+    return type->name ? FAIL(context, members, "`%s` has no member `%s`%s", type->name, name, more)
+                      : FAIL(context, members, "the struct has no member `%s`%s", name, more);
+}
+
 static struct term bind_member(const struct context *context, struct term object, const char *name)
 {
     if (!(object = value_of(context, object)).type)
@@ -132,8 +140,7 @@ static struct term bind_member(const struct context *context, struct term object
         return FAIL(context, "give it a `type`, or cast it", "what comes before `%s` is no struct",
                     name);
     if (!type_find_member(type, name, &member))
-        return FAIL(context, list_members(&context->binder->program->arena, type),
-                    "`%s` has no member `%s`", type->name ?: "the struct", name);
+        return lack_member(context, type, name, "");
     return (struct term){combine(context, '+', object.formula, constant(member.offset), false),
                          member.type, true, member.bit_offset, member.bit_size};
 }
@@ -174,9 +181,7 @@ static struct term bind_name(const struct context *context, const char *name)
     }
     if (innermost && name_index_find_value(&context->binder->names, name, NULL,
                                            &(struct named_value){0}) == NAME_UNKNOWN)
-        return FAIL(context, list_members(&context->binder->program->arena, innermost),
-                    "`%s` has no member `%s`, and there is no such variable",
-                    innermost->name ?: "the struct", name);
+        return lack_member(context, innermost, name, ", and there is no such variable");
     return bind_global(context, name, NULL);
 }
 

@@ -113,6 +113,26 @@ def test_wrappers_and_bases_are_seen_through_and_a_root_needs_no_symbol(start, t
         )
 
 
+def test_a_frame_of_its_own_type_has_the_members_of_its_header(machines, profile):
+    own = "{key: 70, type: payment, locals: [amount]}, {key: 71}"
+    options = profile(
+        "object: (struct frame *)due", frame=f"key: number, awaits: child, coroutines: [{own}]"
+    )
+    (task,) = dump(machines().pid, "--locals", *options)["tasks"]
+    (branch,) = task["branches"]
+    assert places(branch["frames"]) == marked_stack(SOURCE, "step@first < step@second")
+    assert [local["value"] for local in branch["frames"][1]["locals"]] == ["70", "250"]
+
+
+def test_a_task_with_the_number_0_is_referred_to_by_its_address(machines, profile):
+    options = profile(
+        "array: ring.slots", task="id: number - 30, spawner: 'ring.slots[number / 33]'"
+    )
+    *numbered, first = dump(machines().pid, "--all", *options)["tasks"]
+    assert first["id"].startswith("0x")
+    assert [task["spawner"] for task in numbered] == [first["id"], first["id"], "1"]
+
+
 def test_owned_frame_is_not_awaited(machines, profile):
     (task,) = dump(machines().pid, "--locals", *profile("object: tree", frame="owns: next"))[
         "tasks"
@@ -187,6 +207,7 @@ def test_moving_tasks_are_listed_once_and_never_torn(machines, profile, marker):
     [
         ("object: tre", "no member, variable or function `tre`"),
         ("object: tree->nxt", "`frame` has no member `nxt`"),
+        ("object: due->sum", "the struct has no member `sum`"),
         ("array: tree", "no array of a known length"),
         ("object: (struct fram *)tree", "no type `fram`"),
     ],

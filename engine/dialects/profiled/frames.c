@@ -103,8 +103,9 @@ static void add_listed_locals(const struct profiled_type *type, const struct pro
 {
     struct profiled_program *program = type->family->owner;
     struct arena *arena = &program->catalog->program->arena;
-    struct binding frame = type->frame;
-    frame.outer = NULL;
+    struct binding frame = type->frame, header = type->family->object;
+    frame.outer = type->at ? NULL : &header;
+    header.outer = NULL;
     NODE_EACH (node, mapping, "locals") {
         const struct profile_node *value = node_get(node, "value");
         struct member field;
@@ -227,8 +228,9 @@ static void bind_layout(struct profiled_type *own, struct entry function)
     own->has_size = size || layout || (from && function.place);
     if (!layout && (!from || !own->has_size || inherited(own, "state") || inherited(own, "line")))
         layout = binder_pointee(binder, own->at ? own->at->type : family->object.type);
-    own->frame = (struct binding){&family->task, binder_pointer_to(binder, layout), NULL,
-                                  FRAME_VARIABLE, true};
+    // A frame that starts with the object has its members too, as a derived class has its base's.
+    own->frame = (struct binding){own->at ? &family->task : &family->object,
+                                  binder_pointer_to(binder, layout), NULL, FRAME_VARIABLE, true};
     type->size = type->extent = size     ? (uint64_t)size->number
                                 : layout ? MIN(layout->size, INT32_MAX)
                                          : 0;

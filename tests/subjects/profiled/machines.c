@@ -16,6 +16,13 @@ struct frame {
     struct frame *volatile next;
 };
 
+/// What a runtime knows of a frame that has more to it.
+typedef struct {
+    struct frame header;
+    int amount;
+} payment;
+
+payment *due;
 struct frame table[4], *pointers[3], *tree, *leaf, *stack[3], *damaged;
 struct frame *volatile lists[2], *volatile current;
 struct {
@@ -81,6 +88,9 @@ static void fill_collections(void)
     tree->other = make(42, NULL);
     tree->other->other = make(43, NULL);
     leaf = make(50, make(51, make(52, NULL)))->child->child;
+    static payment pending;
+    pending = (payment){*make(70, make(71, NULL)), 250};
+    due = &pending;
     stack[0] = make(60, NULL);
     stack[1] = make(61, NULL);
     pthread_barrier_init(&started, NULL, 3);

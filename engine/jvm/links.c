@@ -138,13 +138,15 @@ void reader_link_pipelines(struct jvm_reader *reader)
     size_t steps_left = heap->size; // in case a damaged dump has cycles
     VECTOR_EACH (pipeline, &heap->listed[ROLE_PIPELINE]) {
         struct java_array callers = pipeline_callers(heap, *pipeline);
-        for (uint32_t i = 1; i < callers.count; i++) {
+        for (uint32_t i = 1; i < callers.count && steps_left; i++) {
             uint32_t at = array_object(heap, callers, i), next;
+            steps_left -= MIN(i, steps_left);
             for (; steps_left && (next = own_link(heap, at)) != *pipeline && next; steps_left--) {
                 struct java_array inner = role_of(heap, next) == ROLE_PIPELINE
                                               ? pipeline_callers(heap, next)
                                               : (struct java_array){0};
                 at = inner.count ? array_object(heap, inner, 0) : next_link(reader, at);
+                steps_left -= MIN(inner.count, steps_left - 1);
             }
             if (own_link(heap, at) == *pipeline)
                 reader_check(reader, word_map_set(&reader->step_callers, at,

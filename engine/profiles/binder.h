@@ -59,6 +59,10 @@ const struct type *bind_type(struct binder *binder, const struct profile_node *n
 const struct expression *bind_value(struct binder *binder, const struct profile_node *node,
                                     const struct binding *bindings);
 
+/// Likewise, for a key that takes a task's address, and whose twin with `_id` takes its number.
+const struct expression *bind_task_reference(struct binder *binder, const struct profile_node *node,
+                                             const struct binding *bindings);
+
 /// Likewise: the address of a value, with that value's type. `field` receives its bits, if any.
 const struct expression *bind_place(struct binder *binder, const struct profile_node *node,
                                     const struct binding *bindings, struct member *field);

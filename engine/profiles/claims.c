@@ -27,10 +27,15 @@ static void bind_claim(struct binder *binder, const struct profile_node *node,
     rule->outcome = binder_outcome(binder, node);
     rule->unit = (int)node_number(node, "unit", -1);
     rule->where = bind_value(binder, node_get(node, "where"), bindings);
-    rule->value = what->syntax ? bind_value(binder, what, bindings) : NULL;
+    if (what->syntax)
+        rule->value = (rule->kind == ASCOPE_WAIT_TASK ? bind_task_reference
+                                                      : bind_value)(binder, what, bindings);
+    if (rule->value && rule->unit >= 0 && type_is_record(binder_pointee(binder, rule->value->type)))
+        binder_fail(binder, "work it out, as in deadline.tv_sec * 1000000000 + deadline.tv_nsec",
+                    "this is a struct, and no number");
     if (binder->failure_count > failure_count)
         rule->kind = ASCOPE_WAIT_UNKNOWN;
-    rule->holder = bind_value(binder, holder, bindings);
+    rule->holder = bind_task_reference(binder, holder, bindings);
     rule->now = bind_value(binder, node_get(node, "now"), NULL);
     if (rule->kind == ASCOPE_WAIT_TIMER && timers->count < UINT16_MAX &&
         arena_check(&binder->program->arena, vector_push(timers, rule)))

@@ -388,6 +388,18 @@ const struct expression *bind_value(struct binder *binder, const struct profile_
     return bind_node(binder, node, bindings, NULL);
 }
 
+const struct expression *bind_task_reference(struct binder *binder, const struct profile_node *node,
+                                             const struct binding *bindings)
+{
+    const struct expression *value = bind_value(binder, node, bindings);
+    if (!value || value->type->size >= WORD_SIZE || text_ends_with(node->key->name, "_id"))
+        return value;
+    return binder_fail(
+        binder,
+        arena_format(&binder->program->arena, "for a task's id, write `%s_id`", node->key->name),
+        "this number is too small to be a task's address");
+}
+
 const struct expression *bind_place(struct binder *binder, const struct profile_node *node,
                                     const struct binding *bindings, struct member *field)
 {

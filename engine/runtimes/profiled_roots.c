@@ -19,7 +19,7 @@ static struct task_rules bind_task(struct profiled_program *program,
     const struct profile_node *spawner_id = node_get(mapping, "spawner_id");
     struct task_rules rules = {
         .id = bind_value(binder, node_get(mapping, "id"), task),
-        .spawner = bind_value(binder, spawner_id ?: node_get(mapping, "spawner"), task),
+        .spawner = bind_task_reference(binder, spawner_id ?: node_get(mapping, "spawner"), task),
         .is_spawner_by_id = spawner_id,
         .state = node_number(mapping, "state", node_get(mapping, "queue") ? ASCOPE_TASK_READY : 0),
         .claims = bind_claims(binder, mapping, task, &program->timers)};

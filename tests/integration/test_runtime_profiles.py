@@ -226,6 +226,19 @@ def test_link_that_does_not_fit_leaves_a_stack_incomplete(machines, profile):
     assert "absent" not in result.stderr
 
 
+def test_an_id_is_not_taken_for_an_address_nor_an_address_for_a_time(machines, profile):
+    subject = machines()
+    for task, remedy in {
+        "spawner: number": "`spawner_id`",
+        "wait: {task: number}": "`task_id`",
+        "wait: {mutex: next, holder: number}": "`holder_id`",
+        "wait: {timer: next, unit: ns, clock: monotonic}": "tv_nsec",
+    }.items():
+        result = run("dump", subject.pid, *profile("object: tree", task=task))
+        assert (result.returncode, remedy in result.stderr) == (0, True), task
+        assert "left" not in result.stdout
+
+
 def test_doctor_shows_what_each_rule_matched_and_where_it_failed(machines, profile):
     roots = "array: pointers", "object: damaged", "list: tree, next: nxt"
     lines = run("doctor", machines().pid, *profile(*roots)).stdout

@@ -27,7 +27,7 @@ def stacks_of(start, tmp_path):
     ("source", "kept"),
     [
         ("relatives", ("awaiter_list::writer", "awaiter_list::root")),
-        ("function_kinds", ("async_generator::rows", "async_generator::in_mid_pull")),
+        ("function_kinds", ("members::hidden", "members::Session::flush")),
         ("task_designs", ("lazy::middle", "lazy::root")),
     ],
 )

@@ -71,15 +71,6 @@ void heap_lay_out_classes(struct heap *heap)
         lay_out(heap, &heap->classes.items[i], DEEPEST_HIERARCHY);
 }
 
-int64_t value_number(const struct heap *heap, struct java_value value)
-{
-    if (!value.bytes || value.type == JAVA_OBJECT)
-        return 0;
-    size_t size = java_type_size(heap, value.type);
-    uint64_t bits = load_big(value.bytes, size);
-    return value.type == JAVA_CHAR ? (int64_t)bits : sign_extend(bits, 8 * size);
-}
-
 const struct heap_field *class_find_members(struct heap *heap, struct heap_class *class)
 {
     static const struct heap_field none[MEMBER_COUNT];

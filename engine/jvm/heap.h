@@ -171,14 +171,22 @@ static inline struct java_value static_value(const struct heap *heap,
     return (struct java_value){heap->bytes + field->place, field->type};
 }
 
-static inline uint32_t value_object(const struct heap *heap, struct java_value value)
+__attribute__((always_inline)) static inline uint32_t value_object(const struct heap *heap,
+                                                                   struct java_value value)
 {
     return value.bytes && value.type == JAVA_OBJECT
                ? object_index_find(&heap->index, load_big(value.bytes, heap->id_size))
                : 0;
 }
 
-int64_t value_number(const struct heap *heap, struct java_value value);
+static inline int64_t value_number(const struct heap *heap, struct java_value value)
+{
+    if (!value.bytes || value.type == JAVA_OBJECT)
+        return 0;
+    size_t size = java_type_size(heap, value.type);
+    uint64_t bits = load_big(value.bytes, size);
+    return value.type == JAVA_CHAR ? (int64_t)bits : sign_extend(bits, 8 * size);
+}
 
 const struct heap_field *class_find_members(struct heap *heap, struct heap_class *class);
 

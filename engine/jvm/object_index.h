@@ -69,7 +69,8 @@ static inline uint64_t count_bits(uint64_t bits)
 }
 
 /// 0 for an id that was not added.
-static inline uint32_t object_index_find(const struct object_index *index, uint64_t id)
+__attribute__((always_inline)) static inline uint32_t
+object_index_find(const struct object_index *index, uint64_t id)
 {
     uint64_t slot = index_slot(id), bit = UINT64_C(1) << slot % 64;
     uint64_t key = slot / INDEX_CHUNK_BITS, near = key - index->lowest_key;

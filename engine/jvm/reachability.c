@@ -40,7 +40,8 @@ static void *copy_references(void *job)
     const struct heap *heap = part->heap;
     size_t id_size = heap->id_size;
     object_list targets = {0};
-    part->failed = !vector_reserve(&targets, 3 * (size_t)(part->end - part->first)) ||
+    // Room that is not used costs nothing, and to grow means to copy.
+    part->failed = !vector_reserve(&targets, 5 * (size_t)(part->end - part->first)) ||
                    !vector_push(&targets, 0);
     for (uint32_t object = part->first; object < part->end && !part->failed; object++) {
         const struct heap_class *class = class_of(heap, object);

@@ -66,16 +66,19 @@ static struct ascope_error *check_for_kotlin(const struct heap *heap, const char
 
 static struct ascope_error *explain_strange_class(struct heap *heap)
 {
-    for (enum role role = FIRST_LISTED_ROLE; role < ROLE_COUNT; role++) {
-        enum member_name key = role_key_member(role);
-        VECTOR_EACH (object, &heap->listed[role])
-            if (key && !member_value(heap, *object, key).type)
+    VECTOR_EACH (class, &heap->classes) {
+        enum member_name key =
+            class->has_instances ? role_key_member(class->shape.role) : NO_MEMBER;
+        if (!key || class_find_members(heap, class)[key].type)
+            continue;
+        VECTOR_EACH (object, &heap->listed[class->shape.role])
+            if (class_of(heap, *object) == class)
                 return error_format(
                     ASCOPE_UNSUPPORTED,
                     "if the program is obfuscated, keep the names in "
                     "kotlinx.coroutines; else this version of it is not supported",
                     "%s is not laid out as expected, so tasks or waits may be missing",
-                    class_of(heap, *object)->name);
+                    class->name);
     }
     return NULL;
 }

@@ -61,7 +61,8 @@ void reader_make_room(struct jvm_reader *reader)
     reader->most_tasks = most;
     reader_check(reader, vector_reserve(&reader->builder.tasks, most) &&
                              vector_reserve(&reader->builder.frames, most) &&
-                             vector_reserve(&reader->coroutines, most));
+                             vector_reserve(&reader->coroutines, most) &&
+                             vector_reserve(&reader->chains, most));
 }
 
 void reader_add_task(struct jvm_reader *reader)

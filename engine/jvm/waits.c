@@ -268,6 +268,7 @@ void reader_add_waits(struct jvm_reader *reader)
 {
     struct wait_finder finder = {reader, reader->heap, .now = INT64_MIN,
                                  .steps_left = reader->heap->size};
+    reader_check(reader, vector_reserve(&finder.found, reader->coroutines.count + 1));
     find_channel_waits(&finder);
     find_lock_waits(&finder, ROLE_MUTEX, ASCOPE_WAIT_MUTEX);
     find_lock_waits(&finder, ROLE_SEMAPHORE, ASCOPE_WAIT_SEMAPHORE);

@@ -163,6 +163,7 @@ struct ascope_error *program_init(struct program *program, struct ascope_target 
 
 void program_deinit(struct program *program)
 {
+    page_warmer_stop(&program->warmer);
     VECTOR_EACH (entry, &program->modules) {
         struct module *module = *entry;
         if (module->cfi)

@@ -3,6 +3,7 @@
 #ifndef ENGINE_DEBUGINFO_PROGRAM_H
 #define ENGINE_DEBUGINFO_PROGRAM_H
 
+#include "base/page_warmer.h"
 #include "base/word_map.h"
 #include "debuginfo/elf_files.h"
 #include "target/target.h"
@@ -73,6 +74,7 @@ struct module {
 struct program {
     struct ascope_target *target;
     struct arena arena;
+    struct page_warmer warmer; ///< idle between captures
     VECTOR(struct module *) modules;
     struct module *main;
     VECTOR(struct ascope_error) warnings;

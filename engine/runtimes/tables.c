@@ -121,6 +121,7 @@ static void read_table(struct program *program, uint32_t copy, enum ascope_table
         chunks.count ? calloc(1, BUFFER_BYTES + sizeof(struct table_entry)) : NULL;
     if (!chunks.count || !arena_check(&program->arena, buffer && vector_reserve(entries, count)))
         return;
+    page_warmer_expect(&program->warmer, entries, count - entries->count);
 
     size_t step = BUFFER_BYTES - BUFFER_BYTES % table.record_size;
     bool is_damaged = false;

@@ -174,12 +174,16 @@ static void add_tasks(struct builder *builder)
 {
     const frame_list *found = &builder->walker->table.frames;
     struct family *families = builder->families = allocate_array(found->count, sizeof *families);
-    size_t root_count = families ? join_families(found, families, false) : 0;
     enum { ROOM_FOR_CALLS = 1024 };
     if (!arena_check(builder->arena,
-                     families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS) &&
-                         vector_reserve(&builder->tasks, root_count)))
+                     families && vector_reserve(&builder->frames, found->count + ROOM_FOR_CALLS)))
         return;
+    struct page_warmer *warmer = &builder->walker->program.warmer;
+    page_warmer_expect(warmer, &builder->frames, found->count);
+    size_t root_count = join_families(found, families, false);
+    if (!arena_check(builder->arena, vector_reserve(&builder->tasks, root_count)))
+        return;
+    page_warmer_expect(warmer, &builder->tasks, root_count);
     for (size_t i = 0; runtimes[i]; i++)
         runtimes[i]->build(builder);
     for (uint32_t i = 0; i < found->count && builder->tasks.count < root_count; i++)
@@ -297,6 +301,7 @@ struct ascope_error *snapshot_build(struct walker *walker, struct stored_snapsho
 {
     struct builder builder = {.walker = walker, .arena = &stored->arena};
     fill(&builder, &stored->snapshot);
+    page_warmer_stop(&walker->program.warmer);
     builder_hand_over(&builder, stored);
     return stored->arena.failed || walker->program.arena.failed ? error_no_memory() : NULL;
 }

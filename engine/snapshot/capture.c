@@ -171,6 +171,8 @@ struct ascope_error *walker_capture(struct walker *walker, struct ascope_target 
     walker->kept = &stored->arena;
     frame_table_init(&walker->table, &walker->catalog);
     struct ascope_error *err = walk(walker);
+    if (err)
+        page_warmer_stop(&walker->program.warmer);
     // What seems to be missing from the program may only have failed to load.
     if (err && (walker->program.arena.failed || target->arena.failed)) {
         ascope_error_destroy(err);

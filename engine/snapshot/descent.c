@@ -141,6 +141,7 @@ uint64_t walker_prepare_descent(struct walker *walker, size_t count)
     enum { LEAST_STEPS = 1 << 20, TYPICAL_DEPTH = 4 };
     frame_list *frames = &walker->table.frames;
     walker_check(walker, vector_reserve(frames, frames->count + TYPICAL_DEPTH * count));
+    page_warmer_expect(&walker->program.warmer, frames, (TYPICAL_DEPTH - 1) * count);
     uint64_t steps = LEAST_STEPS;
     VECTOR_EACH (extent, &walker->target->extents)
         steps += (extent->range.end - extent->range.start) / 2;

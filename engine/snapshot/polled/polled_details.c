@@ -69,6 +69,9 @@ void polled_build(struct builder *builder)
             polled->details && vector_reserve(&by_id, polled->tasks.count) &&
                 vector_reserve(&builder->waits, builder->waits.count + walker->waits.count)))
         return;
+    page_warmer_add(&walker->program.warmer, polled->details, polled->tasks.count,
+                    sizeof *polled->details);
+    page_warmer_expect(&walker->program.warmer, &builder->waits, walker->waits.count);
     polled->now_ms =
         walker->target->is_live ? clock_now() / MILLISECOND : polled->schedulers.latest_ms;
     VECTOR_EACH (task, &polled->tasks) {

@@ -26,6 +26,7 @@ static bool polled_init(struct walker *walker)
             (walker->program.warnings.count == warning_count && can_block_on(*module));
     if (!walker_check(walker, vector_reserve(&polled->tasks, headers.count)))
         return false;
+    page_warmer_expect(&walker->program.warmer, &polled->tasks, headers.count);
     VECTOR_EACH (header, &headers)
         polled->tasks.items[polled->tasks.count++] =
             (struct polled_task){header->address, header->kind, header->kind->root,
@@ -124,6 +125,7 @@ static void read_tasks(struct walker *walker, const index_vector *indices)
     AUTO_FREE struct task_walk *walks = allocate_array(indices->count, sizeof *walks);
     if (!walker_check(walker, walks))
         return;
+    page_warmer_add(&walker->program.warmer, walks, indices->count, sizeof *walks);
     read_headers(walker, indices);
     struct task_walk *walk = walks;
     VECTOR_EACH (index, indices) {

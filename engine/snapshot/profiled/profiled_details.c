@@ -216,6 +216,9 @@ void profiled_build(struct builder *builder)
         !arena_check(builder->arena,
                      profiled->details && ranked && vector_reserve(&builder->waits, wait_count)))
         return;
+    struct page_warmer *warmer = &builder->walker->program.warmer;
+    page_warmer_add(warmer, profiled->details, count, sizeof *profiled->details);
+    page_warmer_expect(warmer, &builder->waits, wait_count - builder->waits.count);
     bool is_ranked = !is_in_order(&profiled->listing);
     if (is_ranked && rank_tasks(builder, ranked)) {
         set_ids_apart(builder->walker);

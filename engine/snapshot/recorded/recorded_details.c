@@ -256,6 +256,7 @@ void recorded_build(struct builder *builder)
     if (!arena_check(builder->arena, vector_reserve(&by_id, recorded->entries.count) &&
                                          vector_reserve(&builder->waits, recorded->entries.count)))
         return;
+    page_warmer_expect(&walker->program.warmer, &builder->waits, recorded->entries.count);
     VECTOR_EACH (entry, &recorded->entries) {
         describer.now_ms = MAX(describer.now_ms, entry_time_ms(entry));
         if (!entry->is_gone)

@@ -15,6 +15,7 @@ static bool recorded_init(struct walker *walker)
     if (!walker_check(walker, arena_keep(walker->kept, recorded->details) && recorded->details &&
                                   recorded->tasks))
         recorded->entries.count = 0;
+    page_warmer_add(&walker->program.warmer, recorded->details, count, sizeof *recorded->details);
     for (size_t i = 0; i < recorded->entries.count; i++)
         recorded->tasks[i] =
             (struct recorded_task){ASCOPE_NONE, ASCOPE_NONE, .predates_sample = true};

@@ -84,12 +84,20 @@ uint32_t stack_profile_stack(struct stack_profile *profile, const struct ascope_
     enum { LONGEST_WALK = 8 * DEEPEST_PROFILE_STACK };
     static const struct ascope_site stem = {"[outer frames]", .state = ASCOPE_NONE};
     const struct ascope_site *path[LONGEST_WALK];
+    const struct ascope_site *outermost_own = NULL;
+    bool has_own_coroutine = false;
     size_t count = 0;
     for (; frame != ASCOPE_NONE && count < LONGEST_WALK; frame = snapshot->frames[frame].parent) {
         const struct ascope_site *site = &snapshot->sites[snapshot->frames[frame].site];
-        if (count || keeps_native_end || site->kind != ASCOPE_SITE_NATIVE)
+        outermost_own = site->library ? outermost_own : site;
+        has_own_coroutine |= !site->library && site->kind != ASCOPE_SITE_NATIVE;
+        if (count || keeps_native_end || site->kind != ASCOPE_SITE_NATIVE ||
+            snapshot->frames[frame].parent == ASCOPE_NONE)
             path[count++] = site;
     }
+    // A job of a blocking pool has no async function of its own to go by.
+    if (!keeps_native_end && outermost_own && !has_own_coroutine && frame == ASCOPE_NONE)
+        return stack_profile_push(profile, ASCOPE_NONE, outermost_own);
     uint32_t node =
         frame == ASCOPE_NONE ? ASCOPE_NONE : stack_profile_push(profile, ASCOPE_NONE, &stem);
     for (size_t i = count; i--;)

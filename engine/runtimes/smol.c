@@ -138,6 +138,7 @@ const struct header_runtime smol_runtime = {
     .busy_bits = RUNNING | COMPLETED | CLOSED,
     .ready_bits = SCHEDULED,
     .wake_functions = {"async_task::raw::RawTask::wake", "async_task::raw::RawTask::wake_by_ref"},
+    .blocking_part = ", blocking::{impl#", // its schedule function
     .mangled_module = "10async_task3raw",
     .header_type = header_type,
     .describe = describe,

@@ -59,6 +59,8 @@ struct header_runtime {
     /// Functions of a task's header, which survive any optimization by being in vtables: those that
     /// wake it, the one that ends it unpolled or NULL, and a part of all their symbols.
     const char *wake_functions[2], *end_function, *mangled_module;
+    /// In the name of a poll function whose tasks are meant to hold their threads.
+    const char *blocking_part;
 
     /// The type of a header, or NULL if the function's DWARF does not lead to it.
     const struct type *(*header_type)(const struct function *poll);

@@ -224,6 +224,7 @@ const struct header_runtime tokio_runtime = {
     .ready_bits = NOTIFIED,
     .wake_functions = {"tokio::runtime::task::raw::schedule"},
     .end_function = "tokio::runtime::task::raw::shutdown",
+    .blocking_part = "blocking::task::BlockingTask",
     .mangled_module = "5tokio7runtime4task3raw",
     .header_type = header_type,
     .describe = describe,

@@ -133,10 +133,10 @@ static void add_function(struct site_list *sites, struct range code, uint64_t co
 }
 
 /// Whether a poll function is of the blocking pool, whose tasks are meant to hold their threads.
-static bool may_block(struct module *module, uint64_t poll)
+static bool may_block(const struct task_kind *kind)
 {
-    const struct function *function = module_function_info(module, poll);
-    return function && text_contains(scope_name(function, 0), "blocking::task::BlockingTask");
+    const struct function *function = module_function_info(kind->module, kind->poll);
+    return function && text_contains(scope_name(function, 0), kind->runtime->blocking_part);
 }
 
 static void add_wakes_and_ends(struct site_list *sites, const struct header_runtime *runtime)
@@ -167,7 +167,7 @@ static void add_polls(struct site_list *sites)
         const struct symbol *poll = kind && kind->module == sites->module
                                         ? module_function_at(kind->module, kind->poll)
                                         : NULL;
-        if (!poll || may_block(kind->module, kind->poll))
+        if (!poll || may_block(kind))
             continue;
         add_function(sites, follow_forwarding(kind->module, poll->range),
                      kind->vtable_offset << ASCOPE_PROBE_ROLE_BITS | ASCOPE_PROBE_POLL);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "export/profile_formats.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 static const struct stack_profile *chosen_profile(const struct ascope_trace *trace)
@@ -45,8 +46,40 @@ struct ascope_error *ascope_trace_format_find(const char *name,
                         "there is no format \"%s\"", name);
 }
 
+static void warn(const struct ascope_trace *trace, struct ascope_error *warning)
+{
+    trace->options->warn(trace->options->context, warning);
+    ascope_error_destroy(warning);
+}
+
+/// Says what a format that is meant for another tool has no place for.
+static void warn_of_gaps(const struct ascope_trace *trace)
+{
+    static const char remedy[] = "for more, raise --budget";
+    const struct ascope_trace_options *options = trace->options;
+    if (options->format->has_one_profile && !options->cpu && trace->sampling_cause)
+        warn(trace,
+             error_format(ASCOPE_UNSUPPORTED, "for more, raise --budget or trace for longer",
+                          "the profile is sampled, by %" PRIu64 " snapshot%s: %s", trace->snapshots,
+                          trace->snapshots == 1 ? "" : "s", trace->sampling_cause));
+    if (options->format->has_one_profile && trace->lost_samples)
+        warn(trace, error_format(ASCOPE_UNSUPPORTED, NULL,
+                                 "%" PRIu64 " of %" PRIu64 " samples of CPU time were lost",
+                                 trace->lost_samples, trace->lost_samples + trace->cpu_samples));
+    if (options->format->needs_timeline && trace->lost_events)
+        warn(trace, error_format(ASCOPE_UNSUPPORTED, remedy,
+                                 "the timeline has gaps: %" PRIu64 " events were lost",
+                                 trace->lost_events));
+    if (options->format->needs_timeline && trace->unwatched_ns)
+        warn(trace, error_format(ASCOPE_UNSUPPORTED, remedy,
+                                 "the timeline has gaps: probes were on for %.1f%% of the time",
+                                 100.0 * (double)trace_watched_ns(trace) /
+                                     (double)MAX(trace->wall.duration_ns, 1)));
+}
+
 struct ascope_error *ascope_trace_write(const struct ascope_trace *trace, FILE *out)
 {
+    warn_of_gaps(trace);
     return trace->options->format->write(trace, out) ? NULL : error_no_memory();
 }
 

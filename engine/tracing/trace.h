@@ -5,6 +5,7 @@
 #include "export/stack_profile.h"
 
 #include <awaitscope/trace.h>
+#include <sys/param.h>
 
 /// Bucket N counts what took less than 2^N microseconds, and is in no earlier one.
 enum { LATENCY_BUCKETS = 32 };
@@ -78,6 +79,12 @@ struct ascope_trace_format {
     bool needs_timeline;
     bool has_one_profile; ///< and nothing else
 };
+
+/// For how long the probes that stream events were on.
+static inline uint64_t trace_watched_ns(const struct ascope_trace *trace)
+{
+    return trace->wall.duration_ns - MIN(trace->unwatched_ns, trace->wall.duration_ns);
+}
 
 /// All tasks' latencies as one.
 struct latencies trace_all_latencies(const struct ascope_trace *trace);

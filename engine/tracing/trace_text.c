@@ -72,7 +72,8 @@ static void write_profile(const struct trace_writer *writer, const struct stack_
         stack_profile_activity_label(entry->activity, &label);
         fputc('\n', out);
         write_share(out, 5, entry->weight, total);
-        write_time(out, 10, entry->weight);
+        fputc(' ', out);
+        write_time(out, 9, entry->weight);
         fputs(label.length ? "  " : "", out);
         ascope_write_escaped(out, label.text);
         fputc('\n', out);
@@ -191,7 +192,15 @@ static void write_slow_polls(const struct trace_writer *writer)
     FILE *out = writer->out;
     fputs("\nPolls of ", out);
     write_time(out, 0, trace->options->slow_poll_ns);
-    fputs(trace->slow_polls.count ? " or more\n" : " or more: none\n", out);
+    fputs(trace->slow_polls.count ? " or more" : " or more: none", out);
+    if (trace->unwatched_ns) {
+        fputs(" in the ", out);
+        write_share(out, 0, trace_watched_ns(trace), trace->wall.duration_ns);
+        fputs(" of the time that probes were on; raise --budget, or use --cpu", out);
+    } else if (trace->lost_events) {
+        fputs(" among the events that were not lost; raise --budget", out);
+    }
+    fputc('\n', out);
     for (size_t i = 0; i < shown(writer, trace->slow_polls.count, MOST_STACKS); i++) {
         const struct slow_polls *polls = &trace->slow_polls.items[i];
         fputs("\n  ", out);

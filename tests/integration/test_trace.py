@@ -191,6 +191,18 @@ def test_uprobes_follow_the_polls_and_wakes_of_tokio(start):
     assert stack_of(polls[0])[-2:] == ["block_worker", "produce"]
 
 
+def test_the_jobs_of_blocking_pools_have_names_and_are_no_slow_polls(start):
+    require_bpf()
+    subject = start(RELEASE.compile(), "offload")
+    options = ("--duration", 0.7, "--slow-polls", 150, "--budget", 10, "--format", "json")
+    report = json.loads(text("trace", subject.pid, *options))
+    assert report["slow_polls"] == []
+    assert all(entry["frames"] for entry in report["wall"])
+    jobs = (["offload"], ["block_worker"])
+    running = [e for e in report["wall"] if e["state"] == "running" and stack_of(e) in jobs]
+    assert sum(entry["ns"] for entry in running) > report["duration_ns"]
+
+
 @pytest.mark.parametrize("lacking", [("bpf",), ("perfmon",), ("bpf", "perfmon")])
 def test_without_a_privilege_it_samples_and_says_which_is_missing(start, lowered, lacking):
     require_bpf()
@@ -239,6 +251,21 @@ def test_probes_come_off_a_busy_program_even_in_the_middle_of_a_snapshot(start):
     assert "would exceed the budget" in report["method"]["sampled_because"]
     idle = sum(entry["ns"] for entry in report["wall"] if stack_of(entry) == ["idle"])
     assert idle == 6 * report["duration_ns"]
+
+
+@pytest.mark.parametrize(
+    ("option", "admission"),
+    [
+        ("--format=folded", r"warning: the profile is sampled, by \d+ snapshots?: .* the budget"),
+        ("--format=perfetto", r"warning: the timeline has gaps: probes were on for [\d.]+%"),
+        ("--slow-polls=5000", r"or more: none in the [\d.]+% of the time that probes were on"),
+    ],
+)
+def test_no_output_hides_that_probes_were_off(start, option, admission):
+    require_bpf()
+    subject = start(GCC_BUILD.compile("rhythms.cpp"), "storm")
+    result = run("trace", subject.pid, "--duration", 0.1, "--budget", 0.01, option)
+    assert re.search(admission, result.stdout + result.stderr)
 
 
 @pytest.mark.parametrize("source", ["recorder", "probes"])

@@ -28,7 +28,7 @@ fn main() {
             "stale_bytes" => drop(std::thread::spawn(runtimes::block_among_stale_bytes)),
             "running" => runtimes::start_running(),
             "ended" => runtimes::start_ended(),
-            act @ ("naps" | "smol_naps" | "orders" | "work") => rhythms::perform(act),
+            act @ ("naps" | "smol_naps" | "orders" | "offload" | "work") => rhythms::perform(act),
             "smol" => smol_tasks::start(),
             "churn" => {
                 churn::start();

@@ -91,6 +91,18 @@ async fn consume(mut orders: mpsc::Receiver<()>) {
     while orders.recv().await.is_some() {}
 }
 
+async fn offload() {
+    loop {
+        tokio::task::spawn_blocking(|| block_worker()).await.unwrap();
+    }
+}
+
+async fn unblock() {
+    loop {
+        smol::unblock(block_worker).await;
+    }
+}
+
 #[inline(never)]
 fn crunch(name: &'static str, milliseconds: i64) {
     let span = begin(name);
@@ -135,6 +147,7 @@ pub fn perform(act: &str) -> ! {
     match act {
         "naps" => (0..24).for_each(|number| drop(tokio::spawn(serve(number)))),
         "smol_naps" => (0..24).for_each(|number| smol::spawn(serve(number)).detach()),
+        "offload" => drop((tokio::spawn(offload()), smol::spawn(unblock()).detach())),
         _ => drop(tokio::spawn(consume(receiver))),
     }
     await_cue();

@@ -196,6 +196,9 @@ int run_trace(const struct command_host *host, int argc, char **argv)
     sigaction(SIGTERM, &action, NULL);
     // A suspended tracer could not take its probes off, whatever they came to cost.
     sigaction(SIGTSTP, &action, NULL);
+    // A lost connection is not to lose the trace, nor to end one under nohup.
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
     // Opened first, so that no trace is made only to be lost.
     struct output_file output;
     if (!output_file_open(&output, host, request.output, false))

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 from collections import Counter
 from contextlib import contextmanager
@@ -12,8 +13,9 @@ from pathlib import Path
 
 import pytest
 
+from asio_flavours import STANDALONE
 from async_c import ASYNC_SUBJECTS, GCC_O2, marked_lines
-from awaitscope_cli import AWAITSCOPE, BUILT, run, text
+from awaitscope_cli import AWAITSCOPE, BUILT, dump, run, text
 from rust_builds import RELEASE
 from subject_process import PATIENCE_SECONDS, wait_until
 from toolchains import CLANG_BUILD, GCC_BUILD, SUBJECTS, require_program
@@ -189,6 +191,30 @@ def test_uprobes_follow_the_polls_and_wakes_of_tokio(start):
     blocks = len(spans(subject, report, "block"))
     assert sum(each["count"] for each in polls) == pytest.approx(blocks, abs=1)
     assert stack_of(polls[0])[-2:] == ["block_worker", "produce"]
+
+
+def test_probed_waits_of_asio_have_their_labels(start):
+    require_bpf()
+    subject = start(GCC_BUILD.compile("asio_server.cpp", *STANDALONE.flags()))
+
+    def has_waiting(count, wait):
+        return dump(subject.pid, "--with", wait)["totals"]["tasks"] == count
+
+    address = ("127.0.0.1", int(subject.facts["port"][0]))
+    with tracing(subject, "--budget", 10, "--format", "json") as tracer:
+        with socket.create_connection(address) as client:
+            wait_until(lambda: has_waiting(6, "socket read"), "the new session reads")
+            client.send(b"n")
+            wait_until(lambda: has_waiting(4, "timer"), "it naps")
+        tracer.send_signal(signal.SIGINT)
+        report = json.loads(tracer.communicate(timeout=PATIENCE_SECONDS)[0])
+    assert report["method"]["exact_ns"] == report["duration_ns"]
+    waited = Counter()
+    for entry in report["wall"]:
+        waited[stack_of(entry)[0], entry["wait"]] += entry["ns"]
+    # The others have waited throughout, where no probe has seen them.
+    assert waited["read_request", "socket read"] > 5 * report["duration_ns"]
+    assert waited["nap", "timer"] > 3 * report["duration_ns"]
 
 
 def test_the_jobs_of_blocking_pools_have_names_and_are_no_slow_polls(start):
@@ -380,9 +406,10 @@ def test_killing_the_tracer_leaves_nothing_attached(start, program):
     assert subject.still_answers()
 
 
-def test_ctrl_z_ends_a_trace_rather_than_leave_its_probes_untended(start, lowered):
-    with tracing(start(lowered, "naps")) as tracer:
-        tracer.send_signal(signal.SIGTSTP)
+@pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGHUP])
+def test_ctrl_z_and_a_hang_up_end_a_trace_with_its_report(start, lowered, number):
+    with tracing(start(lowered, "naps"), prefix=["env", "--default-signal"]) as tracer:
+        tracer.send_signal(number)
         assert "Wall time of tasks" in tracer.communicate(timeout=PATIENCE_SECONDS)[0]
 
 

@@ -86,6 +86,7 @@ int main()
     asio::io_context context;
     tcp::acceptor acceptor(context, {asio::ip::address_v4::loopback(), 0});
     address = acceptor.local_endpoint();
+    stage::report("port", address.port());
     asio::co_spawn(context, server::listen(acceptor), asio::detached);
     stage::start_thread(play_clients);
     // Everything happens in this one call, because the cache of recycled frames ends with it.

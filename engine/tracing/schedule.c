@@ -262,6 +262,7 @@ struct ascope_error *ascope_trace_run(struct ascope_target *target,
                    (struct ascope_capture_options){options->profiles, .is_sample = true});
     struct ascope_error *err = run(&tracer);
     follower_deinit(&tracer.follower);
+    accounts_deinit(&tracer.accounts);
     recorder_deinit(&tracer.recorder);
     recapture_deinit(&tracer.recapture);
     free(tracer.last_census.items);

@@ -78,6 +78,8 @@ def measure(workload: Workload, size: int, target: Target, operations: list[Oper
     totals = dump(*target.arguments)["totals"]
     if totals["tasks"] != (workload.tasks or size):
         sys.exit(f"{workload.name}: found {totals['tasks']} of {workload.tasks or size} tasks")
+    if workload.unit == "frames deep" and totals["frames"] < size * totals["tasks"]:
+        sys.exit(f"{workload.name}: found only {totals['frames']} frames")
     copy = [str(PROGRAMS / "bulk_copy"), str(target.name)]
     copy_seconds = min(float(subprocess.check_output(copy)) for _ in range(3))
     column = Column(totals["frames"], workload.peer_seconds(size, target), copy_seconds)

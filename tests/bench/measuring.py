@@ -1,7 +1,4 @@
-"""What the benchmarks share: timing commands, Go as the peer, and judging goals.
-
-Every time is the best of five.
-"""
+"""What the benchmarks share: timing commands, Go as the peer, and judging goals."""
 
 import functools
 import subprocess
@@ -13,27 +10,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from awaitscope_cli import AWAITSCOPE, dump
 from subject_process import Subject
 from toolchains import BUILT_SUBJECTS, CONDA_ENVIRONMENTS, Unavailable, require_program
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = 5
 FEW, MANY, MOST = 10, 100_000, 1_000_000
-VARIANTS = [("dump", "--format", "json"), ("dump", "--all"), ("dump", "--locals"), ("tree",)]
-
-
-@dataclass(frozen=True)
-class Measurement:
-    label: str
-    tasks: int
-    seconds: float
-    bytes_a_frame: float
-    pause_ms: float | None
-
-    @property
-    def ratio_to_go(self) -> float:
-        return self.seconds / go_seconds(self.tasks)
 
 
 @dataclass(frozen=True)
@@ -69,42 +51,8 @@ def elapsed_seconds(command: Sequence[str], status: int = 0) -> float:
     return time.perf_counter() - start
 
 
-def peak_rss_bytes(command: Sequence[str]) -> int:
-    # A child's peak starts at its parent's size, so the parent has to be smaller than Python.
-    timed = [require_program("time"), "--format=%M", *command]
-    result = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    return int(result.stderr.split()[-1]) * 1024
-
-
 def print_row(*cells: str) -> None:
     print(f"{cells[0]:40}", *(f"{cell:>11}" for cell in cells[1:]), flush=True)
-
-
-def measure(
-    shape: str, tasks: int, target: int | Path, arguments: Sequence[str] = ("dump",)
-) -> Measurement:
-    report = dump(target)
-    if report["totals"]["tasks"] != tasks:
-        sys.exit(f"{shape}: awaitscope found {report['totals']['tasks']} of {tasks} tasks")
-
-    command = [str(AWAITSCOPE), *arguments, str(target)]
-    result = Measurement(
-        label=f"{shape}: {' '.join(arguments)} {'CORE' if isinstance(target, Path) else 'PID'}",
-        tasks=tasks,
-        seconds=min(elapsed_seconds(command) for _ in range(ROUNDS)),
-        bytes_a_frame=peak_rss_bytes(command) / report["totals"]["frames"],
-        pause_ms=report["target"]["pause_ms"],
-    )
-    # With few tasks both the ratio and the memory a frame would only show the cost of starting.
-    print_row(
-        result.label,
-        f"{tasks:,}",
-        f"{result.seconds * 1000:.1f}",
-        f"{result.ratio_to_go:.2f}" if tasks > FEW else "-",
-        f"{result.bytes_a_frame:.0f}" if tasks > FEW else "-",
-        "-" if result.pause_ms is None else f"{result.pause_ms:g}",
-    )
-    return result
 
 
 @contextmanager
@@ -121,13 +69,6 @@ def core_of(subject: Subject) -> Path:
         return subject.gcore()
     except Unavailable:
         return subject.kernel_core()
-
-
-def print_heading() -> None:
-    go_program("goroutine_profile.go")
-    print_row("", "tasks", "ms", "against Go", "RSS B/frame", "pause ms")
-    for tasks in (MANY, MOST):
-        print_row("Go: goroutine profile", f"{tasks:,}", f"{go_seconds(tasks) * 1000:.1f}")
 
 
 def judge(goals: Sequence[Goal]) -> int:

@@ -2,14 +2,13 @@
 
 import json
 
-import jsonschema
 import pytest
 
 from awaitscope_cli import run, text, why
 from marks import marked_place, place
 from rust_builds import RELEASE
+from schemas import validate
 from subject_process import wait_until
-from toolchains import REPOSITORY
 from travelling import BATCH, LINE, save
 
 pytestmark = pytest.mark.xdist_group("travelling")
@@ -26,12 +25,6 @@ def save_steps(subject, count=2):
 
 def diff(*arguments):
     return json.loads(text("diff", *arguments, "--format", "json"))
-
-
-def validate(report, command):
-    path = REPOSITORY / f"docs/reference/{command}.schema.json"
-    schema = json.loads(path.read_text())
-    jsonschema.validate(report, schema, resolver=jsonschema.RefResolver(path.as_uri(), schema))
 
 
 def by_function(report):

@@ -3,11 +3,11 @@
 import json
 import subprocess
 
-import jsonschema
 import pytest
 
 from awaitscope_cli import BUILT, dump, run, text
 from described_programs import HOOKS_FLAGS, described_subject, frames_object, outline
+from schemas import validate
 from toolchains import GCC_BUILD, REPOSITORY, SUBJECTS, require_program
 
 SOUND = {
@@ -138,6 +138,5 @@ def test_descriptions_without_tables_get_the_remedy(start):
 
 @pytest.mark.parametrize("command", ["dump", "tree"])
 def test_json_follows_the_published_schema(start, links, command):
-    schema = json.loads((REPOSITORY / "docs/reference" / f"{command}.schema.json").read_text())
     subject = start(links, "owned", "cycle", "first_word")
-    jsonschema.validate(json.loads(text(command, subject.pid, "--all", "--format", "json")), schema)
+    validate(json.loads(text(command, subject.pid, "--all", "--format", "json")), command)

@@ -5,12 +5,11 @@ import shutil
 import sys
 from pathlib import Path
 
-import jsonschema
 import pytest
 
 from awaitscope_cli import dump, run
 from described_programs import HOOKS, SHARED_HOOKS, described_subject, outline
-from toolchains import REPOSITORY
+from schemas import validate
 
 BOTH, INNER = "leaf:110 < tale::middle:220", "leaf:None < tale::middle:220"
 RUNNING = {"1.state": "running", "1.stack": "tale::middle:None", "1.queue": None, "1.waits": []}
@@ -91,7 +90,6 @@ def view(report):
 @pytest.mark.unsanitized
 def test_tables_are_whole_at_every_instruction_of_every_hook(start):
     subject = start(described_subject("stepped_hooks"))
-    schema = json.loads((REPOSITORY / "docs/reference/dump.schema.json").read_text())
     before = {}
     for step, change in STEPS.items():
         after = {name: value for name, value in (before | change).items() if value is not ...}
@@ -104,7 +102,7 @@ def test_tables_are_whole_at_every_instruction_of_every_hook(start):
             assert subject.still_answers()
         report = dump(subject.pid, "--all")
         assert view(report) == after, step
-        jsonschema.validate(report, schema)
+        validate(report, "dump")
         assert instructions > 3 or step == "start"
         before = after
         subject.still_answers()

@@ -1,17 +1,16 @@
 """The flight recorder and the USDT probes."""
 
-import json
 import re
 import subprocess
 from pathlib import Path
 
-import jsonschema
 import pytest
 
 from awaitscope_cli import dump, run, text, why
 from described_programs import described_subject
+from schemas import validate
 from subject_process import PATIENCE_SECONDS
-from toolchains import REPOSITORY, require_program
+from toolchains import require_program
 from tracing_tools import require_bpf
 
 
@@ -22,9 +21,7 @@ def program():
 
 def history(target, task):
     report = dump(target, "--task", task, "--history")
-    jsonschema.validate(
-        report, json.loads((REPOSITORY / "docs/reference/dump.schema.json").read_text())
-    )
+    validate(report, "dump")
     return report["tasks"][0]["history"]
 
 

@@ -6,14 +6,14 @@ import signal
 import subprocess
 from pathlib import Path
 
-import jsonschema
 import pytest
 
 from async_c import ASYNC_SUBJECTS, CLANG_O2, GCC_O2, marked_lines
 from awaitscope_cli import AWAITSCOPE, run, why
 from random_deadlocks import check_programs
+from schemas import validate
 from subject_process import Subject, thread_state, wait_until
-from toolchains import REPOSITORY, require_program
+from toolchains import require_program
 
 SOURCE = ASYNC_SUBJECTS / "incidents.c"
 MARKS = {line: name for name, line in marked_lines(SOURCE.read_text().splitlines()).items()}
@@ -113,12 +113,9 @@ def test_graphviz_reads_the_cycle(start, programs):
 
 
 def test_json_follows_the_published_schema(start, programs):
-    path = REPOSITORY / "docs/reference/why.schema.json"
-    schema = json.loads(path.read_text())
-    resolver = jsonschema.RefResolver(path.as_uri(), schema)
     for shape in ("lock_cycle", "thread_mutex", "no_reply", "quiet"):
         output = run("why", start(programs(), shape, "faulty").pid, "--format", "json").stdout
-        jsonschema.validate(json.loads(output), schema, resolver=resolver)
+        validate(json.loads(output), "why")
 
 
 def test_random_programs_show_no_false_finding_and_no_missed_deadlock(tmp_path):

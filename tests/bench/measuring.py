@@ -51,6 +51,13 @@ def elapsed_seconds(command: Sequence[str], status: int = 0) -> float:
     return time.perf_counter() - start
 
 
+def peak_rss_bytes(command: Sequence[str]) -> int:
+    # A child's peak starts at its parent's size, so the parent has to be smaller than Python.
+    timed = [require_program("time"), "--format=%M", *command]
+    result = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return int(result.stderr.split()[-1]) * 1024
+
+
 def print_row(*cells: str) -> None:
     print(f"{cells[0]:40}", *(f"{cell:>11}" for cell in cells[1:]), flush=True)
 

@@ -210,7 +210,8 @@ def test_help_and_completion(gdb):
     commands = [line.split()[1] for line in gdb("complete async ").splitlines()]
     listed = re.findall(r"^  (\w+)  ", run("--help").stdout, re.MULTILINE)
     own = ["task", "bt", "frame", "up", "down", "locals", "print", "next", "finish", "break"]
-    assert sorted(commands) == sorted({*listed, *own} - {"gdb", "trace"})
+    not_in_gdb = {"gdb", "trace", "save", "diff", "serve", "top", "doctor"}
+    assert sorted(commands) == sorted({*listed, *own} - not_in_gdb)
     for command in commands:
         assert f"Usage: async {command}" in gdb(f"help async {command}")
     assert "--without=TEXT" in gdb("help async tree")

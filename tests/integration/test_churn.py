@@ -1,5 +1,7 @@
 """A process that never holds still is read without a pause, and no stack is made up."""
 
+import os
+import subprocess
 from collections import Counter
 
 import pytest
@@ -7,7 +9,7 @@ import pytest
 from awaitscope_cli import dump
 from mallocs import MALLOCS, preloading
 from marks import is_coroutine, marked_stack, place, places
-from toolchains import CLANG_BUILD
+from toolchains import CLANG_BUILD, GCC_BUILD
 
 SLEEPER = marked_stack("churn::sleeper_leaf < churn::sleeper")
 TRUE_STACKS = [
@@ -63,6 +65,21 @@ def check_dumps(subject, count, *options):
 @pytest.mark.unsanitized
 def test_a_thousand_dumps_invent_no_stack_and_miss_no_long_lived_task(start, dialect_build):
     check_dumps(start(dialect_build.compile("churn.cpp")), 1000)
+
+
+@pytest.mark.unsanitized
+def test_a_thread_that_is_starved_in_mid_step_makes_up_no_stack(start):
+    subject = start(GCC_BUILD.compile("churn.cpp"))
+    processor = {max(os.sched_getaffinity(0))}
+    for thread in subject.threads():
+        os.sched_setaffinity(thread, processor)
+        os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as rival:
+        try:
+            os.sched_setaffinity(rival.pid, processor)
+            check_dumps(subject, 4)
+        finally:
+            rival.kill()
 
 
 @pytest.mark.parametrize("options", [[], ["--stop"]], ids=["running", "stopped"])

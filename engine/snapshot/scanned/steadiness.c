@@ -148,7 +148,8 @@ static void watch_round(struct walker *walker, struct frame_subset watched,
     }
 }
 
-static void watch(struct walker *walker, struct frame_subset watched, struct history *histories)
+/// Returns whether every busy thread was seen to advance.
+static bool watch(struct walker *walker, struct frame_subset watched, struct history *histories)
 {
     const struct motion_operations *motion = walker->target->motion;
     motion->watch_threads(walker->target);
@@ -167,7 +168,26 @@ static void watch(struct walker *walker, struct frame_subset watched, struct his
         watch_round(walker, watched, histories);
         if ((have_advanced && round >= ROUNDS && !is_first_change) ||
             (round >= 2 && clock_now() > deadline))
-            return;
+            return have_advanced;
+    }
+    return false;
+}
+
+/// The scan may have caught a thread between the end of a child and the parent's next step, or
+/// between an await and its child's start. Such a parent lacks a child that others at its await
+/// have. It is believed only if it held still while every busy thread got a processor.
+static void doubt_childless_awaits(struct walker *walker, struct frame_subset watched,
+                                   bool have_advanced)
+{
+    CLEANUP(word_map_deinit) struct word_map parent_states = {0};
+    VECTOR_EACH (frame, &walker->table.frames)
+        if (frame->has_child)
+            walker_check(walker, word_map_set(&parent_states, (uintptr_t)frame->state, true));
+    for (size_t i = 0; i < watched.count; i++) {
+        struct found_frame *frame = subset_frame(walker, watched, i);
+        if (!frame->has_child && (frame->has_changed || !have_advanced) &&
+            word_map_get(&parent_states, (uintptr_t)frame->state))
+            frame->marks |= ASCOPE_MARK_INCOMPLETE;
     }
 }
 
@@ -246,7 +266,7 @@ void walker_keep_steady(struct walker *walker)
         histories[i] = (struct history){frame->parent, frame->link, frame->has_child};
     }
 
-    watch(walker, watched, histories);
+    bool have_advanced = watch(walker, watched, histories);
     // A block can be freed with no change to the frame in it.
     walker_drop_freed(walker);
 
@@ -261,6 +281,7 @@ void walker_keep_steady(struct walker *walker)
             frame->is_gone || histories[i].has_broken || has_missed_parent(walker, frame);
         frame->marks |= frame->has_moved ? ASCOPE_MARK_INCOMPLETE : 0;
     }
+    doubt_childless_awaits(walker, watched, have_advanced);
     VECTOR_EACH (frame, &walker->table.frames)
         frame->is_gone |= frame->link && walker_parent(walker, frame)->has_moved;
     prune(walker);

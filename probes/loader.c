@@ -68,6 +68,19 @@ static void update(struct ascope_probes *probes)
     probes->passed = *all;
 }
 
+/// Each processor takes free entries of an LRU map in batches, and entries in use are evicted once
+/// the batches have used the map up.
+static bool allow_for_hoarding(struct bpf_object *object)
+{
+    enum { BATCH = 128 };
+    uint32_t hoarded = BATCH * sysconf(_SC_NPROCESSORS_ONLN);
+    for (struct bpf_map *map = NULL; (map = bpf_object__next_map(object, map));)
+        if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH &&
+            bpf_map__set_max_entries(map, bpf_map__max_entries(map) + hoarded))
+            return false;
+    return true;
+}
+
 static bool configure(struct ascope_probes *probes)
 {
     const struct ascope_probe_plan *plan = probes->plan;
@@ -94,6 +107,8 @@ static bool configure(struct ascope_probes *probes)
     // A plan with nothing in it asks whether probes can be had at all.
     bpf_program__set_autoload(skeleton->progs.on_site, plan->file_count || !plan->samples);
     bpf_program__set_autoload(skeleton->progs.on_sample, plan->samples);
+    if (!allow_for_hoarding(skeleton->obj))
+        return false;
     if (plan->samples)
         return !bpf_map__set_max_entries(skeleton->maps.samplings, libbpf_num_possible_cpus());
     return !bpf_map__set_max_entries(skeleton->maps.samples, getpagesize());

@@ -1,7 +1,8 @@
 file(GLOB tool CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/dwarfgen/tool/*.c)
 add_library(described_tool OBJECT EXCLUDE_FROM_ALL ${tool})
 set_target_properties(described_tool PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_include_directories(described_tool PRIVATE ${PROJECT_SOURCE_DIR}/dwarfgen/library)
+target_include_directories(described_tool PRIVATE ${PROJECT_SOURCE_DIR}/dwarfgen/library
+                           ${PROJECT_SOURCE_DIR}/dwarfgen/tool/include)
 target_compile_definitions(described_tool PRIVATE AWAITSCOPE_VERSION="" main=tool_main
                            _Exit=tool_exit fopen=tool_open fclose=tool_close
                            ascope_dwarfgen_write_object=tool_write)

@@ -61,7 +61,7 @@ QUIET = [
     *((DEADLOCKS, f"{name}_twin") for name in ("deque", "vector", "intrusive", "read_twice")),
     *((DEADLOCKS, f"{name}_twin") for name in ("pools", "gate", "thread_mutex")),
     *((DEADLOCKS, f"{name}_guard") for name in ("moved", "released")),
-    *((DEADLOCKS, name) for name in ("guard_out_of_scope", "closer")),
+    *((DEADLOCKS, name) for name in ("guard_out_of_scope", "closer", "signals")),
     *((DEADLOCKS, f"timed_{name}") for name in ("wait", "caller")),
     *((WAKEUPS, f"{name}_twin") for name in ("forgotten", "overwritten", "reply", "thrown")),
     *((WAKEUPS, f"{name}_twin") for name in ("blocks", "destroyed", "destroyed_link")),

@@ -150,21 +150,22 @@ static const struct guard_class *as_guard(struct guard_catalog *catalog, const s
     return may_guard(guard) ? guard : NULL;
 }
 
-static const struct guard_class *find_adopter(struct guard_catalog *catalog,
-                                              const struct function *function, uint32_t line,
-                                              const struct await_shape *await)
+static void find_adopter(struct guard_catalog *catalog, const struct function *function,
+                         uint32_t line, struct await_shape *await)
 {
-    const struct guard_class *unrelated = NULL;
     VECTOR_EACH (variable, &function->variables) {
         const struct guard_class *guard =
             variable->declared.line - line <= ADOPTION_LINES && !variable->is_artificial
                 ? as_guard(catalog, variable_type(function, variable))
                 : NULL;
-        if (guard && guard_awaited_pointee(guard, await))
-            return guard;
-        unrelated = guard && variable->declared.line == line ? guard : unrelated;
+        bool is_related = guard && guard_awaited_pointee(guard, await);
+        if (is_related || (guard && variable->declared.line == line)) {
+            await->grant = guard;
+            await->is_adopted = variable->declared.line != line;
+        }
+        if (is_related)
+            return;
     }
-    return unrelated;
 }
 
 static void describe_await(struct guard_catalog *catalog, const struct coroutine *coroutine,
@@ -185,8 +186,10 @@ static void describe_await(struct guard_catalog *catalog, const struct coroutine
                           is_named_for_a_race(function + name_scope_length(function)) ||
                           (await->awaiter && await->awaiter->has_deadline);
     uint32_t line = suspension->chosen.position.line;
-    if (!await->grant && line && coroutine->debug)
-        await->grant = find_adopter(catalog, coroutine->debug, line, await);
+    if (!await->grant && line && coroutine->debug) {
+        find_adopter(catalog, coroutine->debug, line, await);
+        await->is_adopted |= class && (!result || !result->size);
+    }
 }
 
 static void add_global(struct await_shape *await, struct module *module, uint64_t address)

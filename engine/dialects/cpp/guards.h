@@ -21,6 +21,7 @@ struct await_shape {
     const char *name;                  ///< the awaiter's, or NULL
     const struct guard_class *awaiter; ///< may be NULL
     const struct guard_class *grant;   ///< the guard that the coroutine has afterwards, or NULL
+    bool is_adopted;                   ///< that guard is only declared near the await
     bool may_give_up;                  ///< it has a timeout, or can fail
     bool limits_child;                 ///< it may end before the coroutine that it awaits does
     bool drops_handle;                 ///< its code gives the handle to nothing

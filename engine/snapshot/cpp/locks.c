@@ -1,6 +1,7 @@
 /// Locks, semaphores and gates in C++, by what they do. A lock is what a guard's destructor wakes a
 /// waiter of; its queue is whoever is woken when that destructor is run again and again.
 #include "base/text.h"
+#include "debuginfo/names.h"
 #include "debuginfo/symbols.h"
 #include "profiles/profiles.h"
 #include "snapshot/causes.h"
@@ -27,7 +28,9 @@ struct lock {
     uint64_t size;      ///< of its type, of which `range` may be only a part
     bool wakes_several; ///< at once, of which only the first is noted
     bool has_all_holders;
-    bool is_drained; ///< all waiters that await as the first does are known
+    bool is_granted;     ///< its await returns the guard, which is not just declared nearby
+    bool is_marked_free; ///< by a release that finds no waiter
+    bool is_drained;     ///< all waiters that await as the first does are known
 };
 
 struct lock_search {
@@ -44,15 +47,15 @@ struct lock_search {
     uint64_t last_step;
 };
 
-/// The guard that a waiter will get. Where locking is itself a coroutine, its caller gets it.
-static const struct guard_class *grant_of(struct lock_search *search,
-                                          const struct found_frame *frame,
-                                          const struct guard_class *like)
+/// Where a waiter will get its guard. If locking is itself a coroutine, its caller gets it.
+static const struct await_shape *granting_await(struct lock_search *search,
+                                                const struct found_frame *frame,
+                                                const struct guard_class *like)
 {
     for (int depth = 0; frame && frame_type_is_cpp(frame->state->type) && depth < 2; depth++) {
         const struct await_shape *await = await_shape_of(&search->rehearsal.guards, frame->state);
         if (await && guard_common_pointee(like, await->grant))
-            return await->grant;
+            return await;
         frame = walker_parent(search->builder->walker, frame);
     }
     return NULL;
@@ -125,6 +128,7 @@ static void drain(struct lock_search *search, struct lock *lock)
     } while (release && enqueue(search, release->woken) &&
              search->rehearsal.steps < search->last_step);
     lock->is_drained = release && !release->woken && search->rehearsal.is_complete;
+    lock->is_marked_free = lock->is_drained && release->changes_state;
 }
 
 /// Releases a group's guards one after another. Returns the release that wakes someone, or NULL.
@@ -181,6 +185,26 @@ static const struct lock_rule *find_rule(const struct lock_search *search,
     return NULL;
 }
 
+/// A guard that is declared after an await may only signal an event when its scope ends, as anyone
+/// else could. A mutex notes that it is free once its queue is empty, and an event has no more to
+/// do.
+static bool may_be_a_signal(const struct lock *lock, const struct type *type)
+{
+    return lock->style == STYLE_MUTEX && lock->is_drained && !lock->is_granted &&
+           !lock->is_marked_free && !strcasestr(type->name, "mutex") &&
+           !name_is_within(type_qualified_name(lock->holders->guard->type), "std");
+}
+
+/// Takes back the waiters of the lock that is being examined.
+static void forget_queue(struct lock_search *search)
+{
+    while (search->queued.count && vector_last(&search->queued)->lock == search->locks.count)
+        arena_check(search->builder->arena,
+                    word_map_set(&search->is_queued,
+                                 search->queued.items[--search->queued.count].frame->address,
+                                 false));
+}
+
 static void examine_group(struct lock_search *search, struct lock lock)
 {
     struct guard_catalog *guards = &search->rehearsal.guards;
@@ -193,7 +217,9 @@ static void examine_group(struct lock_search *search, struct lock lock)
     const struct guard_class *guard = release->guard;
     const struct counter *counter = release_counter(release);
     lock.first_state = release->woken->state;
-    lock.first_grant = grant_of(search, release->woken, guard);
+    const struct await_shape *granting = granting_await(search, release->woken, guard);
+    lock.first_grant = granting ? granting->grant : NULL;
+    lock.is_granted = granting && !granting->is_adopted;
     const struct type *type = guard_common_pointee(guard, lock.first_grant);
     bool is_lock = type || coroutine_acquires(guards, holder->frame->state->type, guard,
                                               lock.first_await->name);
@@ -214,6 +240,10 @@ static void examine_group(struct lock_search *search, struct lock lock)
         !enqueue(search, woken))
         return;
     lock.style = is_lock ? classify(search, &lock, type, needed) : STYLE_GATE;
+    if (!rule && may_be_a_signal(&lock, type)) {
+        forget_queue(search);
+        return;
+    }
     // With a profile's word that only guards give permits back, they are all the holders.
     lock.style = rule && rule->kind == LOCK_SEMAPHORE ? STYLE_SEMAPHORE : lock.style;
     lock.has_all_holders = rule || lock.style == STYLE_GATE;
@@ -309,7 +339,7 @@ static bool waits_by_pointer(struct lock_search *search, const struct lock *lock
     if (frame->state == lock->first_state || text_equals(await->name, lock->first_await->name))
         return (!lock->is_drained || lock->wakes_several) &&
                (lock->style != STYLE_GATE || frame->state == lock->first_state);
-    return lock->style <= STYLE_SHARED && grant_of(search, frame, lock->holders->guard) &&
+    return lock->style <= STYLE_SHARED && granting_await(search, frame, lock->holders->guard) &&
            (!await->name || guard_awaited_pointee(lock->holders->guard, await));
 }
 

@@ -167,8 +167,11 @@ static void observe(struct emulator *emulator, uint64_t address, size_t size, ui
         if (size == WORD_SIZE && !is_in_frame(rehearsal, address))
             note_wake(rehearsal, after);
         note_access(rehearsal, &release->writes, address);
-        if (!sandbox_is_private(address))
-            note_count(rehearsal, address, size, before, after);
+        if (sandbox_is_private(address))
+            return;
+        note_count(rehearsal, address, size, before, after);
+        release->changes_state |=
+            before != after && before < PAGE_BYTES && !is_in_frame(rehearsal, address);
     }
 }
 

@@ -31,7 +31,8 @@ struct release {
     const struct found_frame *seen[MOST_NOTED]; ///< leaves whose addresses it read
     size_t seen_count;
     bool wakes_several;
-    size_t woken_rank; ///< among those
+    bool changes_state; ///< a flag or a small number outside the frame
+    size_t woken_rank;  ///< among those
 };
 
 struct rehearsal {

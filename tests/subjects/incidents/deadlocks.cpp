@@ -286,6 +286,26 @@ Lazy<> serve_mail()
     co_await read_mail();
 }
 
+/// Its guard comes right after an await, as that of a lock would.
+Lazy<> forward_mail(Mailbox &from, Mailbox &to)
+{
+    co_await from;
+    Pass<Mailbox, &Mailbox::close> closer(to);
+    co_await from;
+}
+
+void mail_ring()
+{
+    auto &[first, second] = *new std::pair<Mailbox, Mailbox>;
+    spawn(forward_mail(first, second));
+    spawn(forward_mail(second, first));
+    loop::run_until_idle();
+    for (Mailbox *box : {&first, &second}) {
+        loop::post(box->readers.front());
+        box->readers.pop_front();
+    }
+}
+
 /// Has no guard, and notes its holder.
 struct Counter {
     std::coroutine_handle<> served;
@@ -345,6 +365,7 @@ int main(int, char **argv)
                                {"thread_mutex", thread_mutex<false>},
                                {"thread_mutex_twin", thread_mutex<true>},
                                {"owned", owned_locks},
+                               {"signals", mail_ring},
                                {"closer", [] { spawn(serve_mail()); }},
                            });
     loop::run_until_idle();

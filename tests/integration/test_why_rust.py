@@ -25,6 +25,7 @@ SHAPES = {
     "buffered_permits": ("futurelock", "suspected", {"consumes": 1, "fetch < consumes": 2}, 0),
     "no_waker": ("lost-wakeup", "proven", {"keeps-no-waker": 1}, 0),
     "no_reply": ("lost-wakeup", "proven", {"answers": 1}, 1),
+    "own_mailbox": ("deadlock", "proven", {"asks-itself": 1}, 1),
     "blocks": ("blocked-executor", "suspected", {"resolves": 1}, 0),
 }
 

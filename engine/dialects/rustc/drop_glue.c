@@ -76,9 +76,15 @@ static void note_touch(struct glue_run *run, struct value address, uint64_t code
     if (address.kind != VALUE_FRAME)
         return;
     run->has_read_state |= offset == run->state->type->state_offset;
-    for (size_t i = 0; i < run->members.count; i++)
-        if (offset - run->members.items[i].offset < run->members.items[i].type->size)
+    bool is_of_member = false;
+    for (size_t i = 0; i < run->members.count; i++) {
+        if (offset - run->members.items[i].offset < run->members.items[i].type->size) {
             run->touches[i] += is_in_own_glue(run->glue, code);
+            is_of_member = true;
+        }
+    }
+    if (!is_of_member && offset < run->state->type->layout->size)
+        run->touches[run->members.count] += is_in_own_glue(run->glue, code);
 }
 
 /// The machine forgets the frame at a call, but no destructor changes these before it tests them.
@@ -144,7 +150,7 @@ bool drop_glue_touches(const struct frame_state *state, struct member_list membe
                                                &initial, NO_INSTRUCTION)
                                  : NULL;
     struct glue_run run = {&type->glue, state, members, cleared, touches};
-    memset(touches, 0, members.count * sizeof *touches);
+    memset(touches, 0, (members.count + 1) * sizeof *touches);
     if (flow)
         follow_ways(&run, flow);
     flow_destroy(flow);

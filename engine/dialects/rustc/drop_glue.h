@@ -6,7 +6,8 @@
 #include "dialects/rustc/coroutine.h"
 
 /// Says of each of a state's members how often dropping the coroutine would touch it, if all drop
-/// flags are set but the member `cleared`, which may be NULL. False if the code was not found.
+/// flags are set but the member `cleared`, which may be NULL. One more count follows, for
+/// the rest of the frame. False if the code was not found.
 bool drop_glue_touches(const struct frame_state *state, struct member_list members,
                        const struct member *cleared, uint32_t *touches);
 

@@ -28,7 +28,8 @@ static const struct known_guard {
     {"tokio::sync::semaphore::*Permit", "&sem.ll_sem", ASCOPE_WAIT_SEMAPHORE},
     {"tokio::sync::batch_semaphore::Acquire", "semaphore", ASCOPE_WAIT_SEMAPHORE, GUARD_GRANTED,
      "node.state"},
-    {"tokio::sync::mpsc::chan::Tx", CHANNEL, ASCOPE_WAIT_SEND, GUARD_COUNTED, "inner.tx_count"},
+    // Its own count of senders leaves out the weak ones, which can send all the same.
+    {"tokio::sync::mpsc::chan::Tx", CHANNEL, ASCOPE_WAIT_SEND, GUARD_COUNTED, "inner.strong"},
     {"tokio::sync::mpsc::chan::Rx", CHANNEL, ASCOPE_WAIT_RECEIVE, GUARD_RECEIVER},
     {"tokio::sync::oneshot::Sender", "inner", ASCOPE_WAIT_SEND, GUARD_REPLY},
     {"futures_channel::oneshot::Sender", "inner", ASCOPE_WAIT_SEND, GUARD_REPLY},

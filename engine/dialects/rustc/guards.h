@@ -7,7 +7,7 @@
 enum guard_role {
     GUARD_OF_LOCK,
     GUARD_GRANTED,  ///< a queued request that needs no more permits, and so has them
-    GUARD_COUNTED,  ///< an end of a channel that counts such ends
+    GUARD_COUNTED,  ///< a sending end of a channel that counts them, with its one receiver
     GUARD_REPLY,    ///< the only sending end of a channel for one message
     GUARD_RECEIVER, ///< the only receiving end, which has the messages that are queued
 };

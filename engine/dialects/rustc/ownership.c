@@ -50,13 +50,15 @@ static const struct ownership *read_ownership(const struct frame_state *state,
     struct ownership *all = arena_allocate(arena, (members.count + 1) * sizeof *all);
     if (!arena_check(arena, touches && all) || !drop_glue_touches(state, members, NULL, touches))
         return NULL;
-    for (size_t i = 0; i < members.count; i++)
+    for (size_t i = 0; i <= members.count; i++)
         all[i].touches = touches[i];
     for (size_t flag = 0; flag < members.count; flag++) {
         if (!member_is_drop_flag(&members.items[flag]) || !all[flag].touches)
             continue;
         drop_glue_touches(state, members, &members.items[flag], touches);
-        all[flag].is_unexplained = true;
+        // States share their code, so a flag may be that of a variable which this one does not
+        // keep.
+        all[flag].is_unexplained = touches[members.count] >= all[members.count].touches;
         for (size_t i = 0; i < members.count; i++) {
             if (touches[i] < all[i].touches && !member_is_drop_flag(&members.items[i])) {
                 all[i].flag = &members.items[flag];

@@ -46,7 +46,7 @@ static void add_claim(struct claimer *claimer, const struct guard *guard, uint64
     claim.resource = known - 1;
     claim.role = guard->role;
     claim.ends =
-        guard->role == GUARD_COUNTED ? route_read(&guard->count, claimer->program, holder) : 1;
+        guard->role == GUARD_COUNTED ? route_read(&guard->count, claimer->program, holder) - 1 : 1;
     claim.hold.is_unclaimed = guard->role == GUARD_GRANTED;
     claim.hold.kind =
         claim.hold.is_unclaimed ? builder->resources.items[known - 1].kind : guard->kind;

@@ -225,6 +225,23 @@ fn no_reply(is_faulty: bool) {
     tokio::spawn(asks(sender));
 }
 
+type Request = oneshot::Sender<u32>;
+
+async fn asks_itself(mut requests: mpsc::Receiver<Request>, helper: mpsc::Sender<Request>) {
+    while let Some(caller) = requests.recv().await {
+        let (reply, answer) = oneshot::channel();
+        helper.send(reply).await.unwrap();
+        let _ = caller.send(answer.await.unwrap()); // @asks-itself
+    }
+}
+
+fn own_mailbox(is_faulty: bool) {
+    let ((sender, receiver), (other, others)) = (mpsc::channel(4), mpsc::channel(4));
+    tokio::spawn(answers(others, false));
+    tokio::spawn(asks_itself(receiver, if is_faulty { sender.clone() } else { other }));
+    tokio::spawn(asks(sender));
+}
+
 async fn resolves(is_faulty: bool) {
     tokio::spawn(rest());
     if is_faulty {
@@ -243,8 +260,17 @@ async fn keeps_sender(_jobs: mpsc::Sender<u32>) {
     pending().await
 }
 
+async fn feeds_itself(again: mpsc::Sender<u32>, mut jobs: mpsc::Receiver<u32>) {
+    while let Some(job) = jobs.recv().await {
+        again.send(job).await.unwrap();
+    }
+}
+
 /// What looks stuck, and is not.
 fn quiet() {
+    let (sender, receiver) = mpsc::channel(1);
+    keep(sender.downgrade());
+    tokio::spawn(feeds_itself(sender, receiver));
     let (sender, receiver) = mpsc::channel(1);
     tokio::spawn(serves(receiver));
     tokio::spawn(keeps_sender(sender));
@@ -286,6 +312,7 @@ fn start(shape: &str, is_faulty: bool) {
         "buffered_permits" => buffered_permits(is_faulty),
         "no_waker" => drop(tokio::spawn(keeps_no_waker(is_faulty))),
         "no_reply" => no_reply(is_faulty),
+        "own_mailbox" => own_mailbox(is_faulty),
         "blocks" => drop(keep(runtime(1)).spawn(resolves(is_faulty))),
         "leaks" => drop(tokio::spawn(leaks())),
         "quiet" => quiet(),

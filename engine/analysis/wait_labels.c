@@ -149,13 +149,29 @@ uint64_t waits_signature(const struct wait_labeller *labeller, struct wait_set w
     return signature;
 }
 
+static void append_resource(const struct ascope_resource *resource, const char *noun,
+                            struct label_text *label)
+{
+    if (resource->name)
+        label_append(label, "%s \"%.*s\"", noun, LONGEST_NAME, resource->name);
+    else
+        label_append(label, "%s 0x%" PRIx64, noun, resource->address);
+}
+
 void resource_label(const struct ascope_resource *resource, enum ascope_wait_kind kind,
                     struct label_text *label)
 {
-    if (resource->name)
-        label_append(label, "%s \"%.*s\"", wait_kind_name(kind), LONGEST_NAME, resource->name);
-    else
-        label_append(label, "%s 0x%" PRIx64, wait_kind_name(kind), resource->address);
+    append_resource(resource, wait_kind_name(kind), label);
+}
+
+void hold_label(const struct ascope_snapshot *snapshot, const struct ascope_hold *hold,
+                struct label_text *label)
+{
+    append_resource(&snapshot->resources[hold->resource],
+                    hold->kind == ASCOPE_WAIT_SEND      ? "a sender of channel"
+                    : hold->kind == ASCOPE_WAIT_RECEIVE ? "a receiver of channel"
+                                                        : wait_kind_name(hold->kind),
+                    label);
 }
 
 void wait_label(const struct wait_labeller *labeller, const struct ascope_wait *wait,

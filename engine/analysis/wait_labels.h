@@ -56,6 +56,10 @@ void wait_label(const struct wait_labeller *labeller, const struct ascope_wait *
 void resource_label(const struct ascope_resource *resource, enum ascope_wait_kind kind,
                     struct label_text *label);
 
+/// Likewise, or such as `a sender of channel "jobs"`.
+void hold_label(const struct ascope_snapshot *snapshot, const struct ascope_hold *hold,
+                struct label_text *label);
+
 /// Appends, and cuts what does not fit.
 __attribute__((format(printf, 2, 3))) void label_append(struct label_text *label,
                                                         const char *format, ...);

@@ -31,7 +31,7 @@ void relation_label(const struct report *report, const struct ascope_relation *r
                         : hold->is_doubtful  ? "may hold "
                                              : "holds ");
     if (hold)
-        resource_label(&report->snapshot->resources[hold->resource], hold->kind, label);
+        hold_label(report->snapshot, hold, label);
     else
         wait_label(&report->tree.labeller, &relation->wait, false, label);
 }

@@ -25,7 +25,8 @@ SHAPES = {
     "buffered_permits": ("futurelock", "suspected", {"consumes": 1, "fetch < consumes": 2}, 0),
     "no_waker": ("lost-wakeup", "proven", {"keeps-no-waker": 1}, 0),
     "no_reply": ("lost-wakeup", "proven", {"answers": 1}, 1),
-    "own_mailbox": ("deadlock", "proven", {"asks-itself": 1}, 1),
+    "own_mailbox": ("deadlock", "proven", {"asks-itself": 1}, 0),
+    "full_channel": ("deadlock", "proven", {"needs-room": 1, "makes-room": 1}, 0),
     "blocks": ("blocked-executor", "suspected", {"resolves": 1}, 0),
 }
 
@@ -66,3 +67,8 @@ def test_a_futurelock_says_where_the_abandoned_future_is_kept(start, incidents):
     report = run("why", start(incidents, "futurelock", "faulty").pid).stdout
     granted = re.search(r"was granted .* in incidents::gives_up +incidents.rs:(\d+)", report)
     assert MARKS[int(granted[1])] == "abandoned"
+
+
+def test_a_holder_of_a_channel_is_said_to_have_one_end(start, incidents):
+    report = run("why", start(incidents, "full_channel", "faulty").pid).stdout
+    assert re.search(r"holds a receiver of channel \S+ +in incidents::takes_in", report)

@@ -38,6 +38,16 @@ static const struct known_guard {
     {"async_lock::semaphore::SemaphoreGuard*", "__0.event.inner", ASCOPE_WAIT_SEMAPHORE},
 };
 
+/// A channel's messages are numbered from the first that was ever sent.
+static bool read_receiver(struct guard *guard)
+{
+    guard->taken = guard->object;
+    guard->is_bounded =
+        route_find_number(&guard->count, "inner.semaphore.bound|inner.semaphore.__1");
+    return route_find_number(&guard->taken, "inner.rx_fields.index") &&
+           route_find_number(&guard->queued, "inner.tx.tail_position");
+}
+
 static bool read_guard(const struct known_guard *row, struct guard *guard)
 {
     guard->role = row->role;
@@ -47,6 +57,7 @@ static bool read_guard(const struct known_guard *row, struct guard *guard)
     return route_find(&guard->resource, row->resource + guard->is_address) &&
            (guard->is_address || route_find_scalar(&guard->resource)) &&
            (!row->count || route_find_number(&guard->count, row->count)) &&
+           (row->role != GUARD_RECEIVER || read_receiver(guard)) &&
            (row->role != GUARD_GRANTED || route_find_number(&guard->queued, "queued"));
 }
 
@@ -133,25 +144,32 @@ void rustc_list_guards(const struct frame_state *state, guard_list *guards)
         add_guards((struct guard){.object = {awaited.type, awaited.offset}}, guards, 0);
 }
 
+/// Room that no message takes up is reserved, and whoever has that permit can give it back.
+static bool is_full(const struct guard *receiver, const struct program *program, uint64_t holder)
+{
+    return receiver->is_bounded && route_read(&receiver->queued, program, holder) -
+                                           route_read(&receiver->taken, program, holder) >=
+                                       route_read(&receiver->count, program, holder);
+}
+
 uint64_t guard_resource(const struct guard *guard, const struct program *program, uint64_t holder)
 {
     if (guard->role == GUARD_GRANTED && (!route_read(&guard->queued, program, holder) ||
                                          route_read(&guard->count, program, holder)))
         return 0;
+    if (guard->role == GUARD_RECEIVER && !is_full(guard, program, holder))
+        return 0;
     return (guard->is_address ? route_locate : route_read)(&guard->resource, program, holder);
 }
 
-/// A channel's messages are in a list of blocks, and are numbered from the first that was ever
-/// sent.
+/// A channel's messages are in a list of blocks.
 void rustc_visit_messages(const struct guard *receiver, uint64_t frame,
                           void (*visit)(void *context, const guard_list *guards, uint64_t message),
                           void *context)
 {
     const struct program *program = receiver->object.type->module->program;
-    struct route head = receiver->object, first = head, end = head;
-    if (!route_find_number(&head, "inner.rx_fields.head") || head.type->kind != TYPE_POINTER ||
-        !route_find_number(&first, "inner.rx_fields.index") ||
-        !route_find_number(&end, "inner.tx.tail_position"))
+    struct route head = receiver->object;
+    if (!route_find_number(&head, "inner.rx_fields.head") || head.type->kind != TYPE_POINTER)
         return;
     const struct type *block_type = type_target(head.type);
     const struct type *message = rust_generic_argument(block_type->module, block_type->entry, "T");
@@ -161,7 +179,8 @@ void rustc_visit_messages(const struct guard *receiver, uint64_t frame,
         route_find(&slots, "values"))
         add_guards((struct guard){.object = {message}}, &guards, 0);
     uint64_t block = guards.count ? route_read(&head, program, frame) : 0;
-    uint64_t at = route_read(&first, program, frame), last = route_read(&end, program, frame);
+    uint64_t at = route_read(&receiver->taken, program, frame);
+    uint64_t last = route_read(&receiver->queued, program, frame);
     for (int steps = 0; block && at < last && steps < MOST_MESSAGES; steps++) {
         uint64_t slot = at - route_read(&start, program, block);
         if (slot < slots.type->size / message->size) {

@@ -19,8 +19,10 @@ struct guard {
     struct route object;
     struct route resource; ///< as a wait has it
     bool is_address;       ///< that is the part's address, and not the number in it
-    struct route count;    ///< of ends, or of the permits that a request still needs
-    struct route queued;   ///< of a request
+    struct route count;    ///< of ends, of the permits that a request still needs, or of room
+    struct route queued;   ///< whether a request is; for a receiver, how many messages ever were
+    struct route taken;    ///< how many of those it has received
+    bool is_bounded;
     struct value_place place;
     struct position declared;
 };
@@ -42,7 +44,8 @@ void rustc_visit_messages(const struct guard *receiver, uint64_t frame,
                           void (*visit)(void *context, const guard_list *guards, uint64_t message),
                           void *context);
 
-/// 0 if the guard is not there, as in an `Option` that is empty.
+/// 0 if the guard is not there, as in an `Option` that is empty, or if a receiver is not
+/// alone in keeping senders waiting.
 uint64_t guard_resource(const struct guard *guard, const struct program *program, uint64_t holder);
 
 #endif

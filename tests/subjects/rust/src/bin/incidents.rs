@@ -239,7 +239,29 @@ fn own_mailbox(is_faulty: bool) {
     let ((sender, receiver), (other, others)) = (mpsc::channel(4), mpsc::channel(4));
     tokio::spawn(answers(others, false));
     tokio::spawn(asks_itself(receiver, if is_faulty { sender.clone() } else { other }));
-    tokio::spawn(asks(sender));
+    sender.try_send(oneshot::channel().0).unwrap();
+}
+
+async fn produces(stock: Lock, jobs: mpsc::Sender<u32>) {
+    let _guard = stock.lock().await;
+    jobs.send(1).await.unwrap(); // @needs-room
+}
+
+async fn takes_in(stock: Lock, mut jobs: mpsc::Receiver<u32>) {
+    let _guard = stock.lock().await; // @makes-room
+    jobs.recv().await;
+}
+
+fn full_channel(is_faulty: bool) {
+    let (stock, (sender, receiver)) = (&*keep(Mutex::new(0)), mpsc::channel(1));
+    if is_faulty {
+        sender.try_send(0).unwrap();
+    } else {
+        keep(sender.clone().try_reserve_owned().unwrap());
+    }
+    tokio::spawn(produces(stock, sender));
+    settle();
+    tokio::spawn(takes_in(stock, receiver));
 }
 
 async fn resolves(is_faulty: bool) {
@@ -313,6 +335,7 @@ fn start(shape: &str, is_faulty: bool) {
         "no_waker" => drop(tokio::spawn(keeps_no_waker(is_faulty))),
         "no_reply" => no_reply(is_faulty),
         "own_mailbox" => own_mailbox(is_faulty),
+        "full_channel" => full_channel(is_faulty),
         "blocks" => drop(keep(runtime(1)).spawn(resolves(is_faulty))),
         "leaks" => drop(tokio::spawn(leaks())),
         "quiet" => quiet(),

@@ -45,6 +45,10 @@ REFUSED = {
         "register",
         'async long f(void) {\nregister long r __asm__("rbx") = 1; @\nawait(get(1)); return r; }',
     ),
+    "late_type": (
+        "define it before",
+        "enum { N }; async int f(void) { return sizeof(enum { N = 3 }) +\nawait(get(N)); @\n}",
+    ),
     "constructor": ("constructor", "__attribute__((constructor)) async void f(void) {} @"),
     "undeclared": ("missing", "async int f(void) {\nreturn await(get(missing)); @\n}"),
 }

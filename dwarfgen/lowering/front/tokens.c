@@ -239,9 +239,16 @@ struct token *skip_token(struct token *token)
 
 struct token *find_punctuator(struct token *token, const char *punctuators)
 {
-    while (token->kind != TOKEN_EDGE && !(token->partner && token->partner < token) &&
-           !(token->punctuator && strchr(punctuators, token->punctuator)))
-        token = skip_token(token);
+    // `?` and `:` enclose a comma as brackets do.
+    size_t open_conditionals = 0;
+    for (; token->kind != TOKEN_EDGE && !(token->partner && token->partner < token);
+         token = skip_token(token)) {
+        char found = token->punctuator;
+        if (found && strchr(punctuators, found) && !(found == ',' && open_conditionals))
+            break;
+        open_conditionals += found == '?';
+        open_conditionals -= found == ':' && open_conditionals;
+    }
     return token;
 }
 

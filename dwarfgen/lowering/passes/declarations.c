@@ -80,12 +80,13 @@ static text without_register(text specifiers, const struct variable *variable)
     return kept;
 }
 
-/// Specifiers that can be repeated for each declarator: a type that they define is defined once.
+/// Specifiers that can be repeated for each declarator: a type that they define is defined once,
+/// and before the steps that are lifted out of an initializer, which may name it.
 static text share_specifiers(struct builder *builder, struct node *statement,
                              struct span specifiers, size_t declarators)
 {
     struct token *body = find_punctuator(specifiers.first, "{;");
-    if (declarators == 1 || body > specifiers.last)
+    if ((declarators == 1 && !statement->effects) || body > specifiers.last)
         return lower_span(builder, statement, specifiers);
 
     struct span definition = {body, body->partner};

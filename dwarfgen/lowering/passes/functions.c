@@ -1,3 +1,4 @@
+#include "front/diagnostics.h"
 #include "front/types.h"
 #include "passes/accesses.h"
 #include "passes/layout.h"
@@ -48,11 +49,51 @@ bool try_to_embed(const struct builder *builder, struct function *callee)
     return true;
 }
 
+static void refuse_later_mention(const struct token *name, struct span later)
+{
+    SPAN_EACH (token, later)
+        if (same_text(token, name))
+            refuse(token,
+                   "'%s' is both defined and used in an expression that suspends or jumps; "
+                   "define it before",
+                   token_string(name));
+}
+
+/// Steps are lifted out of an expression, and so would come before a type that it defines.
+static void check_type_definitions(struct span expression)
+{
+    SPAN_EACH (token, expression) {
+        if (token->punctuator == '(' && token[1].punctuator == '{')
+            token = token->partner;
+        if (!token_is(token, "struct union enum"))
+            continue;
+        struct token *tag = token + 1;
+        while (attribute_end(tag))
+            tag = attribute_end(tag) + 1;
+        struct token *body = tag + (tag->kind == TOKEN_WORD);
+        if (body->punctuator != '{')
+            continue;
+        struct span later = {body->partner, expression.last};
+        if (tag != body)
+            refuse_later_mention(tag, later);
+        for (struct token *name = body + 1; token_is(token, "enum") && name < body->partner;
+             name = find_punctuator(name, ",") + 1)
+            refuse_later_mention(name, later);
+    }
+}
+
 void plan_function(struct unit *unit, struct function *function, unsigned embedding_depth)
 {
     function->is_being_lowered = true;
     function->plan = NEW(struct plan, function);
     classify_accesses(function);
+    node_list nodes = all_nodes(function->body);
+    VECTOR_EACH (node, &nodes) {
+        function->plan->takes_label_addresses |= (*node)->kind == CXCursor_AddrLabelExpr;
+        if ((*node)->effects && clang_isExpression((*node)->kind) &&
+            !clang_isExpression((*node)->parent->kind))
+            check_type_definitions((*node)->span);
+    }
 
     struct builder builder = {
         .unit = unit,
@@ -68,10 +109,6 @@ void plan_function(struct unit *unit, struct function *function, unsigned embedd
     builder.at = function->body->span.last;
     if (!function->body->children.count || last_child(function->body)->kind != CXCursor_ReturnStmt)
         lower_return(&builder, NULL);
-
-    node_list nodes = all_nodes(function->body);
-    VECTOR_EACH (node, &nodes)
-        function->plan->takes_label_addresses |= (*node)->kind == CXCursor_AddrLabelExpr;
 
     assign_storage(function->plan);
     lay_out_frame(function->plan);

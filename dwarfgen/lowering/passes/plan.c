@@ -136,8 +136,23 @@ struct variable *add_temporary(struct builder *builder, text specifiers, CXType 
 void arm_cleanup(struct builder *builder, struct variable *variable, struct span range)
 {
     // A cancelled task's cleanups find their variables in the frame.
-    add_uses(builder, make_text("%A", variable));
-    builder->bindings = NEW(struct binding, NULL, variable, range, builder->bindings);
+    struct step *arming = add_uses(builder, make_text("%A", variable));
+    builder->bindings = NEW(struct binding, NULL, variable, range, builder->bindings, arming);
+}
+
+/// A later declaration may hide the function, which is then given another name where it is visible.
+static const char *name_cleanup(const struct builder *builder, const struct binding *due)
+{
+    const char *function = due->variable->cleanup;
+    for (const struct binding *later = builder->bindings; later != due; later = later->earlier) {
+        if (!later->name || !token_is(later->name, function))
+            continue;
+        const char *alias = format("ascope_cleanup_%zu", due->variable->index);
+        due->arming->code =
+            make_text("static __typeof__(%s) *const %s = %s;", function, alias, function);
+        return alias;
+    }
+    return function;
 }
 
 void add_cleanups(struct builder *builder, const struct binding *kept,
@@ -147,7 +162,7 @@ void add_cleanups(struct builder *builder, const struct binding *kept,
         if (due->name || span_has(due->cleanup_range, destination))
             continue;
         due->variable->must_be_resident |= !is_visible(builder->bindings, due->variable);
-        add_step(builder, "%s(%A);", due->variable->cleanup, due->variable);
+        add_step(builder, "%s(%A);", name_cleanup(builder, due), due->variable);
     }
 }
 

@@ -23,6 +23,7 @@ struct binding {
     struct variable *variable; ///< NULL for the name of anything else
     struct span cleanup_range; ///< a goto to outside this runs the cleanup
     struct binding *earlier;
+    struct step *arming; ///< of a cleanup
 };
 
 struct label {

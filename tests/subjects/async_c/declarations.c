@@ -193,6 +193,26 @@ async static struct large(make_large)(void)
     return large;
 }
 
+enum { WIDTH = 1 };
+
+static void show_and_forget(int *value)
+{
+    SHOW(*value);
+}
+
+static async void hidden_names(void)
+{
+    enum { WIDTH = 5 } width = await(later(WIDTH));
+    struct ring {
+        long words[4];
+    } *ring = &(struct ring){{0, 1, 2, 3}};
+    int cleaned __attribute__((cleanup(show_and_forget))) = 6;
+    int (*show_and_forget)(int) = now;
+    int chosen = width ? now(7), 8 : 9;
+    SHOW(await(later(chosen ? now(10), 11 : 12)));
+    SHOW(show_and_forget(width) + ring->words[3]);
+}
+
 static async int everything(void)
 {
     for (int i = 0; i < 2; i++)
@@ -202,6 +222,7 @@ static async int everything(void)
     SHOW(await(parameters(1, numbers, numbers, grid, now, await(make_large()), numbers)));
     await(shadows(1000));
     await(local_types());
+    await(hidden_names());
     await(alignments());
     await(shared_space());
     await(transparent_unions());

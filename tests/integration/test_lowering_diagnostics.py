@@ -49,6 +49,15 @@ REFUSED = {
         "define it before",
         "enum { N }; async int f(void) { return sizeof(enum { N = 3 }) +\nawait(get(N)); @\n}",
     ),
+    "lasting_type": (
+        "define it before",
+        "enum { N }; async int f(void) { if (sizeof(enum { N }) + await(get(1)));\nreturn N; @\n}",
+    ),
+    "hidden_type": (
+        "hidden here",
+        "struct s *p; async void *f(void) { struct s { int a; };\n"
+        "return ({ await(get(1)); p; }); @\n}",
+    ),
     "constructor": ("constructor", "__attribute__((constructor)) async void f(void) {} @"),
     "undeclared": ("missing", "async int f(void) {\nreturn await(get(missing)); @\n}"),
 }

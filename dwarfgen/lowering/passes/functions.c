@@ -54,15 +54,20 @@ static void refuse_later_mention(const struct token *name, struct span later)
     SPAN_EACH (token, later)
         if (same_text(token, name))
             refuse(token,
-                   "'%s' is both defined and used in an expression that suspends or jumps; "
-                   "define it before",
+                   "'%s' is defined in an expression that suspends or jumps; define it before",
                    token_string(name));
 }
 
 /// Steps are lifted out of an expression, and so would come before a type that it defines.
-static void check_type_definitions(struct span expression)
+/// Those of a condition also come before its statement, whose end the type would then outlast.
+static void check_type_definitions(const struct node *expression)
 {
-    SPAN_EACH (token, expression) {
+    const struct node *statement = expression->parent;
+    bool is_condition =
+        expression == child_at(statement, 0) &&
+        (statement->kind == CXCursor_IfStmt || statement->kind == CXCursor_SwitchStmt);
+    struct token *last = (is_condition ? statement->parent : expression)->span.last;
+    SPAN_EACH (token, expression->span) {
         if (token->punctuator == '(' && token[1].punctuator == '{')
             token = token->partner;
         if (!token_is(token, "struct union enum"))
@@ -73,7 +78,7 @@ static void check_type_definitions(struct span expression)
         struct token *body = tag + (tag->kind == TOKEN_WORD);
         if (body->punctuator != '{')
             continue;
-        struct span later = {body->partner, expression.last};
+        struct span later = {body->partner, last};
         if (tag != body)
             refuse_later_mention(tag, later);
         for (struct token *name = body + 1; token_is(token, "enum") && name < body->partner;
@@ -92,7 +97,7 @@ void plan_function(struct unit *unit, struct function *function, unsigned embedd
         function->plan->takes_label_addresses |= (*node)->kind == CXCursor_AddrLabelExpr;
         if ((*node)->effects && clang_isExpression((*node)->kind) &&
             !clang_isExpression((*node)->parent->kind))
-            check_type_definitions((*node)->span);
+            check_type_definitions(*node);
     }
 
     struct builder builder = {

@@ -1,4 +1,5 @@
 #include "front/diagnostics.h"
+#include "front/types.h"
 #include "passes/lower.h"
 
 static struct label *user_label(struct builder *builder, struct token *definition)
@@ -131,10 +132,16 @@ static void lower_value(struct builder *builder, struct node *expression)
 {
     struct variable *receiver = expression->receiver;
     text residue = lower_expression(builder, expression);
-    add_step(builder,
-             "{ __typeof__(%N) ascope_value = (%T); "
-             "__builtin_memcpy(&%W, &ascope_value, sizeof ascope_value); }",
-             receiver, residue, receiver);
+    // The receiver's type is spelled by name, and one pointer would convert to another in silence.
+    text start = type_kind(receiver->type) != CXType_Pointer
+                     ? make_text("__typeof__(%N) ascope_value = (%T);", receiver, residue)
+                     : make_text("__auto_type ascope_value = (%T); _Static_assert("
+                                 "__builtin_types_compatible_p(__typeof__(%N), "
+                                 "__typeof__(ascope_value)), \"the name of this value's type is "
+                                 "hidden here; rename the type that hides it\");",
+                                 residue, receiver);
+    add_step(builder, "{ %T __builtin_memcpy(&%W, &ascope_value, sizeof ascope_value); }", start,
+             receiver);
 }
 
 static bool pragma_mentions(const struct token *pragma, const char *words)

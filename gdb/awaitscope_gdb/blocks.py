@@ -12,12 +12,43 @@ import gdb
 from . import inferior
 
 
+def _is_defined_inside_another(block: gdb.Block, code: int) -> bool:
+    """The block of a lambda, or of a local class's method, is inside that of the function around
+    its source, as an inlined call's is. A misread copy is inside a function of its own name."""
+    outer = block.superblock
+    while outer and not outer.function:
+        outer = outer.superblock
+    if not block.function or not outer or not outer.function:
+        return False
+    is_apart = block.start <= code < block.end and not outer.start <= code < outer.end
+    return is_apart and _short_name(block.function.name) != _short_name(outer.function.name)
+
+
 def at(code: int) -> Iterator[gdb.Block]:
     """From the innermost to the function's."""
     block = gdb.block_for_pc(code) if code else None
     while block and not block.is_static and not block.is_global:
         yield block
-        block = block.superblock
+        block = None if _is_defined_inside_another(block, code) else block.superblock
+
+
+def symbols_at_line(function: str, path: str, line: int) -> dict[str, gdb.Symbol]:
+    """What a function has in scope at a line, also where it is inlined."""
+    try:
+        places = gdb.decode_line(f"'{path}':{line}")[1] or ()
+    except gdb.error:
+        return {}
+    found: dict[str, gdb.Symbol] = {}
+    for place in places:
+        symbols: list[gdb.Symbol] = []
+        for block in at(place.pc):
+            symbols += block
+            if block.function and block.function.name == function:
+                found |= {symbol.name: symbol for symbol in reversed(symbols)}
+                break
+            if block.function:
+                symbols = []
+    return found
 
 
 def _entry(function: gdb.Block) -> int:

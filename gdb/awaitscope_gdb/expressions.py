@@ -37,6 +37,11 @@ class _Scope:
         self._frame = frame
         self._locals = {variable.name: variable for variable in variables.variables(frame)}
         self._foreign = {symbol.name for symbol in native.variables(gdb.selected_frame())}
+        self._declared = (
+            blocks.symbols_at_line(frame.function, frame.file, frame.line)
+            if frame.view.is_keyed
+            else {}
+        )
         self.bound: list[str] = []
 
     def _bind(self, value: gdb.Value) -> str:
@@ -70,9 +75,15 @@ class _Scope:
         if self._is_member(name, token.string[token.end() :].lstrip().startswith("(")):
             return f"{self._local('this')}->{name}"
         block = next(blocks.at(self._frame.view.code), None)
-        symbol = gdb.lookup_symbol(name, block)[0] if block else None
+        own = self._declared.get(name)
+        symbol = own or (gdb.lookup_symbol(name, block)[0] if block else None)
         if symbol and symbol.addr_class == gdb.SYMBOL_LOC_STATIC:
             return self._bind(symbol.value())
+        if own and own.addr_class == gdb.SYMBOL_LOC_CONST and not own.is_variable:
+            return f"({int(own.value())})"
+        # It still hides any global of its name.
+        if own and (own.is_variable or own.is_argument):
+            raise gdb.GdbError(f"{name} has no value that {self._frame.function} keeps here.")
         # gdb would take it from the frame in which the thread has stopped.
         if name in self._foreign or (self._foreign and gdb.lookup_symbol(name)[1]):
             raise gdb.GdbError(f'No symbol "{name}" in {self._frame.function} at this await.')

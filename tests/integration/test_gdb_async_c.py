@@ -185,3 +185,11 @@ def test_why_proves_a_deadlock_in_a_process_that_gdb_has_stopped(launch_gdb, sta
     assert "deadlock (proven)" in gdb("async why")
     assert_one_line(gdb("async why -- true"), "is not an option")
     gdb("detach")
+
+
+@pytest.mark.parametrize("configuration", [GCC_O0, CLANG_O2], ids=str)
+def test_a_local_that_is_not_kept_still_hides_a_global(gdb, configuration, tmp_path):
+    gdb.stop_at("all_parked", configuration.lower(ASYNC_SUBJECTS / "hidden_globals.c", tmp_path))
+    gdb("async task chosen")
+    assert_one_line(gdb("async print spent"), "spent has no value")
+    assert gdb.value("calls + limit", "async print") == "99"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from async_c import marked_lines, output_of
 from gdb_scenes import (
     BUILDS,
     CHOSEN,
@@ -13,7 +14,15 @@ from gdb_scenes import (
     orders_at_each_stop,
 )
 from marks import marked_place
-from toolchains import CLANG_BUILD, CLANG_NEWEST, GCC_BUILD, GCC_NEWEST, Build
+from toolchains import (
+    CLANG_BUILD,
+    CLANG_NEWEST,
+    GCC_BUILD,
+    GCC_NEWEST,
+    SUBJECTS,
+    Build,
+    require_program,
+)
 
 pytest_plugins = ["gdb_fixtures"]
 each_build = pytest.mark.parametrize("build", BUILDS, ids=str)
@@ -188,3 +197,14 @@ def test_finish_in_a_generator_and_in_a_task_that_frees_itself(gdb, build):
     second_of_three(gdb, build, "wanderer")
     assert "has finished." in gdb("async finish")
     assert gdb.value("sink") == str(2 * 1 + 2 * 2)
+
+
+def test_next_stops_in_a_lambda_and_not_in_what_it_calls(gdb, tmp_path):
+    source, program = SUBJECTS / "awaited_lambda.cpp", tmp_path / "awaited_lambda"
+    output_of(require_program("g++-12"), "-std=c++20", "-g", source, "-o", program)
+    marks = marked_lines(source.read_text().splitlines())
+    gdb.stop_at("all_parked", program)
+    gdb("async task chosen")
+    for mark in ("woken", "noted"):
+        gdb("async next")
+        assert gdb.place() == (source.name, marks[mark])

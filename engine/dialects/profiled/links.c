@@ -41,8 +41,7 @@ static inline struct frame_state *read_state(struct profiled_program *program,
     return catalog_state(program->catalog, type, number & own->state_mask, false);
 }
 
-__attribute__((flatten)) static void visit_object(struct collection_visitor *visitor,
-                                                  uint64_t object, uint64_t *outer)
+static void visit_object(struct collection_visitor *visitor, uint64_t object, uint64_t *outer)
 {
     const struct link_visitor *own = (struct link_visitor *)visitor;
     struct frame_family *family = own->link->family;

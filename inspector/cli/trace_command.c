@@ -1,7 +1,9 @@
 #include "trace_command.h"
 
+#include "durations.h"
 #include "output_file.h"
 #include "own_files.h"
+#include "reading_options.h"
 
 #include <argp.h>
 #include <awaitscope/trace.h>
@@ -9,23 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum key {
-    KEY_DURATION = 256,
-    KEY_BUDGET,
-    KEY_CPU,
-    KEY_SLOW_POLLS,
-    KEY_FULL,
-    KEY_PROFILE,
-    KEY_FORMAT
-};
+enum key { KEY_DURATION = 256, KEY_BUDGET, KEY_CPU, KEY_SLOW_POLLS, KEY_FULL, KEY_FORMAT };
 
 static const struct argp_option option_list[] = {
     {.doc = "How to trace:"},
     {"duration", KEY_DURATION, "SECONDS", .doc = "Stop after so long, and not only at Ctrl-C"},
     {"budget", KEY_BUDGET, "PERCENT",
      .doc = "Take at most this share of one processor; the default is 1"},
-    {"profile", KEY_PROFILE, "FILE",
-     .doc = "Add what a YAML profile knows of a library; may be repeated"},
     {.doc = "What to show:"},
     {"cpu", KEY_CPU, .doc = "CPU time, by native stacks joined to their async callers"},
     {"slow-polls", KEY_SLOW_POLLS, "MS",
@@ -40,52 +32,56 @@ static const struct argp_option option_list[] = {
 
 struct trace_request {
     const struct command_host *host;
-    int pid;
+    const char *pid;
     const char *format;
     const char *output;
-    const char **profiles;
-    size_t profile_count;
+    struct ascope_source_options reading;
     struct ascope_trace_options options;
 };
 
 static volatile sig_atomic_t is_stopped;
 
-/// A number above 0 and up to `most`, which may be followed by its unit.
-static double parse_amount(struct argp_state *state, const char *text, const char *unit,
-                           double most, const char *meaning)
+static uint64_t parse_time(struct argp_state *state, const char *text, double unit,
+                           const char *unit_name)
+{
+    double seconds = duration_seconds(text, unit);
+    if (seconds <= 0)
+        argp_error(state, "\"%s\" is not a number of %s above 0, or a time such as 5m", text,
+                   unit_name);
+    return 1 + (uint64_t)(1e9 * seconds);
+}
+
+static double parse_share(struct argp_state *state, const char *text)
 {
     char *end;
-    double amount = strtod(text, &end);
-    if (!(amount > 0 && amount <= most) || (*end && strcasecmp(end, unit) != 0))
-        argp_error(state, "\"%s\" is not %s above 0 and up to %.0f", text, meaning, most);
-    return amount;
+    double percent = strtod(text, &end);
+    if (!(percent > 0 && percent <= 100) || (*end && strcmp(end, "%") != 0))
+        argp_error(state, "\"%s\" is not a percentage above 0 and up to 100", text);
+    return percent / 100;
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-    enum { A_YEAR = 365 * 24 * 3600, AN_HOUR_MS = 3600 * 1000 };
     struct trace_request *request = state->input;
     struct ascope_trace_options *options = &request->options;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->reading;
+        break;
     case KEY_DURATION:
-        options->duration_ns =
-            1 + (uint64_t)(1e9 * parse_amount(state, text, "s", A_YEAR, "a number of seconds"));
+        options->duration_ns = parse_time(state, text, 1, "seconds");
         break;
     case KEY_BUDGET:
-        options->budget = parse_amount(state, text, "%", 100, "a percentage") / 100;
+        options->budget = parse_share(state, text);
         break;
     case KEY_SLOW_POLLS:
-        options->slow_poll_ns = 1 + (uint64_t)(1e6 * parse_amount(state, text, "ms", AN_HOUR_MS,
-                                                                  "a number of milliseconds"));
+        options->slow_poll_ns = parse_time(state, text, 0.001, "milliseconds");
         break;
     case KEY_CPU:
         options->cpu = true;
         break;
     case KEY_FULL:
         options->full = true;
-        break;
-    case KEY_PROFILE:
-        request->profiles[request->profile_count++] = text;
         break;
     case KEY_FORMAT:
         request->format = text;
@@ -96,8 +92,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case ARGP_KEY_ARG:
         if (state->arg_num || !*text || text[strspn(text, "0123456789")])
             argp_error(state, "give the id of one running process; a core cannot be traced");
-        unsigned long pid = strtoul(text, NULL, 10);
-        request->pid = pid > INT_MAX ? INT_MAX : (int)pid;
+        request->pid = text;
         break;
     case ARGP_KEY_NO_ARGS:
         argp_error(state, "give the id of a running process");
@@ -137,7 +132,7 @@ static void announce(void *context)
 {
     const struct trace_request *request = context;
     if (!request->options.duration_ns)
-        fprintf(stderr, "%s: tracing process %d; Ctrl-C ends it\n", request->host->name,
+        fprintf(stderr, "%s: tracing process %s; Ctrl-C ends it\n", request->host->name,
                 request->pid);
 }
 
@@ -149,42 +144,26 @@ static void warn(void *context, const struct ascope_error *warning)
 
 static struct ascope_error *trace_to(struct trace_request *request, FILE *out)
 {
-    struct ascope_profiles *profiles = NULL;
-    struct ascope_target *target = NULL;
+    struct ascope_source *source = NULL;
     struct ascope_trace *trace = NULL;
-    struct ascope_error *err = ascope_profiles_create(&profiles);
-    for (size_t i = 0; !err && i < request->profile_count; i++)
-        err = ascope_profiles_add_file(profiles, request->profiles[i]);
-    request->options.profiles = profiles;
-    if (!err && !(err = ascope_target_open_process(request->pid, &target)) &&
-        !(err = ascope_trace_run(target, &request->options, &trace)))
+    struct ascope_error *err = ascope_source_open(request->pid, &request->reading, &source);
+    if (err)
+        return err;
+    request->options.profiles = ascope_source_profiles(source);
+    if (!(err = ascope_trace_run(ascope_source_target(source), &request->options, &trace)))
         err = ascope_trace_write(trace, out);
     ascope_trace_destroy(trace);
-    ascope_target_destroy(target);
-    ascope_profiles_destroy(profiles);
+    ascope_source_destroy(source);
     return err;
 }
 
-int run_trace(const struct command_host *host, int argc, char **argv)
+static int carry_out(struct trace_request *request)
 {
-    const char *profiles[argc];
-    struct trace_request request = {host, .format = "text", .profiles = profiles,
-                                    .options = {.budget = 0.01,
-                                                .is_stopped = &is_stopped,
-                                                .find_probes = find_probes,
-                                                .started = announce,
-                                                .warn = warn,
-                                                .context = &request}};
-    const struct argp parser = {option_list, parse_option, "PID", TRACE_SUMMARY};
-    argv[0] = "awaitscope trace";
-    if (argp_parse(&parser, argc, argv, 0, NULL, &request))
-        return EXIT_CANNOT;
-    struct ascope_error *err = ascope_trace_format_find(request.format, &request.options.format);
+    const struct command_host *host = request->host;
+    struct ascope_error *err = ascope_trace_format_find(request->format, &request->options.format);
     if (err)
         return command_fail(host, err);
-    for (size_t i = 0; i < request.profile_count; i++) {
-        if (!is_same_file(request.output, profiles[i]))
-            continue;
+    if (reading_options_name(&request->reading, request->output)) {
         command_refuse(host, "give the output a name of its own",
                        "-o names a file that is being read");
         return EXIT_CANNOT;
@@ -201,9 +180,27 @@ int run_trace(const struct command_host *host, int argc, char **argv)
         sigaction(SIGHUP, &action, NULL);
     // Opened first, so that no trace is made only to be lost.
     struct output_file output;
-    if (!output_file_open(&output, host, request.output, false))
+    if (!output_file_open(&output, host, request->output, false))
         return EXIT_CANNOT;
-    err = trace_to(&request, output.stream);
+    err = trace_to(request, output.stream);
     bool is_written = output_file_close(&output, !err);
     return err ? command_fail(host, err) : is_written ? EXIT_SUCCESS : EXIT_CANNOT;
+}
+
+int run_trace(const struct command_host *host, int argc, char **argv)
+{
+    struct trace_request request = {host, .format = "text",
+                                    .options = {.budget = 0.01,
+                                                .is_stopped = &is_stopped,
+                                                .find_probes = find_probes,
+                                                .started = announce,
+                                                .warn = warn,
+                                                .context = &request}};
+    const struct argp_child children[] = {{&process_reading_parser}, {0}};
+    const struct argp parser = {option_list, parse_option, "PID", TRACE_SUMMARY, children};
+    argv[0] = "awaitscope trace";
+    int status =
+        argp_parse(&parser, argc, argv, 0, NULL, &request) ? EXIT_CANNOT : carry_out(&request);
+    reading_options_deinit(&request.reading);
+    return status;
 }

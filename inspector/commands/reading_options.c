@@ -19,8 +19,8 @@ static const struct argp_option option_list[] = {
     {"stop", KEY_STOP, .doc = "Pause the process to copy its memory at one instant"},
     {"exe", KEY_EXE, "PATH", .doc = "A core's program, if it has moved"},
     {"sysroot", KEY_SYSROOT, "DIR", .doc = "Look under DIR for the files that a core names"},
-    {"debug-dir", KEY_DEBUG_DIR, "DIR", .doc = "Look in DIR for debug files; may be repeated"},
     {"classpath", KEY_CLASSPATH, "PATH", .doc = "A heap dump's classes, if they have moved"},
+    {"debug-dir", KEY_DEBUG_DIR, "DIR", .doc = "Look in DIR for debug files; may be repeated"},
     {"profile", KEY_PROFILE, "FILE",
      .doc = "Add what a YAML profile knows of a library or a runtime; may be repeated"},
     {0},
@@ -71,6 +71,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 }
 
 const struct argp reading_parser = {option_list, parse_option};
+
+// The last two options, and the row that ends the list.
+const struct argp process_reading_parser = {
+    option_list + sizeof option_list / sizeof *option_list - 3, parse_option};
 
 void reading_options_deinit(struct ascope_source_options *options)
 {

@@ -9,6 +9,9 @@
 /// FIRST_READING_KEY.
 extern const struct argp reading_parser;
 
+/// Likewise, with only the options that apply to a process which is never paused.
+extern const struct argp process_reading_parser;
+
 enum { FIRST_READING_KEY = 1024 };
 
 /// What that parser does with a key. Returns ARGP_ERR_UNKNOWN if it is not one of its own.

@@ -1,5 +1,6 @@
 #include "report_options.h"
 
+#include "durations.h"
 #include <argp.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -73,20 +74,10 @@ static error_t parse_task(struct parsing *parsing, const char *text)
 
 static error_t parse_time(struct parsing *parsing, const char *text, double *seconds)
 {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
-    enum { A_YEAR = 365 * 24 * 3600 };
-    char *unit;
-    double amount = strtod(text, &unit);
-    *seconds = 0;
-    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
-        if (!strcasecmp(unit, units[i].name))
-            *seconds = amount * units[i].seconds;
-    return *seconds > 0 && *seconds <= A_YEAR ? 0
-                                              : refuse(parsing, text, "is not a time to wait",
-                                                       "give one such as 500ms, 30s or 5m");
+    *seconds = duration_seconds(text, 1);
+    return *seconds > 0 ? 0
+                        : refuse(parsing, text, "is not a time to wait",
+                                 "give one such as 500ms, 30s or 5m");
 }
 
 static error_t parse_patience(struct parsing *parsing, const char *text)

@@ -1,6 +1,7 @@
 #include "top_command.h"
 
 #include "cli/own_files.h"
+#include "durations.h"
 #include "reading_options.h"
 #include "session.h"
 
@@ -29,10 +30,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &options->reading;
     } else if (key == 'n') {
-        char *end;
-        double seconds = strtod(text, &end);
-        if (end != text && (!*end || !strcmp(end, "s")) && seconds >= 0 &&
-            seconds <= LONGEST_INTERVAL)
+        double seconds = duration_seconds(text, 1);
+        if (seconds >= 0 && seconds <= LONGEST_INTERVAL)
             options->interval_ns = (uint64_t)(seconds * 1e9);
         else
             argp_error(state, "--interval takes seconds, such as 0.5, up to %d", LONGEST_INTERVAL);

@@ -104,6 +104,16 @@ def assert_naps(subject, report, tolerance):
     assert stack_of(heaviest) == ["long_nap", "serve"]
 
 
+def test_a_stripped_program_is_traced_with_its_debug_file(start, lowered, tmp_path):
+    require_bpf()
+    stripped, folder = tmp_path / "stripped", tmp_path / "symbols"
+    folder.mkdir()
+    subprocess.run(["objcopy", "--only-keep-debug", lowered, folder / "stripped.debug"], check=True)
+    subprocess.run(["strip", lowered, "-o", stripped], check=True)
+    subject = start(stripped, "naps")
+    assert_naps(subject, report_of(subject, "--debug-dir", folder), 0.02)
+
+
 @pytest.mark.parametrize("ends_early", [False, True])
 def test_probes_measure_every_wait_of_old_and_new_threads(start, lowered, ends_early):
     require_bpf()

@@ -111,5 +111,7 @@ void builder_add_causes(struct builder *builder);
 
 /// In locals.c: reads the locals of the frames that have been added.
 void builder_add_locals(struct builder *builder);
+/// Likewise: takes them from all frames of a task.
+void builder_drop_locals(struct builder *builder, const struct ascope_task *task);
 
 #endif

@@ -98,3 +98,9 @@ void builder_add_locals(struct builder *builder)
         text += strlen(text) + 1;
     }
 }
+
+void builder_drop_locals(struct builder *builder, const struct ascope_task *task)
+{
+    for (uint32_t i = 0; i < task->frames.count; i++)
+        builder->frames.items[task->frames.first + i].local_count = 0;
+}

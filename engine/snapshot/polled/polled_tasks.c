@@ -250,8 +250,8 @@ static void polled_drop_stale_locals(struct builder *builder)
     read_headers(walker, &live);
     VECTOR_EACH (task, &builder->tasks) {
         const struct polled_task *own = polled_task_of(polled, task);
-        for (uint32_t i = 0; own && own->has_moved && i < task->frames.count; i++)
-            builder->frames.items[task->frames.first + i].local_count = 0;
+        if (own && own->has_moved)
+            builder_drop_locals(builder, task);
     }
 }
 

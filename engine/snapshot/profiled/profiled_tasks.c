@@ -144,8 +144,8 @@ static void profiled_drop_stale_locals(struct builder *builder)
         const struct profiled_task *own = &profiled->listing.tasks.items[index];
         const struct profiled_task *now = vector_floor(&later.tasks, own->address);
         bool is_same = now && now->address == own->address && now->signature == own->signature;
-        for (uint32_t i = 0; !is_same && i < task->frames.count; i++)
-            builder->frames.items[task->frames.first + i].local_count = 0;
+        if (!is_same)
+            builder_drop_locals(builder, task);
     }
 }
 

@@ -295,7 +295,7 @@ void recorded_drop_stale_locals(struct builder *builder)
             ((uintptr_t)task->details - (uintptr_t)recorded->details) / sizeof *task->details;
         bool has_moved =
             index < recorded->entries.count && recorded->entries.items[index].has_changed;
-        for (uint32_t i = 0; has_moved && i < task->frames.count; i++)
-            builder->frames.items[task->frames.first + i].local_count = 0;
+        if (has_moved)
+            builder_drop_locals(builder, task);
     }
 }

@@ -10,9 +10,11 @@ import kotlinx.coroutines.*
 
 private val busy = Phaser(1)
 
-class Lane : CoroutineDispatcher() {
-    private val executor = Executors.newSingleThreadExecutor()
+// All lanes share a thread. When a coroutine changes threads, DebugProbes may hear of its two
+// suspensions in the wrong order, and then keeps the older stack.
+private val executor = Executors.newSingleThreadExecutor()
 
+class Lane : CoroutineDispatcher() {
     override fun dispatch(context: CoroutineContext, block: Runnable) {
         busy.register()
         executor.execute {

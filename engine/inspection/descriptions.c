@@ -1,6 +1,7 @@
 /// A lock, a channel or a queue in a few words, for a pretty-printer.
 #include "analysis/wait_labels.h"
 #include "inspection/kept.h"
+#include "snapshot/recorded/recorded.h"
 
 #include <awaitscope/inspection.h>
 #include <inttypes.h>
@@ -80,7 +81,7 @@ struct ascope_error *ascope_describe_queue(struct ascope_snapshot *snapshot, uin
 {
     // The snapshot has the queues in the order of their table.
     AUTO_VECTOR entry_list entries = {0};
-    tables_read(&kept_walker(snapshot)->recorded.tables, ASCOPE_TABLE_QUEUES, &entries);
+    tables_read(&kept_walker(snapshot)->recorded->tables, ASCOPE_TABLE_QUEUES, &entries);
     uint32_t index = 0;
     while (index < entries.count && entries.items[index].address != record)
         index++;

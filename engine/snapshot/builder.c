@@ -213,7 +213,6 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         if (!arena_check(arena, vector_push(&builder->threads, {.id = stack->thread->id,
                                                                 .task = ASCOPE_NONE,
                                                                 .top = ASCOPE_NONE,
-
                                                                 .wanted = ASCOPE_NONE,
                                                                 .joined = ASCOPE_NONE})))
             return;
@@ -241,7 +240,7 @@ static void fill(struct builder *builder, struct ascope_snapshot *snapshot)
         warnings[i].cause = arena_string(arena, warnings[i].cause);
         warnings[i].remedy = arena_string(arena, warnings[i].remedy);
     }
-    const typeof(walker->recorded.context_values) *context = &walker->recorded.context_values;
+    const typeof(walker->context_values) *context = &walker->context_values;
     *snapshot = (struct ascope_snapshot){
         .program = arena_string(arena, basename(walker->program.main->path)),
         .pid = target->pid,

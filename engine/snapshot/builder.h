@@ -43,26 +43,17 @@ struct builder {
     struct family *families; ///< one for each of the walker's frames
 };
 
-/// One way to learn which tasks there are, with its stages in the order of a capture.
-struct runtime {
-    /// Comes before the threads are sampled. Returns whether the program has such a runtime.
-    bool (*init)(struct walker *walker);
-    void (*walk)(struct walker *walker);
-    void (*build)(struct builder *builder);
-    /// Takes the locals from the tasks that have moved since their frames were read.
-    void (*drop_stale_locals)(struct builder *builder);
-    void (*deinit)(struct walker *walker);
-};
-
-/// In capture.c. It ends with a NULL.
+/// In capture.c: those of runtime.h. It ends with a NULL.
 extern const struct runtime *const runtimes[];
 
-/// In capture.c. The walker is zeroed, but for the program and the catalog of an earlier capture.
+/// Likewise. NULL if out of memory.
+struct walker *walker_create(void);
+/// The walker is new, or has forgotten its last capture.
 ASCOPE_MUST_CHECK struct ascope_error *walker_capture(struct walker *walker,
                                                       struct ascope_target *target,
                                                       const struct ascope_capture_options *options,
                                                       struct stored_snapshot *stored);
-/// The first frees all but those two. The second accepts NULL.
+/// The first keeps only the program and the catalog. The second accepts NULL.
 void walker_forget(struct walker *walker);
 void walker_destroy(struct walker *walker);
 

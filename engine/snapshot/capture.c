@@ -4,9 +4,8 @@
 #include "runtimes/scan.h"
 #include "snapshot/builder.h"
 
-extern const struct runtime recorded_runtime, polled_runtime, profiled_runtime;
-const struct runtime *const runtimes[] = {&recorded_runtime, &polled_runtime, &profiled_runtime,
-                                          NULL};
+#define LIST_RUNTIME(name) &name##_runtime,
+const struct runtime *const runtimes[] = {RUNTIMES(LIST_RUNTIME) NULL};
 
 static void report_stage(const struct walker *walker, const char *stage)
 {
@@ -109,7 +108,9 @@ static void link_scanned_frames(struct walker *walker)
     if (motion && !walker->options->is_sample && !motion->has_rested(walker->target))
         walker_keep_steady(walker);
     walker_find_running(walker);
-    recorded_claim_frames(walker);
+    for (size_t i = 0; runtimes[i]; i++)
+        if (runtimes[i]->claim_scanned)
+            runtimes[i]->claim_scanned(walker);
     walker_settle_doubts(walker);
     walker_link_asio_branches(walker);
     walker_mark_bad_links(walker);
@@ -184,6 +185,28 @@ struct ascope_error *walker_capture(struct walker *walker, struct ascope_target 
     return snapshot_build(walker, stored);
 }
 
+static void release(struct walker *walker)
+{
+#define FREE_STATE(name) free(walker->name);
+    RUNTIMES(FREE_STATE)
+    free(walker);
+}
+
+struct walker *walker_create(void)
+{
+    struct walker *walker = aligned_alloc(_Alignof(struct walker), sizeof *walker);
+    if (!walker)
+        return NULL;
+    *walker = (struct walker){0};
+    bool is_whole = true;
+#define ALLOCATE_STATE(name) is_whole &= !!(walker->name = calloc(1, name##_runtime.state_size));
+    RUNTIMES(ALLOCATE_STATE)
+    if (is_whole)
+        return walker;
+    release(walker);
+    return NULL;
+}
+
 void walker_forget(struct walker *walker)
 {
     drop_stacks(walker);
@@ -191,12 +214,16 @@ void walker_forget(struct walker *walker)
     for (size_t i = 0; runtimes[i]; i++)
         runtimes[i]->deinit(walker);
     free(walker->waits.items);
+    free(walker->context_values.items);
     free(walker->activations.items);
     word_map_deinit(&walker->activation_of);
     word_map_deinit(&walker->link_members);
     word_map_deinit(&walker->kept_guests);
     word_map_deinit(&walker->thrown_beside);
     frame_table_deinit(&walker->table);
+#define ZEROED_STATE(name) .name = memset(walker->name, 0, name##_runtime.state_size),
+    *walker = (struct walker){
+        .program = walker->program, .catalog = walker->catalog, RUNTIMES(ZEROED_STATE)};
 }
 
 void walker_destroy(struct walker *walker)
@@ -206,7 +233,7 @@ void walker_destroy(struct walker *walker)
     walker_forget(walker);
     catalog_deinit(&walker->catalog);
     program_deinit(&walker->program);
-    free(walker);
+    release(walker);
 }
 
 void ascope_snapshot_destroy(struct ascope_snapshot *snapshot)

@@ -63,13 +63,11 @@ static struct ascope_error *take(struct recapture *recapture, bool is_kept)
     if (is_kept) {
         walker_forget(walker);
         forget_sites(&walker->catalog);
-        *walker = (struct walker){.program = walker->program, .catalog = walker->catalog};
     } else {
         walker_destroy(walker);
-        walker = recapture->walker = aligned_alloc(_Alignof(struct walker), sizeof *walker);
+        walker = recapture->walker = walker_create();
         if (!walker)
             return error_no_memory();
-        *walker = (struct walker){0};
     }
     rewind_arena(&target->arena, is_kept ? &recapture->loaded : &recapture->opened);
     ascope_snapshot_destroy(recapture->snapshot);

@@ -4,8 +4,7 @@
 
 #include "runtimes/frame_table.h"
 #include "snapshot/native_stacks.h"
-#include "snapshot/polled/polled.h"
-#include "snapshot/recorded/recorded.h"
+#include "snapshot/runtime.h"
 
 /// A coroutine that a thread is running.
 struct activation {
@@ -26,6 +25,8 @@ struct found_wait {
 
 typedef VECTOR(struct found_wait) found_wait_list;
 
+#define RUNTIME_STATE(name) struct name *name;
+
 struct walker {
     struct frame_table table;
     const struct ascope_capture_options *options;
@@ -34,9 +35,8 @@ struct walker {
     struct program program;
     struct catalog catalog;
     found_wait_list waits;
-    struct recorded recorded;
-    struct polled polled;
-    struct profiled *profiled; ///< NULL unless a profile has roots in the program
+    VECTOR(struct ascope_local) context_values; ///< the snapshot's, as the runtimes read them
+    RUNTIMES(RUNTIME_STATE)
     bool has_relisted; ///< the target's memory, after which it cannot say whether it has rested
     VECTOR(struct native_stack) stacks; ///< one for each of the target's threads
     /// The members of promises that are seen to lead to a parent, by link_member_key().
@@ -152,6 +152,14 @@ void walker_retry(struct walker *walker, const struct task_reader *reader, index
 void walker_find_running(struct walker *walker);
 void walker_activate(struct walker *walker, struct found_frame *frame,
                      struct activation activation);
+
+/// In keyed_calls.c: lists a stack's calls, and says of each which keyed type it resumes. The map
+/// keeps the answers.
+void walker_name_calls(struct walker *walker, struct word_map *types_by_call,
+                       struct native_stack *stack);
+/// Then, the outermost call before `end` that resumes a type, or with NULL any; else ASCOPE_NONE.
+uint32_t native_stack_find_resumption(const struct native_stack *stack, uint32_t end,
+                                      const struct frame_type *type);
 
 /// In capture.c: samples the threads and unwinds their stacks, afresh.
 ASCOPE_MUST_CHECK struct ascope_error *walker_unwind_threads(struct walker *walker);

@@ -1,4 +1,5 @@
 /// Names a sample's native frames, and puts its async callers in the place of its executor's.
+#include "snapshot/polled/polled.h"
 #include "tracing/tracer.h"
 
 struct namer {
@@ -45,7 +46,7 @@ static void list_calls(struct namer *namer, const struct sampled_stack *stack)
                                  {.code = namer->tracer->cpu.words.items[stack->codes.first + i]}));
     native_stack_list_calls(native, &walker->program);
     if (!namer->tracer->trace->has_addresses)
-        recorded_name_calls(walker, &namer->types_by_call, native);
+        walker_name_calls(walker, &namer->types_by_call, native);
     VECTOR_EACH (call, &native->calls)
         if (call->module && call->module->has_rust) {
             polled_name_calls(walker, native);

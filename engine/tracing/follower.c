@@ -1,5 +1,6 @@
 /// Follows tasks through their events, whichever source those have: latencies, wakers, slow polls
 /// and the timeline. Nothing is measured across a gap in the events.
+#include "dialects/rustc/rustc.h"
 #include "tracing/tracer.h"
 
 enum { TASK_BITS = 17, LONGEST_TIMELINE = 2 << 20 };

@@ -1,6 +1,7 @@
 #include "tracing/probe_plan.h"
 
 #include "dialects/opaque.h"
+#include "runtimes/task_headers.h"
 
 static uint32_t index_of_type(struct probe_plan *plan, struct frame_type *type)
 {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/pages.h"
 #include "snapshot/descent.h"
+#include "snapshot/polled/polled.h"
 #include "tracing/tracer.h"
 
 /// Memory of zeros, but for one reading.
@@ -43,7 +44,7 @@ static void walk_again(struct tracer *tracer, const struct ascope_probed_tree *t
     walker->target = &replay.target;
     walker_descend(walker, &walk, 1);
     walker->target = tracer->recapture.target;
-    walker_check(walker, vector_push(&walker->polled.tasks,
+    walker_check(walker, vector_push(&walker->polled->tasks,
                                      {tree->address, kind, kind->root, hash, .root = walk.root,
                                       .waits = walk.waits, .thread = ASCOPE_NONE,
                                       .state = HEADER_WAITING, .is_ambiguous = walk.is_ambiguous}));
@@ -63,8 +64,8 @@ struct ascope_snapshot *tracer_replay_readings(struct tracer *tracer)
     if (!tracer_check(tracer, stored))
         return NULL;
     walker->table.frames.count = walker->waits.count = 0;
-    walker->polled.tasks.count = walker->polled.header_count = 0;
-    walker->polled.details = NULL;
+    walker->polled->tasks.count = walker->polled->header_count = 0;
+    walker->polled->details = NULL;
     tracer->operations->read_map(tracer->probes, ASCOPE_MAP_TREES, take_reading, tracer);
     // A state remembers its site in the last snapshot.
     VECTOR_EACH (frame, &walker->table.frames)

@@ -4,6 +4,8 @@
 #include "code/flow.h"
 #include "debuginfo/rust_names.h"
 #include "debuginfo/symbols.h"
+#include "runtimes/task_headers.h"
+#include "snapshot/recorded/recorded.h"
 
 #include <gelf.h>
 
@@ -81,7 +83,7 @@ static void add_hook_sites(struct site_list *sites)
 
 void probe_plan_add_hooks(struct probe_plan *plan)
 {
-    VECTOR_EACH (registry, &plan->walker->recorded.tables.registries) {
+    VECTOR_EACH (registry, &plan->walker->recorded->tables.registries) {
         struct site_list sites = {plan, program_module_at(&plan->walker->program, *registry)};
         if (!sites.module)
             continue;

@@ -1,5 +1,6 @@
 /// The kernel's totals, as a snapshot of the trees that they are about. So they get the same names
 /// and labels as a sample would.
+#include "snapshot/recorded/recorded.h"
 #include "tracing/tracer.h"
 
 struct total {
@@ -116,7 +117,7 @@ static void name_resources(struct reading *reading)
     struct walker *walker = builder->walker;
     AUTO_VECTOR entry_list entries = {0};
     if (!reading->tracer->trace->has_target_ended && !reading->tracer->trace->has_addresses)
-        tables_read(&walker->recorded.tables, ASCOPE_TABLE_RESOURCES, &entries);
+        tables_read(&walker->recorded->tables, ASCOPE_TABLE_RESOURCES, &entries);
     struct arena *kept = walker->kept;
     walker->kept = builder->arena;
     VECTOR_EACH (entry, &entries)

@@ -1,5 +1,6 @@
 /// Decides whether probes are attached, and keeps them to the budget.
 #include "base/error.h"
+#include "snapshot/recorded/recorded.h"
 #include "tracing/probe_guard.h"
 #include "tracing/tracer.h"
 
@@ -31,10 +32,10 @@ static bool can_walk_all(const struct tracer *tracer)
 {
     const struct walker *walker = tracer->recapture.walker;
     const struct ascope_snapshot *snapshot = tracer->recapture.snapshot;
-    bool can = walker->recorded.tables.registries.count == 1 && !walker->catalog.signatures.count;
+    bool can = walker->recorded->tables.registries.count == 1 && !walker->catalog.signatures.count;
     for (size_t i = 0; i < snapshot->task_count; i++)
         can &= snapshot->tasks[i].frames.count <= ASCOPE_TREE_FRAMES;
-    VECTOR_EACH (entry, &walker->recorded.entries)
+    VECTOR_EACH (entry, &walker->recorded->entries)
         can &= entry_frame(entry).type != 0;
     return can;
 }
@@ -43,7 +44,7 @@ static void plan_for_hooks(struct tracer *tracer, double event_rate)
 {
     struct probe_plan *plan = &tracer->plan;
     struct ascope_trace *trace = tracer->trace;
-    bool has_one_copy = plan->walker->recorded.tables.registries.count == 1;
+    bool has_one_copy = plan->walker->recorded->tables.registries.count == 1;
     double hit_cost = (double)probe_cost((struct ascope_probe_counts){.hits = 1});
     bool is_quiet = event_rate * hit_cost / SECOND <= probe_share(tracer);
     bool is_wanted = !tracer_needs_only_cpu(tracer);
@@ -100,7 +101,7 @@ static void make_plan(struct tracer *tracer, double event_rate)
     plan->plan =
         (struct ascope_probe_plan){plan->walker->target->pid, .samples = tracer->options->cpu,
                                    .program_start = program.start, .program_end = program.end};
-    if (plan->walker->recorded.tables.registries.count)
+    if (plan->walker->recorded->tables.registries.count)
         plan_for_hooks(tracer, event_rate);
     else
         plan_for_functions(tracer);

@@ -1,5 +1,7 @@
 /// From snapshots to the wall profile and the CPU profile.
 #include "base/error.h"
+#include "snapshot/polled/polled.h"
+#include "snapshot/recorded/recorded.h"
 #include "target/process.h"
 #include "tracing/tracer.h"
 
@@ -29,8 +31,8 @@ static struct ascope_error *list_no_threads(struct ascope_target *target)
 static bool can_skip_threads(const struct tracer *tracer)
 {
     const struct walker *walker = tracer->recapture.walker;
-    return tracer->recapture.is_loaded && walker->recorded.tables.registries.count &&
-           !walker->catalog.signatures.count && !walker->polled.is_present &&
+    return tracer->recapture.is_loaded && walker->recorded->tables.registries.count &&
+           !walker->catalog.signatures.count && !walker->polled->is_present &&
            !tracer->options->slow_poll_ns && !tracer->trace->is_cpu_from_snapshots;
 }
 

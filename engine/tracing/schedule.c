@@ -1,5 +1,6 @@
 /// The course of a trace: when events are collected and snapshots taken, so as to keep the budget.
 #include "base/error.h"
+#include "snapshot/recorded/recorded.h"
 #include "tracing/tracer.h"
 
 #define LONGEST_TICK (20 * MILLISECOND)
@@ -66,7 +67,7 @@ static struct ascope_error *begin(struct schedule *schedule)
     trace->wall.program = trace->cpu.program = stack_profile_text(&trace->wall, snapshot->program);
     trace->wall.pid = trace->cpu.pid = snapshot->pid;
     event_list *history = &tracer->follower.pending;
-    if (!recorder_init(&tracer->recorder, &tracer->recapture.walker->recorded.tables) ||
+    if (!recorder_init(&tracer->recorder, &tracer->recapture.walker->recorded->tables) ||
         !recorder_drain(&tracer->recorder, history))
         return error_no_memory();
     if (tracer->recorder.rings.count)

@@ -7,6 +7,7 @@
 #include "debuginfo/rust_entries.h"
 #include "profiles/profiles.h"
 #include "snapshot/descent.h"
+#include "snapshot/polled/polled.h"
 
 enum { VOUCHED_BY_DWARF = 1 << 20, MOST_SEARCHED_BYTES = 64 << 10 };
 
@@ -206,7 +207,7 @@ static void add_future(struct blocking *blocking)
         task.root = walker_add_bare_frame(walker, task.address,
                                           rustc_outermost_type(&walker->catalog, task.type),
                                           ASCOPE_SITE_AWAIT, ASCOPE_MARK_INCOMPLETE);
-    walker_check(walker, vector_push(&walker->polled.tasks, task));
+    walker_check(walker, vector_push(&walker->polled->tasks, task));
     word_map_deinit(&blocking->weights);
 }
 

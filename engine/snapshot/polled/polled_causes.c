@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "dialects/rustc/guards.h"
 #include "snapshot/causes.h"
+#include "snapshot/polled/polled.h"
 
 /// A hold on something that is waited for, until all of that resource's are known.
 struct claim {
@@ -126,7 +127,7 @@ static uint32_t find_leaf(const struct builder *builder, const struct ascope_tas
 
 static bool has_no_waker(const struct builder *builder, const struct ascope_task *task)
 {
-    const struct polled_task *own = polled_task_of(&builder->walker->polled, task);
+    const struct polled_task *own = polled_task_of(builder->walker->polled, task);
     return own && own->state == HEADER_FORSAKEN && !own->has_moved;
 }
 
@@ -184,7 +185,7 @@ static void add_holds(struct builder *builder)
         claimer.wants_replies |= resource->kind == ASCOPE_WAIT_RECEIVE;
     VECTOR_EACH (task, &builder->tasks)
         for (uint32_t i = 0;
-             polled_task_of(&builder->walker->polled, task) && i < task->frames.count; i++)
+             polled_task_of(builder->walker->polled, task) && i < task->frames.count; i++)
             claim_frame(&claimer, task, task->frames.first + i);
     vector_sort(&claimer.claims, compare_claims);
     for (size_t first = 0, end = 0; first < claimer.claims.count; first = end) {
@@ -199,7 +200,7 @@ static void add_holds(struct builder *builder)
 
 void causes_of_polled_tasks(struct builder *builder)
 {
-    const struct polled *polled = &builder->walker->polled;
+    const struct polled *polled = builder->walker->polled;
     if (!polled->details)
         return;
     if (builder->resources.count)

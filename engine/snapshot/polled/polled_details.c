@@ -2,10 +2,11 @@
 #include "base/clock.h"
 #include "base/pages.h"
 #include "snapshot/builder.h"
+#include "snapshot/polled/polled.h"
 
 static void describe_wait(struct builder *builder, struct ascope_wait *wait, uint64_t value)
 {
-    const struct polled *polled = &builder->walker->polled;
+    const struct polled *polled = builder->walker->polled;
     if (wait->kind == ASCOPE_WAIT_TIMER) {
         builder->is_time_estimated |= polled->now_ms && !builder->walker->target->is_live;
         wait->time_left_ms = polled->now_ms ? (int64_t)(value - polled->now_ms) : ASCOPE_NO_TIME;
@@ -24,11 +25,11 @@ static void add_task(struct builder *builder, size_t index)
                                                     [HEADER_RUNNING] = ASCOPE_TASK_RUNNING,
                                                     [HEADER_FINISHED] = ASCOPE_TASK_FINISHED};
     struct walker *walker = builder->walker;
-    const struct polled_task *own = &walker->polled.tasks.items[index];
+    const struct polled_task *own = &walker->polled->tasks.items[index];
     struct ascope_task *task = builder_add_task(builder, own->root);
     if (!task || builder->arena->failed)
         return;
-    struct ascope_task_details *details = &walker->polled.details[index];
+    struct ascope_task_details *details = &walker->polled->details[index];
     *details = (struct ascope_task_details){own->address, .age_ms = -1, .spawn_site = ASCOPE_NONE,
                                             .queue = ASCOPE_NONE};
     task->id = own->id;
@@ -55,7 +56,7 @@ static bool is_worth_listing(const struct walker *walker, const struct polled_ta
 void polled_build(struct builder *builder)
 {
     struct walker *walker = builder->walker;
-    struct polled *polled = &walker->polled;
+    struct polled *polled = walker->polled;
     AUTO_VECTOR VECTOR(struct {
         uint64_t id;
         uint32_t index;

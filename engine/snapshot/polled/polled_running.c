@@ -2,6 +2,7 @@
 /// stack.
 #include "base/text.h"
 #include "snapshot/descent.h"
+#include "snapshot/polled/polled.h"
 
 enum { LARGEST_SEARCHED_FRAME = 1 << 20 };
 
@@ -64,7 +65,7 @@ static struct polled_task *find_task(struct walker *walker, const struct native_
                                    range.start + (j - REGISTER_COUNT) * WORD_SIZE, &word,
                                    sizeof word))
                 break;
-            if (!(task = task_named_by(&walker->polled, arguments, word)))
+            if (!(task = task_named_by(walker->polled, arguments, word)))
                 continue;
             if (found && found != task)
                 return NULL;
@@ -77,8 +78,8 @@ static struct polled_task *find_task(struct walker *walker, const struct native_
 void polled_splice(struct walker *walker)
 {
     size_t left = 0;
-    for (size_t i = 0; i < walker->polled.header_count; i++)
-        left += walker->polled.tasks.items[i].state == HEADER_RUNNING;
+    for (size_t i = 0; i < walker->polled->header_count; i++)
+        left += walker->polled->tasks.items[i].state == HEADER_RUNNING;
     // A task that has found its thread no longer stands in the way of another's.
     for (size_t before = left + 1; left && left < before;) {
         before = left;

@@ -4,6 +4,7 @@
 #include "debuginfo/symbols.h"
 #include "snapshot/builder.h"
 #include "snapshot/descent.h"
+#include "snapshot/polled/polled.h"
 #include "target/gather.h"
 
 /// Whether a module may have no runtime that we know, and still block on a future.
@@ -15,7 +16,7 @@ static bool can_block_on(struct module *module)
 
 static bool polled_init(struct walker *walker)
 {
-    struct polled *polled = &walker->polled;
+    struct polled *polled = walker->polled;
     AUTO_VECTOR header_list headers = {0};
     size_t warning_count = walker->program.warnings.count;
     polled->schedulers.program = &walker->program;
@@ -37,7 +38,7 @@ static bool polled_init(struct walker *walker)
 
 static void polled_deinit(struct walker *walker)
 {
-    struct polled *polled = &walker->polled;
+    struct polled *polled = walker->polled;
     free(polled->tasks.items);
     word_map_deinit(&polled->schedulers.owners);
     word_map_deinit(&polled->schedulers.listed);
@@ -77,9 +78,9 @@ static void take_header(void *context, size_t index, const uint8_t *bytes)
 /// `indices` are in order.
 static void read_headers(struct walker *walker, const index_vector *indices)
 {
-    struct header_reader reader = {&walker->polled, indices->items};
+    struct header_reader reader = {walker->polled, indices->items};
     size_t count = indices->count;
-    while (count && indices->items[count - 1] >= walker->polled.header_count)
+    while (count && indices->items[count - 1] >= walker->polled->header_count)
         count--;
     walker_check(walker, !target_gather(walker->target, &(struct gather){count, locate_header,
                                                                          take_header, &reader}));
@@ -121,7 +122,7 @@ static void take_walk(struct walker *walker, struct polled_task *task, const str
 
 static void read_tasks(struct walker *walker, const index_vector *indices)
 {
-    struct polled_task *tasks = walker->polled.tasks.items;
+    struct polled_task *tasks = walker->polled->tasks.items;
     AUTO_FREE struct task_walk *walks = allocate_array(indices->count, sizeof *walks);
     if (!walker_check(walker, walks))
         return;
@@ -149,7 +150,7 @@ static void keep_unsteady(struct walker *walker, index_vector *indices)
 {
     size_t kept = 0;
     VECTOR_EACH (index, indices) {
-        const struct polled_task *task = &walker->polled.tasks.items[*index];
+        const struct polled_task *task = &walker->polled->tasks.items[*index];
         if (has_future(task) && !task->is_steady)
             indices->items[kept++] = *index;
     }
@@ -158,12 +159,12 @@ static void keep_unsteady(struct walker *walker, index_vector *indices)
 
 static bool has_missed(const struct walker *walker, uint32_t task)
 {
-    return walker->polled.tasks.items[task].has_missed;
+    return walker->polled->tasks.items[task].has_missed;
 }
 
 static void note_relisting(struct walker *walker, uint32_t task)
 {
-    walker->polled.tasks.items[task].is_relisted = true;
+    walker->polled->tasks.items[task].is_relisted = true;
 }
 
 /// Whatever else a task does, its outermost frame stays in place, and has each state that it shows.
@@ -207,7 +208,7 @@ static void polled_walk(struct walker *walker)
 {
     static const struct task_reader reader = {read_tasks, keep_unsteady, has_missed,
                                               note_relisting};
-    struct polled *polled = &walker->polled;
+    struct polled *polled = walker->polled;
     AUTO_VECTOR index_vector pending = {0};
     if (!polled->is_present)
         return;
@@ -238,7 +239,7 @@ static void polled_walk(struct walker *walker)
 static void polled_drop_stale_locals(struct builder *builder)
 {
     struct walker *walker = builder->walker;
-    struct polled *polled = &walker->polled;
+    struct polled *polled = walker->polled;
     const struct motion_operations *motion = walker->target->motion;
     AUTO_VECTOR index_vector live = {0};
     if (!polled->details || !motion ||
@@ -256,6 +257,7 @@ static void polled_drop_stale_locals(struct builder *builder)
 }
 
 const struct runtime polled_runtime = {
+    .state_size = sizeof(struct polled),
     .init = polled_init,
     .walk = polled_walk,
     .build = polled_build,

@@ -9,6 +9,7 @@ struct builder;
 
 struct profiled {
     struct task_listing listing;
+    bool is_present; ///< a profile has roots in the program
     bool is_one_instant;
     struct ascope_task_details *details;    ///< one for each task, in the snapshot's arena
     uint64_t first_task;                    ///< the address of the one whose id is 0, or 0

@@ -205,7 +205,7 @@ static bool is_in_order(const struct task_listing *listing)
 void profiled_build(struct builder *builder)
 {
     struct profiled *profiled = builder->walker->profiled;
-    size_t count = profiled ? profiled->listing.tasks.count : 0;
+    size_t count = profiled->listing.tasks.count;
     if (!count)
         return;
     AUTO_FREE struct ranked_task *ranked = allocate_array(count, sizeof *ranked);

@@ -146,8 +146,8 @@ static void activate(struct walker *walker, struct profiled_task *task, struct n
 static void splice_thread(struct walker *walker, struct word_map *types_by_call,
                           struct native_stack *stack)
 {
-    recorded_name_calls(walker, types_by_call, stack);
-    uint32_t index = recorded_find_call(stack, stack->calls.count, NULL);
+    walker_name_calls(walker, types_by_call, stack);
+    uint32_t index = native_stack_find_resumption(stack, stack->calls.count, NULL);
     if (index == ASCOPE_NONE)
         return;
     const struct call *call = &stack->calls.items[index];

@@ -10,19 +10,15 @@ static bool profiled_init(struct walker *walker)
     struct profiled_program *program = profiled_bind_roots(&walker->catalog);
     if (program && !program->root_count)
         profiled_warn(program, 0);
-    return program && program->root_count &&
-           walker_check(walker, (walker->profiled = calloc(1, sizeof *walker->profiled)));
+    return walker->profiled->is_present = program && program->root_count;
 }
 
 static void profiled_deinit(struct walker *walker)
 {
-    if (!walker->profiled)
-        return;
     task_listing_deinit(&walker->profiled->listing);
     word_map_deinit(&walker->profiled->reasons);
     word_map_deinit(&walker->profiled->holds);
     word_map_deinit(&walker->profiled->queues);
-    free(walker->profiled);
 }
 
 static void read_batch(struct walker *walker, struct profiled_task **tasks, size_t count,
@@ -99,7 +95,7 @@ static void profiled_walk(struct walker *walker)
 {
     struct profiled_program *program = walker->catalog.profiled;
     struct profiled *profiled = walker->profiled;
-    if (!profiled)
+    if (!profiled->is_present)
         return;
     VECTOR_EACH (outcome, &program->binder.outcomes)
         (*outcome)->matches = (*outcome)->faulty_readings = 0;
@@ -129,7 +125,7 @@ static void profiled_drop_stale_locals(struct builder *builder)
     struct walker *walker = builder->walker;
     const struct profiled *profiled = walker->profiled;
     const struct motion_operations *motion = walker->target->motion;
-    if (!profiled || !profiled->details || !motion ||
+    if (!profiled->details || !motion ||
         (profiled->is_one_instant && motion->has_rested(walker->target)))
         return;
     CLEANUP(task_listing_deinit) struct task_listing later = {0};
@@ -150,6 +146,7 @@ static void profiled_drop_stale_locals(struct builder *builder)
 }
 
 const struct runtime profiled_runtime = {
+    .state_size = sizeof(struct profiled),
     .init = profiled_init,
     .walk = profiled_walk,
     .build = profiled_build,

@@ -26,7 +26,7 @@ static void hand_out(struct builder *builder, const event_list *events)
         arena_check(builder->arena,
                     word_map_set(&counts, event->task, word_map_get(&counts, event->task) + 1));
 
-    struct recorded *recorded = &builder->walker->recorded;
+    struct recorded *recorded = builder->walker->recorded;
     CLEANUP(word_map_deinit) struct word_map owners = {0};
     VECTOR_EACH (entry, &recorded->entries) {
         uint64_t id = entry_task_id(entry, entry->task.id);
@@ -63,7 +63,7 @@ void builder_add_histories(struct builder *builder)
     enum { ATTEMPTS = 4 };
     CLEANUP(recorder_deinit) struct recorder recorder;
     AUTO_VECTOR event_list events = {0};
-    bool fits = recorder_init(&recorder, &builder->walker->recorded.tables);
+    bool fits = recorder_init(&recorder, &builder->walker->recorded->tables);
     // A thread that does nothing but switch tasks can lap its ring while that is copied.
     for (int i = 0; i < ATTEMPTS; i++)
         fits = fits && recorder_drain(&recorder, &events);

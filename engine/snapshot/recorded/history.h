@@ -4,6 +4,7 @@
 
 #include "runtimes/recorder.h"
 #include "snapshot/builder.h"
+#include "snapshot/recorded/recorded.h"
 
 /// Gives each recorded task its last events, and with the option `causes` adds their symptoms.
 void builder_add_histories(struct builder *builder);

@@ -170,13 +170,13 @@ static uint64_t streak_age(const event_list *events, const struct ascope_task *h
 
 static struct table_entry *entry_of(const struct builder *builder, const struct ascope_task *task)
 {
-    struct recorded *recorded = &builder->walker->recorded;
+    struct recorded *recorded = builder->walker->recorded;
     return &recorded->entries.items[task->details - recorded->details];
 }
 
 static bool has_hog_gone_on(struct builder *builder, const struct ascope_task *hog)
 {
-    struct recorded *recorded = &builder->walker->recorded;
+    struct recorded *recorded = builder->walker->recorded;
     struct table_entry entry = *entry_of(builder, hog);
     tables_read_again(&recorded->tables, ASCOPE_TABLE_TASKS, &entry, NULL, 1);
     clock_sleep(SECOND_LOOK);
@@ -187,7 +187,7 @@ static bool has_hog_gone_on(struct builder *builder, const struct ascope_task *h
 static bool is_unmoved(struct builder *builder, const struct ascope_task *task)
 {
     struct table_entry entry = *entry_of(builder, task);
-    tables_read_again(&builder->walker->recorded.tables, ASCOPE_TABLE_TASKS, &entry, NULL, 1);
+    tables_read_again(&builder->walker->recorded->tables, ASCOPE_TABLE_TASKS, &entry, NULL, 1);
     return !entry.has_changed;
 }
 

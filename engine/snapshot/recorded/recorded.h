@@ -6,8 +6,6 @@
 
 struct walker;
 struct builder;
-struct native_stack;
-struct frame_type;
 
 /// What has been read of one task besides its record.
 struct recorded_task {
@@ -31,13 +29,9 @@ struct recorded {
     /// `listed_waits`.
     struct ascope_task_details *details;
     VECTOR(uint64_t) listed_waits;
-    VECTOR(struct ascope_local) context_values;
 };
 
 // All record a failed allocation in the program's arena, or in the snapshot's.
-
-/// In recorded_tasks.c. Comes once the scan's frames are linked.
-void recorded_claim_frames(struct walker *walker);
 
 /// In recorded_labels.c: reads the names, contexts and lists of waits of some tasks.
 void recorded_read_labels(struct walker *walker, const uint32_t *indices, size_t count);
@@ -46,12 +40,6 @@ const char *recorded_read_name(struct walker *walker, uint64_t address);
 
 /// In recorded_running.c: joins the running tasks to their threads' stacks.
 void recorded_splice(struct walker *walker);
-/// Lists a stack's calls, and says of each which coroutine it resumes. The map keeps the answers.
-void recorded_name_calls(struct walker *walker, struct word_map *types_by_call,
-                         struct native_stack *stack);
-/// Then, the outermost call before `end` that resumes a type, or with NULL any; else ASCOPE_NONE.
-uint32_t recorded_find_call(const struct native_stack *stack, uint32_t end,
-                            const struct frame_type *type);
 
 /// In recorded_details.c: adds the tasks to the snapshot, with their queues and resources.
 void recorded_build(struct builder *builder);

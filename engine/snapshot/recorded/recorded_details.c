@@ -1,6 +1,7 @@
 /// What the tables say of tasks, queues and resources, in the snapshot's terms.
 #include "base/clock.h"
 #include "snapshot/builder.h"
+#include "snapshot/recorded/recorded.h"
 
 enum { LONGEST_STRING = 4096 };
 
@@ -87,7 +88,7 @@ static void add_waits(struct describer *describer, const struct table_entry *ent
     details->waits.first = describer->builder->waits.count;
     for (uint32_t i = 0; i < listed.count; i++)
         add_wait(describer, entry,
-                 describer->walker->recorded.listed_waits.items[listed.first + i]);
+                 describer->walker->recorded->listed_waits.items[listed.first + i]);
     if (kind != ASCOPE_WAIT_UNKNOWN && kind < ASCOPE_WAIT_ANY_OF)
         add_wait(describer, entry, entry->task.wait);
     details->waits.count = describer->builder->waits.count - details->waits.first;
@@ -115,7 +116,7 @@ static void note_queued(struct describer *describer, const struct table_entry *e
 static void set_state(struct describer *describer, uint32_t index, struct ascope_task *task,
                       struct ascope_span listed_waits)
 {
-    struct recorded *recorded = &describer->walker->recorded;
+    struct recorded *recorded = describer->walker->recorded;
     const struct table_entry *entry = &recorded->entries.items[index];
     const struct recorded_task *read = &recorded->tasks[index];
     struct ascope_task_details *details = &recorded->details[index];
@@ -144,7 +145,7 @@ static void set_state(struct describer *describer, uint32_t index, struct ascope
 
 static void add_task(struct describer *describer, uint32_t index)
 {
-    struct recorded *recorded = &describer->walker->recorded;
+    struct recorded *recorded = describer->walker->recorded;
     const struct table_entry *entry = &recorded->entries.items[index];
     struct ascope_task *task = builder_add_task(describer->builder, recorded->tasks[index].root);
     if (!task)
@@ -169,7 +170,7 @@ static void read_table(struct describer *describer, enum ascope_table_kind kind,
                        entry_list *entries, const char ***names)
 {
     struct walker *walker = describer->walker;
-    tables_read(&walker->recorded.tables, kind, entries);
+    tables_read(&walker->recorded->tables, kind, entries);
     if (names &&
         !(*names = arena_allocate(&walker->program.arena, entries->count * sizeof **names + 1)))
         entries->count = 0;
@@ -181,7 +182,7 @@ static void read_table(struct describer *describer, enum ascope_table_kind kind,
         (*names)[i] = name && is_used ? recorded_read_name(walker, name) : NULL;
     }
     if (walker->target->motion)
-        tables_read_again(&walker->recorded.tables, kind, entries->items, NULL, entries->count);
+        tables_read_again(&walker->recorded->tables, kind, entries->items, NULL, entries->count);
 }
 
 static void add_queues(struct describer *describer)
@@ -203,7 +204,7 @@ static void rank_queued(struct describer *describer)
     struct builder *builder = describer->builder;
     arena_check(builder->arena, vector_sort_by_key(&describer->queued));
     VECTOR_EACH (queued, &describer->queued) {
-        struct ascope_task_details *details = &describer->walker->recorded.details[queued->index];
+        struct ascope_task_details *details = &describer->walker->recorded->details[queued->index];
         details->queue = queued->key >> ASCOPE_QUEUE_NUMBER_SHIFT;
         details->queue_position = ++builder->queues.items[details->queue].length;
     }
@@ -248,7 +249,7 @@ static void name_resources(struct describer *describer)
 void recorded_build(struct builder *builder)
 {
     struct walker *walker = builder->walker;
-    struct recorded *recorded = &walker->recorded;
+    struct recorded *recorded = walker->recorded;
     if (!recorded->tables.registries.count)
         return;
     struct describer describer = {builder, walker};
@@ -285,7 +286,7 @@ void recorded_build(struct builder *builder)
 
 void recorded_drop_stale_locals(struct builder *builder)
 {
-    struct recorded *recorded = &builder->walker->recorded;
+    struct recorded *recorded = builder->walker->recorded;
     if (!builder->walker->target->motion)
         return;
     tables_read_again(&recorded->tables, ASCOPE_TABLE_TASKS, recorded->entries.items, NULL,

@@ -1,4 +1,5 @@
 /// The blocks that records point at. A runtime may free one at any moment, so each is checked.
+#include "snapshot/recorded/recorded.h"
 #include "snapshot/walker.h"
 #include "target/gather.h"
 
@@ -51,7 +52,7 @@ static const char *keep_name(struct walker *walker, const uint8_t *text, size_t 
 
 static struct ascope_span keep_context(struct walker *walker, const uint8_t *bytes, size_t size)
 {
-    typeof(walker->recorded.context_values) *values = &walker->recorded.context_values;
+    typeof(walker->context_values) *values = &walker->context_values;
     size_t first = values->count;
     const char *text = size && !bytes[size - 1] ? arena_copy(walker->kept, bytes, size) : NULL;
     for (size_t at = 0; text && at < size;) {
@@ -65,7 +66,7 @@ static struct ascope_span keep_context(struct walker *walker, const uint8_t *byt
 
 static struct ascope_span keep_waits(struct walker *walker, const uint8_t *bytes, size_t size)
 {
-    typeof(walker->recorded.listed_waits) *waits = &walker->recorded.listed_waits;
+    typeof(walker->recorded->listed_waits) *waits = &walker->recorded->listed_waits;
     size_t first = waits->count;
     for (size_t at = 0; at < size; at += WORD_SIZE)
         walker_check(walker, vector_push(waits, load_word(bytes + at)));
@@ -84,7 +85,7 @@ static void read_block(void *context, size_t index, const uint8_t *bytes)
     struct label_reader *reader = context;
     struct walker *walker = reader->walker;
     const struct block *block = &reader->blocks.items[index];
-    struct ascope_task_details *all = walker->recorded.details, *details = &all[block->task];
+    struct ascope_task_details *all = walker->recorded->details, *details = &all[block->task];
     size_t size = locate_block(context, index).end - block->address;
     // A context is shared by all the tasks that inherit it.
     bool is_shared = index && block->kind == BLOCK_CONTEXT && block[-1].kind == BLOCK_CONTEXT &&
@@ -92,7 +93,7 @@ static void read_block(void *context, size_t index, const uint8_t *bytes)
     if (is_shared)
         details->context = all[block[-1].task].context;
     else if (!(bytes = read_contents(reader, block, bytes, &size)))
-        walker->recorded.tasks[block->task].has_missed = true;
+        walker->recorded->tasks[block->task].has_missed = true;
     else if (block->kind == BLOCK_NAME)
         details->name = keep_name(walker, bytes, size);
     else if (block->kind == BLOCK_CONTEXT)
@@ -105,11 +106,11 @@ void recorded_read_labels(struct walker *walker, const uint32_t *indices, size_t
 {
     struct label_reader reader = {walker};
     for (const uint32_t *index = indices; index < indices + count; index++) {
-        const struct table_entry *entry = &walker->recorded.entries.items[*index];
+        const struct table_entry *entry = &walker->recorded->entries.items[*index];
         uint64_t addresses[] = {[BLOCK_NAME] = entry->task.name,
                                 [BLOCK_CONTEXT] = entry->task.context,
                                 [BLOCK_WAITS] = entry_wait_list(entry)};
-        walker->recorded.details[*index] = (struct ascope_task_details){0};
+        walker->recorded->details[*index] = (struct ascope_task_details){0};
         for (size_t kind = 0; kind < COUNT_OF(addresses); kind++)
             if (addresses[kind])
                 walker_check(walker, vector_push(&reader.blocks, {addresses[kind], *index, kind}));

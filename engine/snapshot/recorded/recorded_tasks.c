@@ -3,10 +3,11 @@
 #include "base/pages.h"
 #include "snapshot/builder.h"
 #include "snapshot/descent.h"
+#include "snapshot/recorded/recorded.h"
 
 static bool recorded_init(struct walker *walker)
 {
-    struct recorded *recorded = &walker->recorded;
+    struct recorded *recorded = walker->recorded;
     tables_init(&recorded->tables, &walker->program);
     tables_read(&recorded->tables, ASCOPE_TABLE_TASKS, &recorded->entries);
     size_t count = recorded->entries.count;
@@ -24,17 +25,16 @@ static bool recorded_init(struct walker *walker)
 
 static void recorded_deinit(struct walker *walker)
 {
-    struct recorded *recorded = &walker->recorded;
+    struct recorded *recorded = walker->recorded;
     tables_deinit(&recorded->tables);
     free(recorded->entries.items);
     free(recorded->tasks);
     free(recorded->listed_waits.items);
-    free(recorded->context_values.items);
 }
 
-void recorded_claim_frames(struct walker *walker)
+static void recorded_claim_scanned(struct walker *walker)
 {
-    struct recorded *recorded = &walker->recorded;
+    struct recorded *recorded = walker->recorded;
     struct found_frame *frame = NULL;
     for (size_t i = 0; i < recorded->entries.count; i++) {
         const struct table_entry *entry = &recorded->entries.items[i];
@@ -98,7 +98,7 @@ static void drop_frames(struct walker *walker, struct recorded_task *task)
 static void read_batch(struct walker *walker, const index_vector *indices, struct task_walk *walks,
                        index_vector *labelled, uint64_t *steps_left)
 {
-    struct recorded *recorded = &walker->recorded;
+    struct recorded *recorded = walker->recorded;
     struct task_walk *walk = walks;
     VECTOR_EACH (index, indices) {
         const struct table_entry *entry = &recorded->entries.items[*index];
@@ -147,7 +147,7 @@ static size_t batch_size(const struct recorded *recorded, const index_vector *in
 
 static void read_tasks(struct walker *walker, const index_vector *indices)
 {
-    size_t size = batch_size(&walker->recorded, indices);
+    size_t size = batch_size(walker->recorded, indices);
     AUTO_FREE struct task_walk *walks = allocate_array(size, sizeof *walks);
     AUTO_VECTOR index_vector labelled = {0};
     uint64_t steps_left = walker_prepare_descent(walker, indices->count);
@@ -163,7 +163,7 @@ static void read_tasks(struct walker *walker, const index_vector *indices)
 /// Reads the records again, and leaves in `indices` the tasks that are still there and not steady.
 static void keep_unsteady(struct walker *walker, index_vector *indices)
 {
-    struct recorded *recorded = &walker->recorded;
+    struct recorded *recorded = walker->recorded;
     tables_read_again(&recorded->tables, ASCOPE_TABLE_TASKS, recorded->entries.items,
                       indices->items, indices->count);
     size_t kept = 0;
@@ -191,12 +191,12 @@ static void keep_unsteady(struct walker *walker, index_vector *indices)
 
 static bool has_missed(const struct walker *walker, uint32_t task)
 {
-    return walker->recorded.tasks[task].has_missed;
+    return walker->recorded->tasks[task].has_missed;
 }
 
 static void note_relisting(struct walker *walker, uint32_t task)
 {
-    walker->recorded.tasks[task].predates_listing = true;
+    walker->recorded->tasks[task].predates_listing = true;
 }
 
 static const struct task_reader reader = {read_tasks, keep_unsteady, has_missed, note_relisting};
@@ -205,7 +205,7 @@ static const struct task_reader reader = {read_tasks, keep_unsteady, has_missed,
 /// stack.
 static void sample_again(struct walker *walker)
 {
-    struct recorded *recorded = &walker->recorded;
+    struct recorded *recorded = walker->recorded;
     AUTO_VECTOR index_vector running = {0};
     bool is_needed = false;
     for (uint32_t i = 0; i < recorded->entries.count; i++) {
@@ -233,7 +233,7 @@ static void sample_again(struct walker *walker)
 
 static void recorded_walk(struct walker *walker)
 {
-    struct recorded *recorded = &walker->recorded;
+    struct recorded *recorded = walker->recorded;
     size_t count = recorded->entries.count;
     AUTO_VECTOR index_vector pending = {0};
     if (!count || !walker_check(walker, vector_reserve(&pending, count)))
@@ -258,7 +258,9 @@ static void recorded_walk(struct walker *walker)
 }
 
 const struct runtime recorded_runtime = {
+    .state_size = sizeof(struct recorded),
     .init = recorded_init,
+    .claim_scanned = recorded_claim_scanned,
     .walk = recorded_walk,
     .build = recorded_build,
     .drop_stale_locals = recorded_drop_stale_locals,

@@ -157,7 +157,7 @@ static unsigned activity_hue(struct profile_activity activity)
     return BLUE + (activity.wait ? htab_hash_string(activity.wait) % SHADES : 0);
 }
 
-bool svg_write_profile(const struct stack_profile *profile, FILE *out)
+static bool svg_write_profile(const struct stack_profile *profile, FILE *out)
 {
     size_t node_count = profile->nodes.count, whole = node_count + profile->entries.count;
     AUTO_FREE struct box *boxes = calloc(whole + 1, sizeof *boxes);
@@ -205,3 +205,5 @@ bool svg_write_profile(const struct stack_profile *profile, FILE *out)
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
     return true;
 }
+
+const struct ascope_format svg_format = {"svg", .write_profile = svg_write_profile};

@@ -14,7 +14,7 @@ static void write_frame(FILE *out, const char *text)
     ascope_write_escaped(out, text);
 }
 
-bool folded_write_profile(const struct stack_profile *profile, FILE *out)
+static bool folded_write_profile(const struct stack_profile *profile, FILE *out)
 {
     uint64_t unit = profile->unit == PROFILE_TASKS ? 1 : MICROSECOND;
     VECTOR_EACH (entry, &profile->entries) {
@@ -31,3 +31,5 @@ bool folded_write_profile(const struct stack_profile *profile, FILE *out)
     }
     return true;
 }
+
+const struct ascope_format folded_format = {"folded", .write_profile = folded_write_profile};

@@ -24,16 +24,31 @@ struct change_report {
     struct report sides[SIDES];
 };
 
+struct ascope_trace;
+struct stack_profile;
+
+/// A format has the functions for what it can show, and NULL for the rest. Each is false if out of
+/// memory.
 struct ascope_format {
     const char *name;
-    bool (*write)(const struct report *report);                ///< false if out of memory
-    bool (*write_changes)(const struct change_report *report); ///< likewise; may be NULL
-    bool is_for_findings;
-    bool folds_libraries;
+    bool (*write)(const struct report *report);
+    bool (*write_changes)(const struct change_report *report);
+    bool (*write_trace)(const struct ascope_trace *trace, FILE *out);
+    /// Stands in for `write` and `write_trace`, and is given their stacks with weights.
+    bool (*write_profile)(const struct stack_profile *profile, FILE *out);
+    bool is_for_findings; ///< `write` shows nothing else
+    bool folds_libraries; ///< so groups that differ only in those are compared as one
+    bool needs_timeline;  ///< every run of every task in a trace
 };
+
+/// In formats.c: fails unless the format can show such content.
+ASCOPE_MUST_CHECK struct ascope_error *format_check(const struct ascope_format *format,
+                                                    enum ascope_content content);
 
 bool text_write_changes(const struct change_report *report);
 bool json_write_changes(const struct change_report *report);
+bool text_write_trace(const struct ascope_trace *trace, FILE *out);
+bool json_write_trace(const struct ascope_trace *trace, FILE *out);
 
 /// In finding_labels.c.
 const char *finding_certainty(const struct ascope_finding *finding);

@@ -323,4 +323,5 @@ static bool json_write_report(const struct report *report)
     return !writer.failed;
 }
 
-const struct ascope_format json_format = {"json", json_write_report, json_write_changes};
+const struct ascope_format json_format = {"json", json_write_report, json_write_changes,
+                                          json_write_trace};

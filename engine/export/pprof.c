@@ -161,7 +161,7 @@ static bool write_gzipped(const message *bytes, FILE *out)
     return status == Z_STREAM_END;
 }
 
-bool pprof_write_profile(const struct stack_profile *profile, FILE *out)
+static bool pprof_write_profile(const struct stack_profile *profile, FILE *out)
 {
     struct encoder encoder = {0};
     put_heading(&encoder, profile);
@@ -174,3 +174,5 @@ bool pprof_write_profile(const struct stack_profile *profile, FILE *out)
     word_map_deinit(&encoder.strings);
     return is_written;
 }
+
+const struct ascope_format pprof_format = {"pprof", .write_profile = pprof_write_profile};

@@ -303,4 +303,4 @@ static bool text_write_report(const struct report *report)
 }
 
 const struct ascope_format text_format = {"text", text_write_report, text_write_changes,
-                                          .folds_libraries = true};
+                                          text_write_trace, .folds_libraries = true};

@@ -28,7 +28,7 @@ static struct followed_task *follow_task(struct tracer *tracer, uint64_t key)
     uint64_t place = key >> 32 ? mix_hash(0, key) >> (64 - TASK_BITS) : low_bits(key, TASK_BITS);
     struct followed_task *task = &follower->tasks[place];
     if (task->key != key)
-        *task = (struct followed_task){key, key};
+        *task = (struct followed_task){key, key, .has_number = !tracer->trace->has_addresses};
     return task;
 }
 
@@ -113,6 +113,7 @@ static void count_slow_poll(struct tracer *tracer, const struct followed_task *t
     if (time > polls->longest_ns) {
         polls->longest_ns = time;
         polls->task = task->id;
+        polls->has_number = task->has_number;
         // The recorder has the ids of the target's pid namespace.
         const struct walker *walker = tracer->recapture.walker;
         uint32_t thread = walker_thread_index(walker, task->thread);
@@ -284,6 +285,7 @@ static void name_task(struct tracer *tracer, const struct ascope_task *task, con
     if (!names[site])
         names[site] = stack_profile_text(&tracer->trace->wall, snapshot->sites[site].function);
     followed->id = task->id;
+    followed->has_number = task_has_number(task);
     followed->function = names[site];
     if (followed->type && !follower_name_type(tracer, followed->type))
         tracer_check(tracer, word_map_set(&tracer->follower.functions, followed->type,

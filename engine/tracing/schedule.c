@@ -251,6 +251,9 @@ struct ascope_error *ascope_trace_run(struct ascope_target *target,
     if (!target->motion)
         return error_format(ASCOPE_BAD_INPUT, "give the id of a running process",
                             "%s does not run, so there is nothing to trace", target->label);
+    struct ascope_error *err = format_check(options->format, ASCOPE_CONTENT_TRACE);
+    if (err)
+        return err;
     struct ascope_trace *trace = calloc(1, sizeof *trace);
     if (!trace)
         return error_no_memory();
@@ -261,7 +264,7 @@ struct ascope_error *ascope_trace_run(struct ascope_target *target,
     struct tracer tracer = {trace, options};
     recapture_init(&tracer.recapture, target,
                    (struct ascope_capture_options){options->profiles, .is_sample = true});
-    struct ascope_error *err = run(&tracer);
+    err = run(&tracer);
     follower_deinit(&tracer.follower);
     accounts_deinit(&tracer.accounts);
     recorder_deinit(&tracer.recorder);

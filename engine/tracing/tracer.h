@@ -3,11 +3,11 @@
 #define ENGINE_TRACING_TRACER_H
 
 #include "base/clock.h"
+#include "export/trace.h"
 #include "runtimes/recorder.h"
 #include "snapshot/recapture.h"
 #include "tracing/cpu_samples.h"
 #include "tracing/probe_plan.h"
-#include "tracing/trace.h"
 
 /// How many branches of a snapshot were at one entry of the wall profile.
 struct census_row {
@@ -19,8 +19,9 @@ typedef VECTOR(struct census_row) census;
 
 /// What the events have shown of a task. Times that are not known are 0.
 struct followed_task {
-    uint64_t key; ///< what events call it
-    uint64_t id;  ///< what a snapshot does
+    uint64_t key;    ///< what events call it
+    uint64_t id;     ///< what a snapshot does
+    bool has_number; ///< else that is an address
     const char *function;
     uint64_t type;
     uint64_t suspended, ready, running; ///< since when
@@ -108,7 +109,7 @@ static inline uint64_t tracer_key_of(const struct tracer *tracer, const struct a
 /// Whether all that will be written is the CPU profile.
 static inline bool tracer_needs_only_cpu(const struct tracer *tracer)
 {
-    return tracer->options->cpu && tracer->options->format->has_one_profile;
+    return tracer->options->cpu && trace_is_one_profile(tracer->options);
 }
 
 /// Whether snapshots have a part in the profiles for now.

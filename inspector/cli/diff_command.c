@@ -1,5 +1,6 @@
 #include "diff_command.h"
 
+#include "format_option.h"
 #include "output_file.h"
 #include "report_options.h"
 
@@ -18,7 +19,7 @@ static const struct argp_option option_list[] = {
     {"without", KEY_WITHOUT, "TEXT", .doc = "Drop tasks that have it; may be repeated"},
     {"full", KEY_FULL, .doc = "Show library frames, whole names and paths"},
     {.doc = "Output:"},
-    {"format", KEY_FORMAT, "NAME", .doc = "text (the default) or json"},
+    {FORMAT_OPTION(KEY_FORMAT)},
     {"output", 'o', "FILE", .doc = "Write to FILE"},
     {0},
 };
@@ -99,7 +100,8 @@ static int diff(const struct command_host *host, struct diff_request *request)
     }
     const struct ascope_format *format;
     struct ascope_snapshot *snapshots[TARGET_COUNT] = {0};
-    struct ascope_error *err = ascope_format_find(shared->format, &format);
+    struct ascope_error *err =
+        ascope_format_find_for(ASCOPE_CONTENT_CHANGES, shared->format, &format);
     for (size_t side = 0; side < TARGET_COUNT && !err; side++) {
         shared->target = request->targets[side];
         err = host->capture(host, shared, &(struct ascope_capture_options){0}, &snapshots[side]);
@@ -110,15 +112,22 @@ static int diff(const struct command_host *host, struct diff_request *request)
     return status;
 }
 
+static char *complete_help(int key, const char *text, void *input)
+{
+    (void)input;
+    return key == KEY_FORMAT ? format_option_help(ASCOPE_CONTENT_CHANGES, text) : (char *)text;
+}
+
 int run_diff(const struct command_host *host, int argc, char **argv)
 {
     const char *with[argc], *without[argc];
-    struct diff_request request = {{.format = "text",
+    struct diff_request request = {{.format = DEFAULT_FORMAT,
                                     .with = with,
                                     .without = without,
                                     .report.filter = {.with = with, .without = without}}};
     const struct argp_child children[] = {{&reading_parser}, {0}};
-    const struct argp parser = {option_list, parse_option, "BEFORE AFTER", DIFF_SUMMARY, children};
+    const struct argp parser = {option_list,  parse_option, "BEFORE AFTER",
+                                DIFF_SUMMARY, children,     complete_help};
     argv[0] = "awaitscope diff";
     int status =
         argp_parse(&parser, argc, argv, 0, NULL, &request) ? EXIT_CANNOT : diff(host, &request);

@@ -1,6 +1,7 @@
 #include "trace_command.h"
 
 #include "durations.h"
+#include "format_option.h"
 #include "output_file.h"
 #include "own_files.h"
 #include "reading_options.h"
@@ -24,8 +25,7 @@ static const struct argp_option option_list[] = {
      .doc = "Tasks that held a worker so long, with their stacks"},
     {"full", KEY_FULL, .doc = "Library frames, whole names, and every row"},
     {.doc = "Output:"},
-    {"format", KEY_FORMAT, "NAME",
-     .doc = "text (the default), json, folded, pprof, svg or perfetto"},
+    {FORMAT_OPTION(KEY_FORMAT)},
     {"output", 'o', "FILE", .doc = "Write to FILE"},
     {0},
 };
@@ -160,7 +160,8 @@ static struct ascope_error *trace_to(struct trace_request *request, FILE *out)
 static int carry_out(struct trace_request *request)
 {
     const struct command_host *host = request->host;
-    struct ascope_error *err = ascope_trace_format_find(request->format, &request->options.format);
+    struct ascope_error *err =
+        ascope_format_find_for(ASCOPE_CONTENT_TRACE, request->format, &request->options.format);
     if (err)
         return command_fail(host, err);
     if (reading_options_name(&request->reading, request->output)) {
@@ -187,9 +188,15 @@ static int carry_out(struct trace_request *request)
     return err ? command_fail(host, err) : is_written ? EXIT_SUCCESS : EXIT_CANNOT;
 }
 
+static char *complete_help(int key, const char *text, void *input)
+{
+    (void)input;
+    return key == KEY_FORMAT ? format_option_help(ASCOPE_CONTENT_TRACE, text) : (char *)text;
+}
+
 int run_trace(const struct command_host *host, int argc, char **argv)
 {
-    struct trace_request request = {host, .format = "text",
+    struct trace_request request = {host, .format = DEFAULT_FORMAT,
                                     .options = {.budget = 0.01,
                                                 .is_stopped = &is_stopped,
                                                 .find_probes = find_probes,
@@ -197,7 +204,8 @@ int run_trace(const struct command_host *host, int argc, char **argv)
                                                 .warn = warn,
                                                 .context = &request}};
     const struct argp_child children[] = {{&process_reading_parser}, {0}};
-    const struct argp parser = {option_list, parse_option, "PID", TRACE_SUMMARY, children};
+    const struct argp parser = {option_list,   parse_option, "PID",
+                                TRACE_SUMMARY, children,     complete_help};
     argv[0] = "awaitscope trace";
     int status =
         argp_parse(&parser, argc, argv, 0, NULL, &request) ? EXIT_CANNOT : carry_out(&request);

@@ -95,7 +95,8 @@ int command_run(const struct command *command, const struct command_host *host, 
 
     const struct ascope_format *format;
     struct ascope_snapshot *snapshot = NULL;
-    struct ascope_error *err = ascope_format_find(request.format, &format);
+    struct ascope_error *err =
+        ascope_format_find_for(ascope_view_content(command->view), request.format, &format);
     if (!err && (request.watch_seconds || request.later_count))
         return host->watch(host, &request, format);
     if (!err && request.command)

@@ -1,6 +1,8 @@
 #include "report_options.h"
 
 #include "durations.h"
+#include "format_option.h"
+
 #include <argp.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -37,7 +39,7 @@ static const struct argp_option options[] = {
     {"watch", KEY_WATCH, "SECONDS",
      .doc = "With `why`: watch the process for so long, and report tasks that pile up"},
     {.doc = "Output:"},
-    {"format", KEY_FORMAT, "NAME", .doc = "(default: text)"},
+    {FORMAT_OPTION(KEY_FORMAT)},
     {"output", 'o', "FILE", .doc = "Write to FILE"},
     {"help", KEY_HELP, .doc = "Show this list", .group = -1},
     {0},
@@ -200,13 +202,17 @@ static error_t parse_reading_option(int key, char *text, struct argp_state *stat
                : 0;
 }
 
+/// argp_help() gives a filter no input, so each content has its own.
 static char *complete_help(int key, const char *text, void *input)
 {
     (void)input;
-    char *whole, names[ASCOPE_FORMAT_NAMES_SIZE];
-    return key == KEY_FORMAT && asprintf(&whole, "%s %s", ascope_format_names(names), text) >= 0
-               ? whole
-               : (char *)text;
+    return key == KEY_FORMAT ? format_option_help(ASCOPE_CONTENT_TASKS, text) : (char *)text;
+}
+
+static char *complete_findings_help(int key, const char *text, void *input)
+{
+    (void)input;
+    return key == KEY_FORMAT ? format_option_help(ASCOPE_CONTENT_FINDINGS, text) : (char *)text;
 }
 
 enum parse_result report_request_init(struct report_request *request, const struct command *command,
@@ -215,7 +221,7 @@ enum parse_result report_request_init(struct report_request *request, const stru
     // No option can be repeated more often than there are arguments.
     size_t most = argc;
     const char **lists = calloc(3 * most, sizeof *lists);
-    *request = (struct report_request){.format = "text", .with = lists};
+    *request = (struct report_request){.format = DEFAULT_FORMAT, .with = lists};
     if (!lists) {
         command_refuse(host, NULL, "%m");
         return PARSE_REFUSED;
@@ -231,8 +237,13 @@ enum parse_result report_request_init(struct report_request *request, const stru
     const struct argp reading = {reading_parser.options, parse_reading_option};
     const struct argp_child children[] = {{&reading}, {0}};
     const char *targets = can_watch(&parsing) ? "TARGET [LATER_TARGET...]" : "TARGET";
-    const struct argp parser = {options,          parse_option, host->takes_target ? targets : NULL,
-                                command->summary, children,     complete_help};
+    const struct argp parser = {options,
+                                parse_option,
+                                host->takes_target ? targets : NULL,
+                                command->summary,
+                                children,
+                                command->view == ASCOPE_VIEW_WHY ? complete_findings_help
+                                                                 : complete_help};
     error_t error = argp_parse(&parser, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parsing);
     if (parsing.result != PARSE_DONE ||
         (!error && (request->target || request->command || !host->takes_target)))

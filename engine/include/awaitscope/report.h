@@ -39,12 +39,30 @@ struct ascope_report_options {
 
 struct ascope_format;
 
+/// What a format is asked to show.
+enum ascope_content {
+    ASCOPE_CONTENT_TASKS,
+    ASCOPE_CONTENT_FINDINGS,
+    ASCOPE_CONTENT_CHANGES,
+    ASCOPE_CONTENT_TRACE,
+};
+
+static inline enum ascope_content ascope_view_content(enum ascope_view view)
+{
+    return view == ASCOPE_VIEW_WHY ? ASCOPE_CONTENT_FINDINGS : ASCOPE_CONTENT_TASKS;
+}
+
 enum { ASCOPE_FORMAT_NAMES_SIZE = 128 };
 
-/// Lists the formats for people, as "text, json, ...", in `buffer`.
-const char *ascope_format_names(char buffer[ASCOPE_FORMAT_NAMES_SIZE]);
+/// Lists the formats that can show it, as "text, json or svg", in `buffer`.
+const char *ascope_format_names(enum ascope_content content, char buffer[ASCOPE_FORMAT_NAMES_SIZE]);
 
-/// Finds a format by its name.
+/// Finds one of those by its name.
+ASCOPE_MUST_CHECK struct ascope_error *ascope_format_find_for(enum ascope_content content,
+                                                              const char *name,
+                                                              const struct ascope_format **format);
+
+/// Finds any format that ascope_report() takes.
 ASCOPE_MUST_CHECK struct ascope_error *ascope_format_find(const char *name,
                                                           const struct ascope_format **format);
 

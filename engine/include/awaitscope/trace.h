@@ -6,16 +6,10 @@
 #include <awaitscope/report.h>
 #include <signal.h>
 
-struct ascope_trace_format;
-
-/// Finds a format by its name: "text", "json", "folded", "pprof", "svg" or "perfetto".
-ASCOPE_MUST_CHECK struct ascope_error *
-ascope_trace_format_find(const char *name, const struct ascope_trace_format **format);
-
 struct ascope_trace_options {
     const struct ascope_profiles *profiles;
-    const struct ascope_trace_format *format;
-    uint64_t duration_ns;  ///< 0 for no limit
+    const struct ascope_format *format; ///< for ASCOPE_CONTENT_TRACE
+    uint64_t duration_ns;               ///< 0 for no limit
     double budget;         ///< the share of one processor that the tracer and its probes may take
     uint64_t slow_poll_ns; ///< 0 to look for none
     bool cpu;

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "export/profile_formats.h"
 #include "export/text_writer.h"
-#include "tracing/trace.h"
+#include "export/trace.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /// A trace as one JSON object. docs/production-tracing.md lists its members.
 #include "base/clock.h"
 #include "export/json_writer.h"
-#include "tracing/trace.h"
+#include "export/trace.h"
 
 #include <inttypes.h>
 
@@ -75,7 +75,7 @@ static json_t *slow_poll_list(const struct ascope_trace *trace)
             list,
             json_pack("{sI,sI,sI,so,si,sb,sb,so}", "count", (number)polls->count, "total_ns",
                       (number)polls->total_ns, "longest_ns", (number)polls->longest_ns, "task",
-                      json_sprintf(polls->task >> 44 ? "0x%" PRIx64 : "%" PRIu64, polls->task),
+                      json_sprintf(polls->has_number ? "%" PRIu64 : "0x%" PRIx64, polls->task),
                       "thread", polls->thread, "unfinished", polls->is_unfinished, "has_stack",
                       polls->has_stack, "frames", stack_frames(&trace->wall, polls->node)));
     return list;

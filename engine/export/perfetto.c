@@ -2,7 +2,7 @@
 /// thread, since that makes it a track between whose slices arrows can run.
 #include "base/bytes.h"
 #include "export/json_writer.h"
-#include "tracing/trace.h"
+#include "export/trace.h"
 
 #include <inttypes.h>
 
@@ -82,7 +82,7 @@ static uint64_t naming_rank(const struct timeline_run *run)
     return run->function ? 1 + run->end - (run->suspended ? run->suspended : run->start) : 0;
 }
 
-bool perfetto_write_trace(const struct ascope_trace *trace, FILE *out)
+static bool perfetto_write_trace(const struct ascope_trace *trace, FILE *out)
 {
     struct timeline_writer writer = {{.out = out}, trace};
     fprintf(out,
@@ -108,3 +108,6 @@ bool perfetto_write_trace(const struct ascope_trace *trace, FILE *out)
     word_map_deinit(&writer.tracks);
     return !writer.json.failed;
 }
+
+const struct ascope_format perfetto_format = {"perfetto", .write_trace = perfetto_write_trace,
+                                              .needs_timeline = true};

@@ -1,50 +1,10 @@
-#include "tracing/trace.h"
+#include "export/trace.h"
 
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "export/profile_formats.h"
 
 #include <inttypes.h>
-#include <strings.h>
-
-static const struct stack_profile *chosen_profile(const struct ascope_trace *trace)
-{
-    return trace->options->cpu ? &trace->cpu : &trace->wall;
-}
-
-static bool folded_write_trace(const struct ascope_trace *trace, FILE *out)
-{
-    return folded_write_profile(chosen_profile(trace), out);
-}
-
-static bool pprof_write_trace(const struct ascope_trace *trace, FILE *out)
-{
-    return pprof_write_profile(chosen_profile(trace), out);
-}
-
-static bool svg_write_trace(const struct ascope_trace *trace, FILE *out)
-{
-    return svg_write_profile(chosen_profile(trace), out);
-}
-
-struct ascope_error *ascope_trace_format_find(const char *name,
-                                              const struct ascope_trace_format **format)
-{
-    static const struct ascope_trace_format formats[] = {
-        {"text", text_write_trace},
-        {"json", json_write_trace},
-        {"folded", folded_write_trace, .has_one_profile = true},
-        {"pprof", pprof_write_trace, .has_one_profile = true},
-        {"svg", svg_write_trace, .has_one_profile = true},
-        {"perfetto", perfetto_write_trace, .needs_timeline = true},
-    };
-    for (*format = formats; *format < formats + COUNT_OF(formats); ++*format)
-        if (!strcasecmp((*format)->name, name))
-            return NULL;
-    return error_format(ASCOPE_BAD_INPUT, "use --format text, json, folded, pprof, svg or perfetto",
-                        "there is no format \"%s\"", name);
-}
 
 static void warn(const struct ascope_trace *trace, struct ascope_error *warning)
 {
@@ -57,12 +17,12 @@ static void warn_of_gaps(const struct ascope_trace *trace)
 {
     static const char remedy[] = "for more, raise --budget";
     const struct ascope_trace_options *options = trace->options;
-    if (options->format->has_one_profile && !options->cpu && trace->sampling_cause)
+    if (trace_is_one_profile(options) && !options->cpu && trace->sampling_cause)
         warn(trace,
              error_format(ASCOPE_UNSUPPORTED, "for more, raise --budget or trace for longer",
                           "the profile is sampled, by %" PRIu64 " snapshot%s: %s", trace->snapshots,
                           trace->snapshots == 1 ? "" : "s", trace->sampling_cause));
-    if (options->format->has_one_profile && trace->lost_samples)
+    if (trace_is_one_profile(options) && trace->lost_samples)
         warn(trace, error_format(ASCOPE_UNSUPPORTED, NULL,
                                  "%" PRIu64 " of %" PRIu64 " samples of CPU time were lost",
                                  trace->lost_samples, trace->lost_samples + trace->cpu_samples));
@@ -79,8 +39,13 @@ static void warn_of_gaps(const struct ascope_trace *trace)
 
 struct ascope_error *ascope_trace_write(const struct ascope_trace *trace, FILE *out)
 {
+    const struct ascope_trace_options *options = trace->options;
     warn_of_gaps(trace);
-    return trace->options->format->write(trace, out) ? NULL : error_no_memory();
+    bool is_whole =
+        trace_is_one_profile(options)
+            ? options->format->write_profile(options->cpu ? &trace->cpu : &trace->wall, out)
+            : options->format->write_trace(trace, out);
+    return is_whole ? NULL : error_no_memory();
 }
 
 void ascope_trace_destroy(struct ascope_trace *trace)

@@ -1,7 +1,8 @@
 /// What a trace has gathered, which needs neither the target nor its debug info.
-#ifndef ENGINE_TRACING_TRACE_H
-#define ENGINE_TRACING_TRACE_H
+#ifndef ENGINE_EXPORT_TRACE_H
+#define ENGINE_EXPORT_TRACE_H
 
+#include "export/formats.h"
 #include "export/stack_profile.h"
 
 #include <awaitscope/trace.h>
@@ -35,7 +36,8 @@ struct slow_polls {
     bool is_unfinished; ///< one of them outlasted the trace
     uint64_t count;
     uint64_t longest_ns;
-    uint64_t task; ///< of the longest
+    uint64_t task;   ///< of the longest
+    bool has_number; ///< else that is an address
     int thread;
 };
 
@@ -73,12 +75,11 @@ struct ascope_trace {
     VECTOR(struct timeline_run) timeline;
 };
 
-struct ascope_trace_format {
-    const char *name;
-    bool (*write)(const struct ascope_trace *trace, FILE *out); ///< false if out of memory
-    bool needs_timeline;
-    bool has_one_profile; ///< and nothing else
-};
+/// Whether the format shows one profile of a trace, and nothing else.
+static inline bool trace_is_one_profile(const struct ascope_trace_options *options)
+{
+    return !options->format->write_trace;
+}
 
 /// For how long the probes that stream events were on.
 static inline uint64_t trace_watched_ns(const struct ascope_trace *trace)
@@ -91,9 +92,5 @@ struct latencies trace_all_latencies(const struct ascope_trace *trace);
 
 /// An upper bound, in nanoseconds, on what so many thousandths of the latencies were.
 uint64_t latencies_quantile(const struct latencies *latencies, unsigned thousandths);
-
-bool text_write_trace(const struct ascope_trace *trace, FILE *out);
-bool json_write_trace(const struct ascope_trace *trace, FILE *out);
-bool perfetto_write_trace(const struct ascope_trace *trace, FILE *out);
 
 #endif

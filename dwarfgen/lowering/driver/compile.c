@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "driver/references.h"
+#include "driver/temporaries.h"
 #include "driver/tools.h"
 
 #include <sys/stat.h>
@@ -129,6 +130,7 @@ static int merge_description(const struct driver *driver, const char *object,
     if (stat(object, &status) != 0 || !S_ISREG(status.st_mode))
         return 0;
     turn_pointers_into_references(object);
+    hide_temporaries(object);
     const char *merged = temporary_path("merged.o");
     string_list command = compiler_command(driver, ROLE_TOOLCHAIN);
     ADD_WORDS(&command, "-r", "-nostdlib", "-no-pie", "-w", "-Wl,--build-id=none", object,

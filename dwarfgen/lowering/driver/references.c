@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "driver/debug_sections.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -60,23 +61,6 @@ static size_t find_tag_offset(Dwarf_Die *entry)
     }
 }
 
-/// NULL if there is none, or if it is compressed.
-static unsigned char *find_abbreviations(Elf *elf, char *image)
-{
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const Elf64_Shdr *header = elf64_getshdr(section);
-        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
-        if (name && starts_with(name, ".debug_") && (header->sh_flags & SHF_COMPRESSED))
-            return NULL;
-        if (name && strcmp(name, ".debug_abbrev") == 0)
-            return (unsigned char *)image + header->sh_offset;
-    }
-    return NULL;
-}
-
 static void retag(const struct survey *survey, Dwarf_Die *entry, unsigned char *abbreviations)
 {
     VECTOR_EACH (shared, &survey->shared)
@@ -98,7 +82,8 @@ void turn_pointers_into_references(const char *object)
     char *image = read_file(object, &size);
     elf_version(EV_CURRENT);
     Elf *elf = elf_memory(image, size);
-    unsigned char *abbreviations = find_abbreviations(elf, image);
+    const Elf64_Shdr *section = find_debug_section(elf, ".debug_abbrev");
+    unsigned char *abbreviations = section ? (unsigned char *)image + section->sh_offset : NULL;
     Dwarf *dwarf = abbreviations ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 
     struct survey survey = {0};

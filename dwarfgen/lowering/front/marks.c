@@ -144,12 +144,12 @@ static void resolve_block_on(const struct resolver *resolver, struct node *node,
     const char *type =
         call->function ? format("%s__result", call->function->name) : spell_type(type_of(node));
     node->span.first->replacement =
-        format("({ static const struct ascope_place ascope_site = {__func__, %s, %u}; %s"
+        format("({ static const struct ascope_place ascope_here = {__func__, %s, %u}; %s"
                "ascope_block_on(0, %s",
                at->file->quoted, at->line, has_result ? format("%s ascope_value; ", type) : "",
                defer(call));
-    node->span.last->replacement = has_result ? "), &ascope_value, &ascope_site); ascope_value; })"
-                                              : "), 0, &ascope_site); })";
+    node->span.last->replacement = has_result ? "), &ascope_value, &ascope_here); ascope_value; })"
+                                              : "), 0, &ascope_here); })";
 }
 
 /// In a plain function the loop stays a `for`, which declares the generator's frame.

@@ -127,8 +127,8 @@ struct variable *lower_generator_start(struct builder *builder, struct node *sta
     source->size = call->is_embedded ? call->function->plan->size : sizeof(struct ascope_call);
     source->alignment = call->is_embedded ? call->function->plan->alignment : POINTER_SIZE;
     source->cleanup = call->is_embedded ? format("%s__cancel", name) : "ascope_call_destroy";
-    (call->is_embedded ? call_in_place : call_on_heap)(call, "ascope_source");
-    add_step(builder, "{ void *ascope_source = %A; %T; }", source, residue);
+    (call->is_embedded ? call_in_place : call_on_heap)(call, "ascope_pulled");
+    add_step(builder, "{ void *ascope_pulled = %A; %T; }", source, residue);
     source->generator = call;
     arm_cleanup(builder, source, start->parent->span);
     return source;
@@ -152,8 +152,8 @@ void lower_generator_next(struct builder *builder, struct variable *source, stru
 
     text target = lower_expression(builder, child_at(child_at(next, 0), 0));
     if (call->is_embedded)
-        add_step(builder, "{ union %s__frame *ascope_source = %A; %T = %s; }", name, source, target,
-                 spell_result(call->function, "ascope_source->"));
+        add_step(builder, "{ union %s__frame *ascope_pulled = %A; %T = %s; }", name, source, target,
+                 spell_result(call->function, "ascope_pulled->"));
     else
         add_step(builder, "%T = *(%s__result *)ascope_call_result(%A);", target, name, source);
 }

@@ -9,22 +9,35 @@ const struct function *type_resume_info(const struct frame_type *type)
                : NULL;
 }
 
-struct flow *resume_flow(const struct frame_type *type)
+static struct flow *flow_from(struct module *module, struct range entry,
+                              const struct function *function)
 {
-    if (!type->module || type->resume.end <= type->resume.start)
-        return NULL;
     // A table of jumps can be followed only with the cold parts that it leads to.
-    struct range parts[MOST_PARTS] = {type->resume};
+    struct range parts[MOST_PARTS] = {entry};
     size_t count = 1;
-    const struct function *function = type_resume_info(type);
     for (uint32_t i = 0; function && i < function->scopes.items->range_count; i++) {
         struct range part = function->ranges.items[function->scopes.items->first_range + i];
-        if (count < MOST_PARTS && !range_overlaps(part, type->resume))
+        if (count < MOST_PARTS && !range_overlaps(part, entry))
             parts[count++] = part;
     }
     struct machine initial;
     machine_init(&initial);
-    return flow_create(type->module, parts, count, &initial, NO_INSTRUCTION);
+    return flow_create(module, parts, count, &initial, NO_INSTRUCTION);
+}
+
+struct flow *resume_flow(const struct frame_type *type)
+{
+    return type->module && type->resume.start < type->resume.end
+               ? flow_from(type->module, type->resume, type_resume_info(type))
+               : NULL;
+}
+
+struct flow *function_flow(const struct function *function)
+{
+    const struct scope *own = function->scopes.items;
+    return own->range_count
+               ? flow_from(function->module, function->ranges.items[own->first_range], function)
+               : NULL;
 }
 
 const struct native_frame *kept_native_frame(const struct ascope_snapshot *snapshot, uint32_t frame)

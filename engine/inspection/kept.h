@@ -51,6 +51,9 @@ const struct function *type_resume_info(const struct frame_type *type);
 /// The control flow of the resume function, in any dialect; or NULL.
 struct flow *resume_flow(const struct frame_type *type);
 
+/// The same for any function.
+struct flow *function_flow(const struct function *function);
+
 #define AUTO_FLOW CLEANUP(destroy_flow_pointee)
 
 static inline void destroy_flow_pointee(struct flow **flow)

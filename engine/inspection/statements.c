@@ -97,10 +97,14 @@ static void add_arrival(struct lister *lister, const struct function *function,
                                                       state->position.line}));
 }
 
+/// Any write counts, since the analysis may not know where the frame is.
 static enum search_step look_for_work(const struct flow *flow, uint32_t index, const void *goal)
 {
     (void)goal;
-    return flow_is_call(flow, index) || flow->uses[index].store >= 0 ? SEARCH_FOUND : SEARCH_GO_ON;
+    const struct instruction *instruction = &flow->instructions.items[index];
+    bool writes = flow->uses[index].store >= 0 || (instruction->operation == OP_MOVE &&
+                                                   instruction->operands[0].kind == OPERAND_MEMORY);
+    return writes || flow_is_call(flow, index) ? SEARCH_FOUND : SEARCH_GO_ON;
 }
 
 /// Whether code only resumes the frame, or only leaves it.
@@ -114,6 +118,18 @@ static bool is_plumbing(const struct lister *lister, uint64_t address)
             where.has_suspended) ||
            (type->is_keyed && index != NO_INSTRUCTION &&
             !flow_search(lister->flow, index, look_for_work, NULL));
+}
+
+/// The inlined poll of an operation comes after the start of its await. Awaits that are alike share
+/// its code, which then has the line of any one of them.
+static bool is_in_poll(const struct function *function, uint32_t scope, uint64_t address)
+{
+    for (uint32_t inner = function_scope_at(function, address);
+         inner != ASCOPE_NONE && inner > scope; inner = function->scopes.items[inner].parent)
+        if (function->scopes.items[inner].kind != SCOPE_BLOCK &&
+            text_ends_with(scope_name(function, inner), "_poll"))
+            return true;
+    return false;
 }
 
 /// A child that is resumed by a plain call comes back in the middle of a line.
@@ -152,13 +168,15 @@ static struct line_mark mark_at(const struct lister *lister, const struct functi
     // A resume function that was lowered by hand need not be where its description says.
     struct position start =
         lister->type->is_keyed ? scope_declaration(function, scope) : lister->type->declared;
+    // The first instruction of an inlined copy may also start its caller's statement.
+    uint32_t caller = scope ? scope_call(function, scope).line : 0;
     // An inlined call that has left no code still has rows, and the last statement is what is
     // shown.
     const struct line_row *last = NULL, *last_own = NULL;
     for (const struct line_row *row = rows + count; row-- > rows;) {
         last = row->starts_statement ? row : last;
-        last_own =
-            row->starts_statement && is_own_row(lister, start, row->position) ? row : last_own;
+        bool is_own = is_own_row(lister, start, row->position) && row->position.line != caller;
+        last_own = row->starts_statement && is_own ? row : last_own;
     }
     struct line_mark mark = {last_own ? last_own->position.line : 0, own.line};
     if (call == ASCOPE_NONE && last)
@@ -182,7 +200,8 @@ static void add_range(struct lister *lister, const struct function *function, ui
         if (address >= deadline || mark.shown != line)
             continue;
         deadline = 0;
-        if (is_body_line(lister, line) && line != declared && !is_plumbing(lister, address))
+        if (is_body_line(lister, line) && line != declared && !is_plumbing(lister, address) &&
+            !(lister->type->is_keyed && is_in_poll(function, scope, address)))
             arena_check(lister->arena, vector_push(&lister->statements, {address, line}));
     }
 }
@@ -193,11 +212,17 @@ static void add_copy(struct lister *lister, const struct function *function, uin
     if (word_map_get(&lister->copies, (uintptr_t)own) ||
         !arena_check(lister->arena, word_map_set(&lister->copies, (uintptr_t)own, true)))
         return;
+    // The description of a frame that is only ever embedded does not name its code.
+    struct flow *resume = lister->flow;
+    AUTO_FLOW struct flow *flow =
+        !resume && lister->type->is_keyed ? function_flow(function) : NULL;
+    lister->flow = resume ?: flow;
     for (uint32_t i = 0; i < own->range_count; i++) {
         struct range range = function->ranges.items[own->first_range + i];
         if (module_bytes(function->module, range.start, range.end - range.start))
             add_range(lister, function, scope, range);
     }
+    lister->flow = resume;
 }
 
 /// A frame that is embedded in its parent's is resumed by a plain call, which may be inlined or

@@ -32,6 +32,11 @@ def at(code: int) -> Iterator[gdb.Block]:
         block = None if _is_defined_inside_another(block, code) else block.superblock
 
 
+def is_in(code: int, function: str) -> bool:
+    """Whether the code is that function's, inlined or not."""
+    return any(block.function and block.function.name == function for block in at(code))
+
+
 def symbols_at_line(function: str, path: str, line: int) -> dict[str, gdb.Symbol]:
     """What a function has in scope at a line, also where it is inlined."""
     try:

@@ -211,7 +211,12 @@ class _Step:
         kind = Kind.DONE if self._has_finished else child.kind_now()
         if kind == Kind.YIELD:
             return self._is_finish
-        return kind == Kind.DONE or (child.frame.view.is_keyed and line != parent.line)
+        if kind == Kind.DONE or not child.frame.view.is_keyed:
+            return kind == Kind.DONE
+        # Two inlined calls of the child may share code, which then has the line of either.
+        return line != parent.line and not blocks.is_in(
+            gdb.newest_frame().pc(), child.frame.function
+        )
 
     def _handle_trip(self, kind: Trip, owner: Frame) -> str:
         """Returns what to tell the user, if this ends the step."""

@@ -193,3 +193,20 @@ def test_a_local_that_is_not_kept_still_hides_a_global(gdb, configuration, tmp_p
     gdb("async task chosen")
     assert_one_line(gdb("async print spent"), "spent has no value")
     assert gdb.value("calls + limit", "async print") == "99"
+
+
+@pytest.mark.parametrize("configuration", [GCC_O2, CLANG_O2], ids=str)
+def test_merged_awaits_are_stepped_in_order_among_the_users_locals(gdb, configuration, tmp_path):
+    source = ASYNC_SUBJECTS / "alike_awaits.c"
+    expected = sorted(marked_lines(source.read_text().splitlines()).values())
+    gdb.stop_at("begin", configuration.lower(source, tmp_path))
+    gdb("delete", "up")
+    lines = []
+    while len(lines) <= len(expected) and expected[-1] not in lines:
+        gdb("async next")
+        lines.append(gdb.place()[1])
+    # The rest of the line that awaits the child may or may not have code.
+    assert [line for line in lines if line != expected[6] - 1] == expected
+    if configuration == GCC_O2:
+        names = re.findall(r"^(\w*) = ", gdb("info locals"), re.MULTILINE)
+        assert sorted(names) == ["ascope_frame", "laps", "start", "sum"]

@@ -71,7 +71,8 @@ static bool is_handed_on(struct flow *flow, const struct function *host,
     if (flow_search(flow, creation, look_for_return, NULL))
         return false;
     VECTOR_EACH (block, &flow->blocks) {
-        struct machine machine = block->entry;
+        struct machine machine;
+        flow_state_before(flow, block->first, &machine);
         for (uint32_t i = block->first; block->is_reached && i < block->end; i++) {
             struct effect effect = flow_step(flow, &machine, i);
             if (effect.store_size && effect.store_address.kind != VALUE_STACK &&

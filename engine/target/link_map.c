@@ -30,42 +30,48 @@ static const char *read_path(struct ascope_target *target, uint64_t address)
                : NULL;
 }
 
-/// Gives a file to a range, in place of what the mappings said of it. The core joins neighbours
-/// with the same permissions, so one of its segments may be split.
-static bool overlay(struct ascope_target *target, struct mapping file)
+/// The parts of memory that files have been found to fill.
+typedef VECTOR(struct mapping) file_parts;
+
+/// Gives ranges to files, in place of what the mappings said of them. The core joins neighbours
+/// with the same permissions, so one of its segments may be split. Of two parts that overlap, the
+/// one that starts later counts.
+static bool overlay(struct ascope_target *target, file_parts *files)
 {
+    if (!vector_sort_by_key(files))
+        return false;
+    for (size_t i = 1; i < files->count; i++)
+        files->items[i - 1].range.end =
+            MIN(files->items[i - 1].range.end, files->items[i].range.start);
     typeof(target->mappings) result = {0};
-    bool fits = vector_reserve(&result, target->mappings.count + 2);
+    bool fits = true;
+    size_t next = 0;
+    uint64_t at = 0;
     VECTOR_EACH (old, &target->mappings) {
-        struct mapping before = *old, inside = *old, after = *old;
-        before.range.end = MIN(old->range.end, file.range.start);
-        after.range.start = MAX(old->range.start, file.range.end);
-        after.file_offset += old->path ? after.range.start - old->range.start : 0;
-        inside.range = (struct range){MAX(old->range.start, file.range.start),
-                                      MIN(old->range.end, file.range.end)};
-        inside.path = file.path;
-        inside.file_offset = file.file_offset + (inside.range.start - file.range.start);
-        const struct mapping *parts[] = {&before, &inside, &after, NULL};
-        for (const struct mapping **part = parts; *part; part++)
-            if ((*part)->range.start < (*part)->range.end)
-                fits = fits && vector_push(&result, **part);
+        for (at = MAX(at, old->range.start); fits && at < old->range.end;) {
+            while (next < files->count && files->items[next].range.end <= at)
+                next++;
+            struct mapping part = *old;
+            uint64_t end = next < files->count ? files->items[next].range.start : UINT64_MAX;
+            if (end <= at) {
+                part = files->items[next];
+                part.writable = old->writable;
+                end = part.range.end;
+            }
+            part.file_offset += part.path ? at - part.range.start : 0;
+            part.range = (struct range){at, MIN(end, old->range.end)};
+            fits = vector_push(&result, part);
+            at = part.range.end;
+        }
     }
     free(target->mappings.items);
     target->mappings = result;
     return fits;
 }
 
-static bool name_page(struct ascope_target *target, uint64_t address, const char *path,
-                      uint64_t offset)
+static struct mapping page_of_file(uint64_t address, const char *path, uint64_t offset)
 {
-    uint64_t start = page_start(address);
-    return overlay(target, (struct mapping){{start, start + PAGE_BYTES}, offset, path});
-}
-
-static int open_file_at(struct ascope_target *target, uint64_t address)
-{
-    const struct mapping *mapping = target_mapping_at(target, address);
-    return mapping && mapping->path ? target->operations->open_file(target, mapping) : -1;
+    return (struct mapping){{page_start(address), page_start(address) + PAGE_BYTES}, offset, path};
 }
 
 static bool read_layout(const struct ascope_target *target, int file, struct layout *layout)
@@ -135,7 +141,7 @@ static bool is_loaded_at(struct ascope_target *target, int file, const struct la
     return fits;
 }
 
-static bool name_segments(struct ascope_target *target, const struct layout *layout, uint64_t bias,
+static bool name_segments(file_parts *files, const struct layout *layout, uint64_t bias,
                           const char *path)
 {
     bool fits = true;
@@ -145,7 +151,7 @@ static bool name_segments(struct ascope_target *target, const struct layout *lay
         struct range range = {page_start(start),
                               page_start(start + segment->p_filesz + PAGE_BYTES - 1)};
         if (segment->p_type == PT_LOAD && range.start < range.end)
-            fits = overlay(target, (struct mapping){range, page_start(segment->p_offset), path});
+            fits = vector_push(files, {range, page_start(segment->p_offset), path});
     }
     return fits;
 }
@@ -155,22 +161,22 @@ struct list_entry {
     uint64_t bias, name, dynamic, next;
 };
 
-static bool add_library(struct ascope_target *target, const struct list_entry *entry)
+static bool add_library(struct ascope_target *target, const struct list_entry *entry,
+                        file_parts *files)
 {
     const struct mapping *known = target_mapping_at(target, entry->dynamic);
     const char *path = known && !known->path ? read_path(target, entry->name) : NULL;
     if (!path || !strchr(path, '/'))
         return true;
+    struct mapping first_page = page_of_file(entry->bias, path, 0);
+    AUTO_CLOSE int file = target->operations->open_file(target, &first_page);
     // With this alone, a file that is missing is reported as for any other core.
-    if (!name_page(target, entry->bias, path, 0))
-        return false;
-    AUTO_CLOSE int file = open_file_at(target, entry->bias);
-    struct layout layout;
     if (file < 0)
-        return true;
-    if (read_layout(target, file, &layout) && is_loaded_at(target, file, &layout, entry->bias))
-        return name_segments(target, &layout, entry->bias, path);
-    return name_page(target, entry->bias, NULL, 0) && vector_push(&target->mismatched_files, path);
+        return vector_push(files, first_page);
+    struct layout layout;
+    return read_layout(target, file, &layout) && is_loaded_at(target, file, &layout, entry->bias)
+               ? name_segments(files, &layout, entry->bias, path)
+               : vector_push(&target->mismatched_files, path);
 }
 
 static bool add_libraries(struct ascope_target *target, const Elf64_Phdr *dynamic, uint64_t bias)
@@ -184,11 +190,12 @@ static bool add_libraries(struct ascope_target *target, const Elf64_Phdr *dynami
     if (!target_read(target, tag.d_un.d_ptr + offsetof(struct r_debug, r_map), &entry.next,
                      sizeof entry.next))
         return true;
+    AUTO_VECTOR file_parts files = {0};
     bool fits = true;
     for (size_t i = 0;
          fits && i < MOST_LIBRARIES && target_read(target, entry.next, &entry, sizeof entry); i++)
-        fits = add_library(target, &entry);
-    return fits;
+        fits = add_library(target, &entry, &files);
+    return fits && overlay(target, &files);
 }
 
 struct ascope_error *target_recover_file_mappings(struct ascope_target *target,
@@ -199,9 +206,12 @@ struct ascope_error *target_recover_file_mappings(struct ascope_target *target,
     if (!path || !target_mapping_at(target, target->entry_point))
         return error_format(ASCOPE_BAD_INPUT, remedy, "%s does not name its program",
                             target->label);
-    if (!name_page(target, target->entry_point, path, PAGE_BYTES))
+    // The file that has the entry point is the one that --exe stands for.
+    struct mapping entry_page = page_of_file(target->entry_point, path, PAGE_BYTES);
+    AUTO_VECTOR file_parts files = {0};
+    if (!vector_push(&files, entry_page) || !overlay(target, &files))
         return error_no_memory();
-    AUTO_CLOSE int file = open_file_at(target, target->entry_point);
+    AUTO_CLOSE int file = target->operations->open_file(target, &entry_page);
     if (file < 0)
         return error_format(ASCOPE_NOT_FOUND, remedy, "cannot open %s, which %s uses: %m", path,
                             target->label);
@@ -214,7 +224,8 @@ struct ascope_error *target_recover_file_mappings(struct ascope_target *target,
         return error_format(ASCOPE_BAD_INPUT, remedy, "%s came from another build of %s",
                             target->label, path);
     const Elf64_Phdr *dynamic = find_segment(&layout, PT_DYNAMIC);
-    bool fits = name_segments(target, &layout, bias, path) &&
+    files.count = 0;
+    bool fits = name_segments(&files, &layout, bias, path) && overlay(target, &files) &&
                 (!dynamic || add_libraries(target, dynamic, bias));
     return fits && !target->arena.failed ? NULL : error_no_memory();
 }

@@ -50,6 +50,13 @@ static inline bool task_has_run_time(const struct ascope_snapshot *snapshot,
     return snapshot->clock_ms && task->details && task->details->age_ms >= 0;
 }
 
+/// Whether a task is known only by its addresses, which another of its shape may have had before.
+static inline bool task_may_be_replacement(const struct ascope_snapshot *snapshot,
+                                           const struct ascope_task *task)
+{
+    return !task_has_number(task) && !task_has_run_time(snapshot, task);
+}
+
 /// Negative if `after` is the earlier, and ASCOPE_NO_TIME unless both know when they were taken.
 int64_t snapshots_elapsed_ms(const struct ascope_snapshot *before,
                              const struct ascope_snapshot *after);

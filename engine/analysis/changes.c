@@ -78,6 +78,8 @@ static bool add_shape(struct grouper *grouper, enum side side, const struct task
         !(snapshot->frames[tree.first].marks & ASCOPE_MARK_UNVERIFIED)) {
         grouper->changes->totals[side] += shape->count;
         grouper->changes->unmoved += shape->unmoved;
+        grouper->changes->may_be_replaced |=
+            shape->unmoved && task_may_be_replacement(snapshot, shape->task);
     }
     return true;
 }

@@ -28,6 +28,7 @@ struct changes {
     VECTOR(struct group_change) groups;
     size_t totals[SIDES]; ///< of live tasks
     size_t unmoved;       ///< likewise
+    bool may_be_replaced; ///< some of those may be new tasks at old addresses
     bool follows_tasks;   ///< else nothing is known to be unmoved
 };
 

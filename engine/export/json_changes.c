@@ -30,6 +30,8 @@ static void write_group(struct json_writer *writer, const struct group_change *g
             json_truth(task_has_run_time(writer->snapshot, task)),
             json_truth(task->state == ASCOPE_TASK_FINISHED),
             json_truth(group->marks & ASCOPE_MARK_UNVERIFIED));
+    fprintf(writer->out, "\"may_be_replaced\": %s, ",
+            json_truth(task_may_be_replacement(writer->snapshot, task)));
     json_write_stack(writer, branches_of_change(group), false);
     json_write_spawn_site(writer, task);
     if (writer->report->options->each_task) {

@@ -1,6 +1,8 @@
 /// What has changed between two snapshots, as text.
 #include "export/text_writer.h"
 
+static const char replacement_caveat[] = ", unless replaced at the same address";
+
 static void write_summary(const struct text_writer writers[SIDES], const struct changes *changes)
 {
     FILE *out = writers->out;
@@ -19,7 +21,8 @@ static void write_summary(const struct text_writer writers[SIDES], const struct 
     fputs(label.text, out);
     if (changes->follows_tasks) {
         fputs("; ", out);
-        text_count(writers, changes->unmoved, "has not moved\n", "have not moved\n");
+        text_count(writers, changes->unmoved, "has not moved", "have not moved");
+        fprintf(out, "%s\n", changes->may_be_replaced ? replacement_caveat : "");
     } else {
         fputs(" in ", out);
         text_target(&writers[AFTER]);
@@ -48,6 +51,8 @@ static void write_heading(const struct text_writer *writer, const struct group_c
         label_append(&label, ", of which ");
         label_append_count(&label, group->unmoved, "has", "have");
         label_append(&label, is_recorded ? " not run" : " not moved");
+        if (task_may_be_replacement(writer->snapshot, group->shape->task))
+            label_append(&label, "%s", replacement_caveat);
     }
     fputs(label.text, writer->out);
 }
@@ -67,8 +72,11 @@ static void write_group(struct text_writer *writer, const struct group_change *g
         (struct tags){branches, is_told ? report_state_name(state) : NULL, group->longest_age_ms},
         false);
     text_spawn_site(writer, task);
+    const char *heading = task_may_be_replacement(writer->snapshot, task)
+                              ? "  at the same address: "
+                              : "  not moved: ";
     VECTOR_EACH (unmoved, &group->unmoved_tasks)
-        fprintf(writer->out, "%s%s", unmoved == group->unmoved_tasks.items ? "  not moved: " : " ",
+        fprintf(writer->out, "%s%s", unmoved == group->unmoved_tasks.items ? heading : " ",
                 report_task_id(*unmoved, (char[TASK_ID_SIZE]){0}));
     fputs(group->unmoved_tasks.count ? "\n" : "", writer->out);
 }

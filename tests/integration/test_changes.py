@@ -9,6 +9,7 @@ from marks import marked_place, place
 from rust_builds import RELEASE
 from schemas import validate
 from subject_process import wait_until
+from toolchains import GCC_BUILD
 from travelling import BATCH, LINE, save
 
 pytestmark = pytest.mark.xdist_group("travelling")
@@ -61,7 +62,16 @@ def test_diff_tells_what_grew_shrank_came_went_and_has_not_moved(start, growing)
     assert set(by_function(diff(before, after, "--with=doze"))) == {"doze"}
     printed = text("diff", before, after)
     assert "grew by 20: from 20 to 40 tasks, of which 20 have not run [" in printed
+    assert "replaced" not in printed
     assert f"spawned by connect_one  growing.c:{LINE['spawns-leak']}" in printed
+
+
+def test_diff_does_not_vouch_for_a_task_that_it_knows_only_by_address(start):
+    """Each request ends, and the next one gets its memory."""
+    steps = [*save_steps(start(GCC_BUILD.compile("growing.cpp"))), "--with=growing::request"]
+    (group,) = diff(*steps)["groups"]
+    assert group["may_be_replaced"]
+    assert text("diff", *steps).count("1 has not moved, unless replaced at the same address") == 2
 
 
 def test_diff_takes_a_core_and_a_process_and_follows_no_task_into_another_process(start, growing):

@@ -1,6 +1,8 @@
 // Each byte of input brings connections that leave a task behind, and others that have finished.
 #include "task_types.h"
 
+#include <optional>
+
 namespace growing
 {
 
@@ -25,6 +27,11 @@ NOINLINE Eager reply()
     co_await stage::Park{};
 }
 
+NOINLINE Eager request()
+{
+    co_await stage::Park{};
+}
+
 NOINLINE Eager cached_reply()
 {
     co_return;
@@ -36,6 +43,7 @@ int main()
 {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     char byte;
+    std::optional<Eager> request;
     do {
         for (int i = 0; i < 20; i++) {
             growing::watch_connection();
@@ -44,6 +52,8 @@ int main()
             stage::take_last_parked().resume();
             growing::replies.push_back(growing::cached_reply());
         }
+        request.reset();
+        request.emplace(growing::request());
         std::puts("READY");
         std::fflush(stdout);
     } while (read(STDIN_FILENO, &byte, 1) == 1);

@@ -3,22 +3,21 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "debuginfo/debug_server.h"
+#include "debuginfo/file_search.h"
+#include "target/private_files.h"
 
 #include <elfutils/libdwelf.h>
-#include <stdarg.h>
 #include <zlib.h>
 
 /// A sparse file could keep us summing for hours.
 #define LARGEST_SUMMED_FILE (UINT64_C(16) << 30)
 
 struct search {
+    struct file_search base;
     struct module *module;
     struct build_id id;
     const char *name; ///< that a link gives it, or NULL
-    bool (*fits)(struct search *search, Elf *elf, const char *path);
     GElf_Word checksum;
-    struct elf_file *found;
-    struct ascope_error *refusal; ///< of the first file that was of another build
 };
 
 struct shared_link {
@@ -39,28 +38,39 @@ static struct shared_link read_shared_link(Elf *elf)
 
 static bool refuse(struct search *search, const char *path, const char *evidence)
 {
-    if (!search->refusal)
-        search->refusal = error_format(
-            ASCOPE_NO_DEBUG_INFO, "put the matching debug file in a folder, and pass --debug-dir",
-            "%s is for another build of %s (%s)", path, search->module->path, evidence);
-    return false;
+    return search_passes(
+        search,
+        error_format(ASCOPE_NO_DEBUG_INFO,
+                     "put the matching debug file in a folder, and pass --debug-dir",
+                     "%s is for another build of %s (%s)", path, search->module->path, evidence));
 }
 
-static bool has_same_id(struct search *search, struct build_id id, const char *path)
+static bool has_same_id(void *context, const char *path)
 {
+    struct search *search = context;
+    const struct elf_file *file = search->base.found;
+    struct build_id id = build_id_of(file->elf);
+    if (!strcmp(id.hex, search->id.hex))
+        return true;
+    bool is_private = target_is_denied_file(search->module->program->target, file->descriptor);
     char evidence[32 + 2 * sizeof id];
-    snprintf(evidence, sizeof evidence, "build id %s, not %s", *id.hex ? id.hex : "none",
+    snprintf(evidence, sizeof evidence, "build id %s, not %s",
+             is_private ? "private"
+             : *id.hex  ? id.hex
+                        : "none",
              search->id.hex);
-    return !strcmp(id.hex, search->id.hex) || refuse(search, path, evidence);
+    return refuse(search, path, evidence);
 }
 
-static bool is_debug_file(struct search *search, Elf *elf, const char *path)
+static bool is_debug_file(void *context, const char *path)
 {
+    struct search *search = context;
+    Elf *elf = search->base.found->elf;
     if (!elf_has_dwarf(elf) &&
         (elf_section(search->module->elf, ".symtab") || !elf_section(elf, ".symtab")))
         return false;
     if (*search->id.hex)
-        return has_same_id(search, build_id_of(elf), path);
+        return has_same_id(search, path);
     if (!search->name)
         return false;
     size_t size = 0;
@@ -69,49 +79,22 @@ static bool is_debug_file(struct search *search, Elf *elf, const char *path)
            refuse(search, path, "its checksum is not the debug link's");
 }
 
-static bool is_shared_file(struct search *search, Elf *elf, const char *path)
-{
-    return has_same_id(search, build_id_of(elf), path);
-}
-
-static bool try_file(struct search *search, int descriptor, const char *path)
-{
-    if (elf_file_init(search->found, descriptor) && search->fits(search, search->found->elf, path))
-        return true;
-    elf_file_deinit(search->found);
-    return false;
-}
-
-__attribute__((format(printf, 3, 4))) static bool try_path(struct search *search, const char *root,
-                                                           const char *format, ...)
-{
-    char path[PATH_MAX];
-    int root_length = snprintf(path, sizeof path, "%s", root ? root : "");
-    if (root_length >= (int)sizeof path)
-        return false;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path + root_length, sizeof path - root_length, format, arguments);
-    va_end(arguments);
-    return try_file(search, open_under_root(root, path + root_length), path);
-}
-
 /// A folder that is laid out like /usr/lib/debug. `path` is that of the file which has the link.
 static bool try_tree(struct search *search, const char *root, const char *tree, const char *path)
 {
     const char *id = search->id.hex;
-    return (*id && try_path(search, root, "%s/.build-id/%.2s/%s.debug", tree, id, id + 2)) ||
-           (search->name && try_path(search, root, "%s%.*s%s", tree, (int)(basename(path) - path),
-                                     path, search->name));
+    return (*id && search_try_path(search, root, "%s/.build-id/%.2s/%s.debug", tree, id, id + 2)) ||
+           (search->name && search_try_path(search, root, "%s%.*s%s", tree,
+                                            (int)(basename(path) - path), path, search->name));
 }
 
 static bool try_link(struct search *search, const char *root, const char *path)
 {
     if (!search->name || *search->name == '/')
-        return search->name && try_path(search, root, "%s", search->name);
-    int length = (int)(basename(path) - path);
-    return try_path(search, root, "%.*s%s", length, path, search->name) ||
-           try_path(search, root, "%.*s.debug/%s", length, path, search->name);
+        return search->name && search_try_path(search, root, "%s", search->name);
+    return search_try_beside(search, root, path, search->name) ||
+           search_try_path(search, root, "%.*s.debug/%s", (int)(basename(path) - path), path,
+                           search->name);
 }
 
 static bool try_root(struct search *search, const char *root, const char *path)
@@ -121,12 +104,15 @@ static bool try_root(struct search *search, const char *root, const char *path)
 
 static bool try_folder(struct search *search, const char *folder, const char *path)
 {
-    bool may_be_namesake = search->fits == is_debug_file;
+    bool may_be_namesake = search->base.fits == is_debug_file;
     return try_tree(search, NULL, folder, path) || try_root(search, folder, path) ||
-           (search->name && try_path(search, NULL, "%s/%s", folder, basename(search->name))) ||
-           (search->name && try_path(search, NULL, "%s/.dwz/%s", folder, basename(search->name))) ||
-           (may_be_namesake && (try_path(search, NULL, "%s/%s.debug", folder, basename(path)) ||
-                                try_path(search, NULL, "%s/%s", folder, basename(path))));
+           (search->name &&
+            search_try_path(search, NULL, "%s/%s", folder, basename(search->name))) ||
+           (search->name &&
+            search_try_path(search, NULL, "%s/.dwz/%s", folder, basename(search->name))) ||
+           (may_be_namesake &&
+            (search_try_path(search, NULL, "%s/%s.debug", folder, basename(path)) ||
+             search_try_path(search, NULL, "%s/%s", folder, basename(path))));
 }
 
 /// `real_path` is where we have the file with the link, or NULL.
@@ -147,9 +133,9 @@ static bool try_all(struct search *search, const char *real_path)
     return try_root(search, NULL, path) ||
            (real_path && strcmp(real_path, path) != 0 && try_link(search, NULL, real_path)) ||
            (!module->is_system &&
-            try_file(search,
-                     debug_server_fetch(module->program, DOWNLOAD_DEBUG_INFO, &search->id, path),
-                     "the file from debuginfod"));
+            search_try_file(
+                search, debug_server_fetch(module->program, DOWNLOAD_DEBUG_INFO, &search->id, path),
+                "the file from debuginfod"));
 }
 
 /// A debugger may have been told where the debug info is.
@@ -159,11 +145,11 @@ static bool try_debuggers_file(struct search *search)
     const char *path = target->operations->debug_path
                            ? target->operations->debug_path(target, search->module->range.start)
                            : NULL;
-    if (path && elf_file_init(search->found, open_regular_file(path)) &&
-        elf_has_dwarf(search->found->elf) &&
-        !strcmp(build_id_of(search->found->elf).hex, search->id.hex))
+    struct elf_file *file = search->base.found;
+    if (path && elf_file_init(file, open_regular_file(path)) && elf_has_dwarf(file->elf) &&
+        !strcmp(build_id_of(file->elf).hex, search->id.hex))
         return true;
-    elf_file_deinit(search->found);
+    elf_file_deinit(file);
     return false;
 }
 
@@ -172,14 +158,13 @@ struct elf_file *module_debug_file(struct module *module)
     if (module->has_sought_debug_file || !module->file.elf)
         return &module->debug_file;
     module->has_sought_debug_file = true;
-    struct search search = {module, build_id_of(module->elf), .fits = is_debug_file,
-                            .found = &module->debug_file};
+    struct search search = {{is_debug_file, &module->debug_file}, module, build_id_of(module->elf)};
     search.name = dwelf_elf_gnu_debuglink(module->elf, &search.checksum);
     bool is_found = try_debuggers_file(&search) || try_all(&search, module->real_path);
-    if (!is_found && search.refusal && !module->is_system)
-        program_warn(module->program, search.refusal);
+    if (!is_found && search.base.refusal && !module->is_system)
+        program_warn(module->program, search.base.refusal);
     else
-        ascope_error_destroy(search.refusal);
+        ascope_error_destroy(search.base.refusal);
     char path[PATH_MAX];
     module->debug_path = arena_string(&module->program->arena,
                                       elf_file_path(&module->debug_file, path, sizeof path));
@@ -201,10 +186,9 @@ bool module_find_shared_file(struct module *module, Elf *user)
     struct shared_link link = read_shared_link(user);
     if (!link.name || !*link.name)
         return true;
-    struct search search = {module, link.id, link.name, is_shared_file,
-                            .found = &module->shared_file};
+    struct search search = {{has_same_id, &module->shared_file}, module, link.id, link.name};
     bool is_found = *link.id.hex && try_all(&search, module->dwarf_path);
-    ascope_error_destroy(search.refusal);
+    ascope_error_destroy(search.base.refusal);
     if (!is_found)
         program_warn(module->program,
                      error_format(ASCOPE_NO_DEBUG_INFO,

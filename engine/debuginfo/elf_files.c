@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "target/named_files.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -43,7 +44,7 @@ bool elf_file_init(struct elf_file *file, int descriptor)
     return false;
 }
 
-static void let_go(struct elf_file *file)
+void elf_file_let_go(struct elf_file *file)
 {
     if (!file->elf || file->descriptor < 0)
         return;
@@ -55,23 +56,19 @@ static void let_go(struct elf_file *file)
 void elf_file_spare_descriptor(struct elf_file *file)
 {
     if (!elf_section(file->elf, ".debug_addr") && !elf_section(file->elf, ".zdebug_addr"))
-        let_go(file);
+        elf_file_let_go(file);
 }
 
 void elf_file_deinit(struct elf_file *file)
 {
-    let_go(file);
+    elf_file_let_go(file);
     elf_end(file->elf);
     *file = (struct elf_file){0};
 }
 
 const char *elf_file_path(const struct elf_file *file, char *buffer, size_t size)
 {
-    char link[32];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", file->descriptor);
-    ssize_t length = file->elf ? readlink(link, buffer, size - 1) : -1;
-    buffer[MAX(length, 0)] = 0;
-    return *buffer == '/' ? buffer : NULL;
+    return file->elf ? descriptor_path(file->descriptor, buffer, size) : NULL;
 }
 
 Elf_Scn *elf_section(Elf *elf, const char *name)

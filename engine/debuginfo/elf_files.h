@@ -28,6 +28,9 @@ bool elf_file_init(struct elf_file *file, int descriptor);
 /// kept only if the file may have split DWARF, since libdw learns from it where to look.
 void elf_file_spare_descriptor(struct elf_file *file);
 
+/// Closes the descriptor in any case. The file stays mapped.
+void elf_file_let_go(struct elf_file *file);
+
 void elf_file_deinit(struct elf_file *file);
 
 /// Where the file really is, or NULL.

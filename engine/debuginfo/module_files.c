@@ -3,12 +3,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "debuginfo/debug_server.h"
+#include "debuginfo/file_search.h"
+#include "target/private_files.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <sys/stat.h>
 
 struct search {
+    struct file_search base;
     struct program *program;
     const char *path; ///< as the target had it
     bool is_main;
@@ -16,9 +18,7 @@ struct search {
     _Alignas(Elf64_Ehdr) char page[PAGE_BYTES];
     bool has_page;
     struct build_id id;
-    struct elf_file *found;
-    int open_error;               ///< of the place where the file should be
-    struct ascope_error *refusal; ///< of the first file that was there and would not do
+    int open_error; ///< of the place where the file should be
 };
 
 bool is_system_path(const char *path)
@@ -86,13 +86,16 @@ static bool has_code(Elf *elf)
     return elf_section(elf, ".text") || !elf_has_dwarf(elf);
 }
 
-/// A core that shows nothing of a file could otherwise make root quote any library.
-static bool may_take_on_trust(const struct search *search, const struct elf_file *file)
+/// A core could otherwise make root quote any library, or tell the build id that would unlock it.
+static bool is_private(const struct search *search, const struct elf_file *file)
 {
     const struct ascope_target *target = search->program->target;
+    if (target->is_live || geteuid() || (search->is_main && target->executable))
+        return false;
+    // A core of root's may be a copy of anyone's.
     struct stat status;
-    return target->is_live || geteuid() || (search->is_main && target->executable) ||
-           (!fstat(file->descriptor, &status) && status.st_mode & S_IROTH);
+    return target_is_denied_file(target, file->descriptor) ||
+           (!search->has_page && (fstat(file->descriptor, &status) || !(status.st_mode & S_IROTH)));
 }
 
 static struct ascope_error *check_file(const struct search *search, const struct elf_file *file,
@@ -101,7 +104,15 @@ static struct ascope_error *check_file(const struct search *search, const struct
     const char *label = search->program->target->label, *remedy = remedy_for(search);
     enum ascope_error_code code = code_for(search, ASCOPE_BAD_INPUT);
     struct build_id id = build_id_of(file->elf);
-    if (*search->id.hex && strcmp(search->id.hex, id.hex) != 0)
+    bool has_same_id = *id.hex && !strcmp(search->id.hex, id.hex);
+    if (!has_same_id && is_private(search, file))
+        return error_format(code,
+                            "if you trust the core, use --exe; or let all read a library, and pass "
+                            "its folder with --debug-dir",
+                            "%s names %s, which is private, and does not show that it had it%s%s%s",
+                            label, shown, *search->id.hex ? " (it had build id " : "",
+                            search->id.hex, *search->id.hex ? ")" : "");
+    if (*search->id.hex && !has_same_id)
         return error_format(code, remedy, "%s came from another build of %s (build id %s, not %s)",
                             label, shown, search->id.hex, *id.hex ? id.hex : "none");
     if (!has_code(file->elf))
@@ -111,57 +122,24 @@ static struct ascope_error *check_file(const struct search *search, const struct
         return error_format(code, remedy,
                             "%s came from another build of %s (no build id, and other segments)",
                             label, shown);
-    if (!search->has_page && !may_take_on_trust(search, file))
-        return error_format(code, "if you trust the core, run as the file's owner, or use --exe",
-                            "%s names %s, which is private, and does not show that it had it",
-                            label, shown);
     return NULL;
 }
 
-static bool try_file(struct search *search, int descriptor, const char *shown)
+static bool is_mapped_file(void *context, const char *shown)
 {
-    struct elf_file file;
-    if (!elf_file_init(&file, descriptor))
-        return false;
-    const Elf64_Ehdr *header = elf64_getehdr(file.elf);
-    bool is_loadable = header->e_type == ET_EXEC || header->e_type == ET_DYN;
-    struct ascope_error *err = is_loadable ? check_file(search, &file, shown) : NULL;
-    if (is_loadable && !err) {
-        *search->found = file;
-        return true;
-    }
-    elf_file_deinit(&file);
-    if (search->refusal)
-        ascope_error_destroy(err);
-    else
-        search->refusal = err;
-    errno = ENOEXEC;
-    return false;
-}
-
-__attribute__((format(printf, 2, 3))) static bool try_path(struct search *search,
-                                                           const char *format, ...)
-{
-    char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path, sizeof path, format, arguments);
-    va_end(arguments);
-    return try_file(search, open_regular_file(path), path);
-}
-
-static bool try_beside(struct search *search, const char *neighbour)
-{
-    return neighbour && try_path(search, "%.*s%s", (int)(basename(neighbour) - neighbour),
-                                 neighbour, basename(search->path));
+    struct search *search = context;
+    const struct elf_file *file = search->base.found;
+    Elf64_Half type = elf64_getehdr(file->elf)->e_type;
+    return (type == ET_EXEC || type == ET_DYN) &&
+           search_passes(search, check_file(search, file, shown));
 }
 
 static bool try_folder(struct search *search, const char *folder)
 {
     const char *id = search->id.hex;
-    return (*id && try_path(search, "%s/.build-id/%.2s/%s", folder, id, id + 2)) ||
-           try_file(search, open_under_root(folder, search->path), search->path) ||
-           try_path(search, "%s/%s", folder, basename(search->path));
+    return (*id && search_try_path(search, NULL, "%s/.build-id/%.2s/%s", folder, id, id + 2)) ||
+           search_try_path(search, folder, "%s", search->path) ||
+           search_try_path(search, NULL, "%s/%s", folder, basename(search->path));
 }
 
 static bool try_elsewhere(struct search *search)
@@ -170,9 +148,10 @@ static bool try_elsewhere(struct search *search)
     for (const char *const *folder = target->search.debug_folders; folder && *folder; folder++)
         if (try_folder(search, *folder))
             return true;
-    return try_beside(search, target->is_live ? NULL : target->label) ||
-           try_beside(search, target->executable) ||
-           try_file(
+    const char *name = basename(search->path);
+    return search_try_beside(search, NULL, target->is_live ? NULL : target->label, name) ||
+           search_try_beside(search, NULL, target->executable, name) ||
+           search_try_file(
                search,
                debug_server_fetch(search->program, DOWNLOAD_PROGRAM, &search->id, search->path),
                search->path);
@@ -182,8 +161,8 @@ static bool try_all(struct search *search, const struct mapping *mapping)
 {
     struct ascope_target *target = search->program->target;
     bool is_given = search->is_main && target->executable;
-    if (try_file(search, target->operations->open_file(target, mapping),
-                 is_given ? target->executable : search->path))
+    if (search_try_file(search, target->operations->open_file(target, mapping),
+                        is_given ? target->executable : search->path))
         return true;
     search->open_error = errno;
     // Only a file that can be checked is sought in other places.
@@ -192,7 +171,7 @@ static bool try_all(struct search *search, const struct mapping *mapping)
     const char *sysroot = target->search.sysroot;
     // A process that was copied may since have run another program.
     return (sysroot && try_folder(search, sysroot)) ||
-           ((sysroot || target->is_live) && try_path(search, "%s", search->path)) ||
+           ((sysroot || target->is_live) && search_try_path(search, NULL, "%s", search->path)) ||
            try_elsewhere(search);
 }
 
@@ -201,7 +180,8 @@ struct ascope_error *program_find_file(struct program *program, const struct map
 {
     struct ascope_target *target = program->target;
     char path[PATH_MAX];
-    struct search search = {program, path_when_mapped(mapping->path, path), is_main, .found = file};
+    struct search search = {
+        {is_mapped_file, file}, program, path_when_mapped(mapping->path, path), is_main};
     *file = (struct elf_file){0};
     search.has_page = target_read(target, mapping->range.start, search.page, sizeof search.page);
     if (search.has_page && memcmp(search.page, ELFMAG, SELFMAG) != 0) {
@@ -213,11 +193,11 @@ struct ascope_error *program_find_file(struct program *program, const struct map
         read_loaded_id(&search);
 
     if (try_all(&search, mapping)) {
-        ascope_error_destroy(search.refusal);
+        ascope_error_destroy(search.base.refusal);
         return NULL;
     }
-    if (search.refusal)
-        return search.refusal;
+    if (search.base.refusal)
+        return search.base.refusal;
     if (search.open_error == ENOMEM)
         return error_no_memory();
     if (!is_main && !search.has_page && !text_contains(path, ".so"))

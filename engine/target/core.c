@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <gelf.h>
+#include <sys/stat.h>
 
 #define LARGEST_PACKED_CORE (UINT64_C(1) << 40)
 
@@ -102,6 +103,10 @@ static struct ascope_error *load(struct core *core, const char *path)
                                             : "give a process id or the path of a core file",
                             "cannot open %s: %m", path);
 
+    struct stat status = {0};
+    fstat(core->descriptor, &status);
+    core->target.user = status.st_uid;
+    core->target.group = status.st_gid;
     struct ascope_error *err = unpack(core);
     if (err)
         return err;

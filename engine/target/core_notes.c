@@ -44,13 +44,18 @@ static void read_fault_address(struct ascope_target *target, struct note note)
     }
 }
 
-static void read_pid(struct ascope_target *target, struct note note)
+static void read_identity(struct ascope_target *target, struct note note)
 {
     struct elf_prpsinfo info;
     if (note.size < sizeof info)
         return;
     memcpy(&info, note.bytes, sizeof info);
     target->pid = info.pr_pid;
+    // Anyone can write this, so it counts only in a file of root's, as systemd-coredump makes them.
+    if (!target->user) {
+        target->user = info.pr_uid;
+        target->group = info.pr_gid;
+    }
 }
 
 static bool read_file_mappings(struct ascope_target *target, struct note note)
@@ -99,7 +104,7 @@ bool core_read_notes(struct ascope_target *target, Elf *elf, const GElf_Phdr *se
         if (header.n_type == NT_SIGINFO)
             read_fault_address(target, note);
         if (header.n_type == NT_PRPSINFO)
-            read_pid(target, note);
+            read_identity(target, note);
         if (header.n_type == NT_AUXV)
             target_parse_auxv(target, note.bytes, note.size);
     }

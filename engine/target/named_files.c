@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
-enum { LARGEST_SOURCE = 16 << 20, LINK_SIZE = 32 };
+enum { LARGEST_SOURCE = 16 << 20 };
 
 /// Such files call themselves regular, but reading one can block, take away what another program
 /// waits for, or give the kernel's memory.
@@ -48,10 +48,18 @@ static int open_in(const char *root, const char *path, int flags)
                : file;
 }
 
-static const char *link_to(int file, char link[LINK_SIZE])
+const char *descriptor_link(int file, char link[DESCRIPTOR_LINK_SIZE])
 {
-    snprintf(link, LINK_SIZE, "/proc/self/fd/%d", file);
+    snprintf(link, DESCRIPTOR_LINK_SIZE, "/proc/self/fd/%d", file);
     return link;
+}
+
+const char *descriptor_path(int file, char *buffer, size_t size)
+{
+    ssize_t length =
+        readlink(descriptor_link(file, (char[DESCRIPTOR_LINK_SIZE]){0}), buffer, size - 1);
+    buffer[MAX(length, 0)] = 0;
+    return *buffer == '/' ? buffer : NULL;
 }
 
 int open_under_root(const char *root, const char *path)
@@ -67,7 +75,7 @@ int open_under_root(const char *root, const char *path)
     }
     // The path may lead elsewhere by now. It is used again only where /proc is not mounted.
     int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-    int file = open(link_to(place, (char[LINK_SIZE]){0}), flags);
+    int file = open(descriptor_link(place, (char[DESCRIPTOR_LINK_SIZE]){0}), flags);
     return file < 0 && errno == ENOENT ? open_in(root, path, flags) : file;
 }
 
@@ -93,9 +101,8 @@ int open_source_under_root(const char *root, const char *path)
     if (file < 0)
         return -1;
     // The name that counts is the file's own, and not that of a link to it.
-    char name[PATH_MAX] = "";
-    if (readlink(link_to(file, (char[LINK_SIZE]){0}), name, sizeof name - 1) < 0 && !root &&
-        !realpath(path, name))
+    char name[PATH_MAX];
+    if (!descriptor_path(file, name, sizeof name) && !root && !realpath(path, name))
         *name = 0;
     struct stat status = {0};
     fstat(file, &status);

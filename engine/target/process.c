@@ -290,6 +290,10 @@ static struct ascope_error *attach(struct process *process)
     if (!is_open || process_read_file(process, text, sizeof text, "status") < 0)
         return process_error(process);
 
+    struct stat owner = {0};
+    fstat(process->directory, &owner);
+    target->user = owner.st_uid;
+    target->group = owner.st_gid;
     process->is_nested = parse_inner_id(text);
     // A thread's id stands for its process.
     const char *group = strstr(text, "\nTgid:");

@@ -90,6 +90,8 @@ struct ascope_target {
     struct arena arena;
     const char *label; ///< "process 42", or a core's path: for messages
     int pid;
+    uid_t user; ///< who has had the say over the target, and so over the paths that it names
+    gid_t group;
     bool is_live;
     uint64_t entry_point;
     uint64_t program_name_address;

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "target/archive_library.h"
+#include "target/temporary_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -147,14 +148,14 @@ static ssize_t write_sparse(int file, const char *bytes, size_t size, uint64_t o
     return (ssize_t)stored;
 }
 
-static struct ascope_error *room_error(const char *label, const char *directory)
+static struct ascope_error *room_error(const char *label)
 {
     return error_format(ASCOPE_SYSTEM, "set TMPDIR to a writable directory with room for it",
-                        "cannot unpack %s in %s: %m", label, directory);
+                        "cannot unpack %s in %s: %m", label, temporary_directory());
 }
 
 static struct ascope_error *copy_out(struct stream *stream, uint64_t packed_size, uint64_t most,
-                                     int plain, const char *directory)
+                                     int plain)
 {
     AUTO_FREE char *block = malloc(BLOCK_BYTES);
     if (!block)
@@ -170,13 +171,13 @@ static struct ascope_error *copy_out(struct stream *stream, uint64_t packed_size
         size = stream_read(stream, block, MIN(BLOCK_BYTES, most - done));
         ssize_t added = write_sparse(plain, block, size, done);
         if (added < 0 || (stored += added) > room)
-            return room_error(stream->label, directory);
+            return room_error(stream->label);
         if (stored > allowance)
             return error_format(ASCOPE_BAD_INPUT, "if you trust it, decompress it yourself",
                                 "%s unpacks to more than 1 GB and %d times its size, zeros aside",
                                 stream->label, LARGEST_RATIO);
     }
-    return ftruncate(plain, (off_t)done) ? room_error(stream->label, directory) : NULL;
+    return ftruncate(plain, (off_t)done) ? room_error(stream->label) : NULL;
 }
 
 struct ascope_error *file_unpack(int *file, const char *label, uint64_t most)
@@ -190,16 +191,11 @@ struct ascope_error *file_unpack(int *file, const char *label, uint64_t most)
     if (err)
         return err;
 
-    // /tmp is often kept in memory.
-    const char *directory = secure_getenv("TMPDIR");
-    if (!directory || !*directory)
-        directory = "/var/tmp";
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/awaitscope-XXXXXX", directory);
-    AUTO_CLOSE int plain = mkostemp(path, O_CLOEXEC);
+    AUTO_CLOSE int plain = mkostemp(temporary_name(path), O_CLOEXEC);
     if (plain < 0 || unlink(path))
-        return room_error(label, directory);
-    if ((err = copy_out(&stream, status.st_size, most, plain, directory)))
+        return room_error(label);
+    if ((err = copy_out(&stream, status.st_size, most, plain)))
         return err;
     int packed = *file;
     *file = plain;

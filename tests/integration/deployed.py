@@ -9,7 +9,7 @@ from typing import Any
 
 from awaitscope_cli import dump, run
 from marks import assert_stacks, count_stacks, marked_stacks
-from toolchains import GCC_BUILD, Build, require_program
+from toolchains import CONDA_ENVIRONMENTS, GCC_BUILD, Build, require_file, require_program
 
 CALLERS = "depot::Dock::unload@unloads < depot::shift@works-shift"
 STACKS = {
@@ -95,3 +95,13 @@ def refusal(*arguments: object, **options: object) -> str:
     assert (result.returncode, result.stdout) == (2, ""), result.stderr
     assert re.match(r"awaitscope: .+\n  \S", result.stderr), result.stderr
     return result.stderr
+
+
+def newer_libdw(folder: Path) -> Path:
+    """A folder with that library and what it needs, and none of the environment's others."""
+    libraries = folder / "libraries"
+    libraries.mkdir()
+    source = require_file(CONDA_ENVIRONMENTS / "elfutils/lib")
+    for name in ("libdw.so.1", "libelf.so.1", "libbz2.so.1.0"):
+        (libraries / name).symlink_to(source / name)
+    return libraries

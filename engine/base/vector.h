@@ -46,6 +46,17 @@
                                            sizeof *(vector)->items)                                \
          : NULL)
 
+/// Gives back the room that a vector does not use.
+#define vector_trim(vector)                                                                        \
+    ({                                                                                             \
+        size_t kept_ = MAX((vector)->count, 1);                                                    \
+        void *smaller_ = realloc((vector)->items, kept_ * sizeof *(vector)->items);                \
+        if (smaller_) {                                                                            \
+            (vector)->items = smaller_;                                                            \
+            (vector)->capacity = kept_;                                                            \
+        }                                                                                          \
+    })
+
 #define vector_last(vector) (&(vector)->items[(vector)->count - 1])
 
 #define vector_sort(vector, compare)                                                               \

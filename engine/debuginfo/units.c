@@ -90,12 +90,12 @@ Dwarf *module_dwarf(struct module *module)
     module->has_sought_dwarf = true;
     module->dwarf_bias = module->bias;
     bool is_own = elf_has_dwarf(module->elf);
-    Elf *elf = is_own ? module->elf : module_debug_file(module)->elf;
+    struct elf_file *file = is_own ? &module->file : module_debug_file(module);
     module->dwarf_path = is_own ? module->real_path : module->debug_path;
-    if (!elf_has_dwarf(elf) || !module_find_shared_file(module, elf))
+    if (!elf_has_dwarf(file->elf) || !module_find_shared_file(module, file->elf))
         return NULL;
     module->shared_dwarf = module_begin_dwarf(module, module->shared_file.elf);
-    module->dwarf = module_begin_dwarf(module, elf);
+    module->dwarf = module_begin_own_dwarf(module, file);
     if (module->dwarf && module->shared_dwarf)
         dwarf_setalt(module->dwarf, module->shared_dwarf);
     return module->dwarf;

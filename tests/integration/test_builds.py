@@ -12,6 +12,7 @@ from deployed import (
     compile_object,
     dump_without_warning,
     link,
+    newer_libdw,
     split_off_debug_info,
     tool,
 )
@@ -19,7 +20,7 @@ from marks import count_stacks, marked_place, places
 from rust_builds import RELEASE, RustBuild
 from rust_marks import assert_stacks, is_own
 from test_rust import COMBINATORS, SESSIONS
-from toolchains import CONDA_ENVIRONMENTS, GCC_BUILD, SUBJECTS, require_file
+from toolchains import GCC_BUILD, SUBJECTS
 
 LINKINGS = {
     "pie": ["-pie"],
@@ -126,24 +127,15 @@ def test_split_dwarf(start, tmp_path, monkeypatch, dialect_build, version):
     with monkeypatch.context() as newer:
         newer.setenv("LD_LIBRARY_PATH", str(newer_libdw(tmp_path)))
         assert_whole(pid)
+        package.rename(tmp_path / "flat/depot.dwp")
+        assert_whole(pid, "--debug-dir", tmp_path / "flat")
         dwo.with_suffix(".kept").rename(dwo)
-        package.rename(package.with_suffix(".kept"))
         assert_whole(pid)
 
     dwo.unlink()
     assert f"{dwo}, which has split debug info of {program}, is missing" in assert_functions_alone(
         pid
     )
-
-
-def newer_libdw(folder):
-    """A folder with that library and what it needs, and none of the environment's others."""
-    libraries = folder / "libraries"
-    libraries.mkdir()
-    source = require_file(CONDA_ENVIRONMENTS / "elfutils/lib")
-    for name in ("libdw.so.1", "libelf.so.1", "libbz2.so.1.0"):
-        (libraries / name).symlink_to(source / name)
-    return libraries
 
 
 def run_dwz(program, shared, *options):

@@ -14,10 +14,12 @@ from deployed import (
     assert_functions_alone,
     assert_whole,
     link,
+    newer_libdw,
     refusal,
     split_off_debug_info,
     tool,
 )
+from ordinary_user import NOBODY
 from toolchains import GCC_BUILD, SUBJECTS, Unavailable, require_program
 
 SECRET = "the-secret-is-swordfish"
@@ -95,12 +97,14 @@ def test_shared_debug_file_that_is_a_pipe(start, tmp_path):
     assert "shared.debug" in assert_functions_alone(start(program).kernel_core())
 
 
-def test_package_of_split_units_that_is_a_pipe(start, parts):
+def test_package_of_split_units_that_is_a_pipe(start, parts, tmp_path, monkeypatch):
     core = start(parts / "loader", parts / "libdepot.so").kernel_core()
     package = parts / "libdepot.debug.dwp"
     plant_pipe(package)
     try:
-        assert_functions_alone(core)
+        assert_whole(core)
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(newer_libdw(tmp_path)))
+        assert_whole(core)
     finally:
         package.unlink()
 
@@ -123,6 +127,30 @@ def test_private_library_is_not_quoted_to_a_core_that_never_had_it(start, tmp_pa
     message = refusal("dump", core)
     assert "private" in message
     assert "depot::" not in message
+
+
+def test_file_in_a_folder_that_the_cores_owner_cannot_enter_is_private(start, tmp_path):
+    if os.geteuid():
+        raise Unavailable("only root can read another's private files")
+    vault = tmp_path / "vault"
+    vault.mkdir(0o700)
+    library = link(vault / "libdepot.so", "-shared", "-Wl,--build-id=0x1111111111111111")
+    subjects = [start(GCC_BUILD.compile("late_loader.cpp"), library) for _ in range(2)]
+    Path(f"/proc/{subjects[1].pid}/coredump_filter").write_text("0x3")
+    without_id, with_id = subjects[1].kernel_core(), subjects[0].gcore()
+    loader = ["--exe", GCC_BUILD.compile("late_loader.cpp")]
+    for core in (with_id, without_id):
+        os.chown(core, NOBODY, NOBODY)
+    assert_whole(with_id, *loader)
+    assert "private" in refusal("dump", without_id, *loader)
+    assert_whole(without_id, *loader, "--debug-dir", vault)
+
+    link(library, "-shared", "-Wl,--build-id=0x2222222222222222")
+    message = refusal("dump", with_id, *loader)
+    assert "1111111111111111" in message
+    assert "2222222222222222" not in message
+    vault.chmod(0o755)
+    assert "2222222222222222" in refusal("dump", with_id, *loader)
 
 
 def test_first_page_that_shows_no_segment_fits_no_library(start, tmp_path):

@@ -22,22 +22,24 @@ enum key {
     KEY_HELP,
 };
 
+enum { MOST_OPTIONS = 32 };
+
 static const struct argp_option options[] = {
     {.doc = "What to show:"},
     {"all", KEY_ALL, .doc = "List every task on its own, with its id"},
     {"task", KEY_TASK, "ID", .doc = "Show only this task"},
     {"with", KEY_WITH, "TEXT",
-     .doc = "Keep tasks that have TEXT in a function, file:line, awaiter or wait reason; may be "
+     .doc = "Keep tasks that have TEXT in a frame, a wait, their name or their context; may be "
             "repeated"},
     {"without", KEY_WITHOUT, "TEXT", .doc = "Drop tasks that have it; may be repeated"},
     {"locals", KEY_LOCALS, .doc = "Show local variables, task by task"},
     {"history", KEY_HISTORY, .doc = "Show each task's last events, from the flight recorder"},
     {"full", KEY_FULL, .doc = "Show library frames, whole names and paths, and all threads"},
     {"after", KEY_AFTER, "TIME",
-     .doc = "With `why`: run the command that follows `--`; if it has not ended after TIME, such "
-            "as 30s, explain it and end it"},
+     .doc = "Run the command that follows `--`; if it has not ended after TIME, such as 30s, "
+            "explain it and end it"},
     {"watch", KEY_WATCH, "SECONDS",
-     .doc = "With `why`: watch the process for so long, and report tasks that pile up"},
+     .doc = "Watch the process for so long, and report tasks that pile up"},
     {.doc = "Output:"},
     {FORMAT_OPTION(KEY_FORMAT)},
     {"output", 'o', "FILE", .doc = "Write to FILE"},
@@ -82,12 +84,16 @@ static error_t parse_time(struct parsing *parsing, const char *text, double *sec
                                  "give one such as 500ms, 30s or 5m");
 }
 
+static bool can_supervise(const struct parsing *parsing)
+{
+    return parsing->request->report.view == ASCOPE_VIEW_WHY && parsing->host->supervise;
+}
+
 static error_t parse_patience(struct parsing *parsing, const char *text)
 {
-    return parsing->request->report.view == ASCOPE_VIEW_WHY && parsing->host->supervise
-               ? parse_time(parsing, text, &parsing->request->patience)
-               : refuse(parsing, "--after", "has no use here",
-                        "use `awaitscope why --after 30s -- COMMAND`");
+    return can_supervise(parsing) ? parse_time(parsing, text, &parsing->request->patience)
+                                  : refuse(parsing, "--after", "has no use here",
+                                           "use `awaitscope why --after 30s -- COMMAND`");
 }
 
 static bool can_watch(const struct parsing *parsing)
@@ -155,9 +161,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = parsing;
         break;
     case KEY_AFTER:
-        return request->target ? refuse(parsing, "--after", "takes a command, and no target",
-                                        "put the command last, after `--`")
-                               : parse_patience(parsing, text);
+        return request->target && can_supervise(parsing)
+                   ? refuse(parsing, "--after", "takes a command, and no target",
+                            "put the command last, after `--`")
+                   : parse_patience(parsing, text);
     case KEY_WATCH:
         return can_watch(parsing) ? parse_time(parsing, text, &request->watch_seconds)
                                   : refuse(parsing, "--watch", "has no use here",
@@ -215,6 +222,29 @@ static char *complete_findings_help(int key, const char *text, void *input)
     return key == KEY_FORMAT ? format_option_help(ASCOPE_CONTENT_FINDINGS, text) : (char *)text;
 }
 
+static bool has_use(const struct parsing *parsing, const char *name)
+{
+    static const char *const of_a_target[] = {"exe", "sysroot", "debug-dir", "classpath", "stop"};
+    for (size_t i = 0; i < sizeof of_a_target / sizeof *of_a_target; i++)
+        if (!strcmp(name, of_a_target[i]))
+            return parsing->host->takes_target;
+    return !strcmp(name, "after") ? can_supervise(parsing)
+                                  : strcmp(name, "watch") != 0 || can_watch(parsing);
+}
+
+/// An option that has no use here is left out of the help, but is still parsed, to give a remedy.
+static const struct argp_option *hide_useless(const struct parsing *parsing,
+                                              const struct argp_option *list,
+                                              struct argp_option copy[static MOST_OPTIONS])
+{
+    for (size_t i = 0; i + 1 < MOST_OPTIONS && list[i].doc; i++) {
+        copy[i] = list[i];
+        if (list[i].name && !has_use(parsing, list[i].name))
+            copy[i].flags |= OPTION_HIDDEN;
+    }
+    return copy;
+}
+
 enum parse_result report_request_init(struct report_request *request, const struct command *command,
                                       const struct command_host *host, int argc, char **argv)
 {
@@ -234,10 +264,12 @@ enum parse_result report_request_init(struct report_request *request, const stru
     struct parsing parsing = {request, host};
     snprintf(parsing.name, sizeof parsing.name, "%s %s", host->name, command->name);
     snprintf(parsing.remedy, sizeof parsing.remedy, "see `%s --help`", parsing.name);
-    const struct argp reading = {reading_parser.options, parse_reading_option};
+    struct argp_option listed[2][MOST_OPTIONS] = {0};
+    const struct argp reading = {hide_useless(&parsing, reading_parser.options, listed[0]),
+                                 parse_reading_option};
     const struct argp_child children[] = {{&reading}, {0}};
     const char *targets = can_watch(&parsing) ? "TARGET [LATER_TARGET...]" : "TARGET";
-    const struct argp parser = {options,
+    const struct argp parser = {hide_useless(&parsing, options, listed[1]),
                                 parse_option,
                                 host->takes_target ? targets : NULL,
                                 command->summary,

@@ -4,30 +4,22 @@
 #include "debuginfo/jit_images.h"
 #include "debuginfo/rust_entries.h"
 #include "debuginfo/symbols.h"
-#include "dialects/cpp/symbols.h"
-#include "dialects/described.h"
 #include "dialects/opaque.h"
 #include "dialects/profiled/frames.h"
 #include "dialects/rustc/rustc.h"
 #include "profiles/profiles.h"
 
-/// Each adds the types and signatures of one family of dialects that a module has.
-static bool (*const finders[])(struct catalog *catalog, struct module *module) = {
-    cpp_find_coroutines,
-};
-
-/// Each adds the keys of one dialect that a module has. They read DWARF, so they wait for a key.
-static void (*const key_finders[])(struct catalog *catalog, struct module *module) = {
-    described_find_keys,
-};
+extern const struct dialect cpp_dialect, rustc_dialect, described_dialect;
+static const struct dialect *const dialects[] = {&cpp_dialect, &rustc_dialect, &described_dialect};
 
 static void find_keys(struct catalog *catalog, struct module *module)
 {
     if (!module || word_map_get(&catalog->keyed_modules, (uintptr_t)module))
         return;
     size_t before = catalog->keyed_types.count;
-    for (size_t i = 0; i < COUNT_OF(key_finders); i++)
-        key_finders[i](catalog, module);
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (dialects[i]->find_keys)
+            dialects[i]->find_keys(catalog, module);
     arena_check(&catalog->program->arena, word_map_set(&catalog->keyed_modules, (uintptr_t)module,
                                                        catalog->keyed_types.count - before + 1));
 }
@@ -69,8 +61,8 @@ struct ascope_error *catalog_init(struct catalog *catalog, struct program *progr
     *catalog = (struct catalog){
         .program = program, .profiles = profiles, .lock = PTHREAD_MUTEX_INITIALIZER};
     VECTOR_EACH (module, &program->modules)
-        for (size_t i = 0; i < COUNT_OF(finders); i++)
-            if (!finders[i](catalog, *module))
+        for (size_t i = 0; i < COUNT_OF(dialects); i++)
+            if (dialects[i]->find_signatures && !dialects[i]->find_signatures(catalog, *module))
                 return error_no_memory();
     return NULL;
 }
@@ -79,7 +71,7 @@ void catalog_deinit(struct catalog *catalog)
 {
     profiled_program_deinit(catalog->profiled);
     VECTOR_EACH (type, &catalog->types) {
-        if (!(*type)->is_keyed)
+        if ((*type)->dialect->deinit_type)
             (*type)->dialect->deinit_type(*type);
         word_map_deinit(&(*type)->states);
     }
@@ -112,7 +104,9 @@ static void find_keys_in_images(struct catalog *catalog)
     struct program *program = catalog->program;
     size_t first = program->modules.count;
     catalog->has_read_images = true;
-    program_load_jit_images(program, DESCRIBED_PRODUCER);
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (dialects[i]->jit_producer)
+            program_load_jit_images(program, dialects[i]->jit_producer);
     for (size_t i = first; i < program->modules.count; i++)
         find_keys(catalog, program->modules.items[i]);
 }
@@ -129,8 +123,9 @@ struct frame_type *catalog_keyed_type(struct catalog *catalog, uint64_t key)
 {
     struct frame_type *type = word_map_get_pointer(&catalog->keyed_types, key);
     struct module *module = type ? NULL : program_module_at(catalog->program, key);
-    if (module && (type = rustc_find_key(catalog, module, key)))
-        arena_check(&catalog->program->arena, catalog_add_key(catalog, key, type));
+    for (size_t i = 0; module && !type && i < COUNT_OF(dialects); i++)
+        if (dialects[i]->find_key && (type = dialects[i]->find_key(catalog, module, key)))
+            arena_check(&catalog->program->arena, catalog_add_key(catalog, key, type));
     if (!type) {
         find_keys(catalog, module);
         if (!word_map_get(&catalog->keyed_types, key))

@@ -1,9 +1,10 @@
-#include "dialects/described.h"
-
+/// Frames that a compiler has described through dwarfgen. docs/reference/dwarf-convention.md is the
+/// format.
 #include "base/error.h"
 #include "base/text.h"
 #include "debuginfo/globals.h"
 #include "debuginfo/symbols.h"
+#include "dialects/catalog.h"
 
 #include <libiberty/hashtab.h>
 
@@ -16,7 +17,10 @@ struct described_type {
 
 typedef VECTOR(struct link_rule) rule_list;
 
-static const struct dialect described;
+/// The version follows.
+#define DESCRIBED_PRODUCER "awaitscope-dwarfgen convention "
+
+extern const struct dialect described_dialect;
 
 /// What follows the first word of an entry's role, or NULL if that is not `word`.
 static const char *after_role(struct entry entry, const char *word)
@@ -48,7 +52,7 @@ static struct frame_type *type_of_layout(struct catalog *catalog, const struct t
     const char *function = type ? NULL : after_role(layout->entry, "coroutine");
     struct arena *arena = &catalog->program->arena;
     if (function && (type = arena_allocate(arena, sizeof *type))) {
-        *type = (struct described_type){{.dialect = &described,
+        *type = (struct described_type){{.dialect = &described_dialect,
                                          .module = layout->module,
                                          .is_keyed = true,
                                          .function = function,
@@ -259,8 +263,6 @@ static void list_locals(const struct frame_state *state, frame_locals *locals)
     add_locals(variant->type, locals);
 }
 
-static const struct dialect described = {describe_type, describe_state, list_locals};
-
 struct key_reader {
     struct catalog *catalog;
     struct module *module;
@@ -325,7 +327,7 @@ static void add_key(struct key_reader *reader, const struct global *key)
     arena_check(&reader->module->program->arena, catalog_add_key(reader->catalog, address, type));
 }
 
-void described_find_keys(struct catalog *catalog, struct module *module)
+static void find_keys(struct catalog *catalog, struct module *module)
 {
     AUTO_VECTOR global_list keys = {0};
     module_list_globals(module, DESCRIBED_PRODUCER, &keys);
@@ -342,3 +344,7 @@ void described_find_keys(struct catalog *catalog, struct module *module)
     word_map_deinit(&reader.symbols);
     free(reader.values);
 }
+
+const struct dialect described_dialect = {describe_type, describe_state, list_locals,
+                                          .find_keys = find_keys,
+                                          .jit_producer = DESCRIBED_PRODUCER};

@@ -156,6 +156,8 @@ bool frame_type_has_symbol(const struct frame_type *type, const char *symbol);
 bool frame_type_is_scope(const struct frame_type *type, const struct function *function,
                          uint32_t scope);
 
+struct catalog;
+
 /// One compiler's way with coroutines.
 struct dialect {
     void (*describe_type)(struct frame_type *type);
@@ -163,6 +165,18 @@ struct dialect {
     void (*describe_state)(struct frame_state *state);
     /// Appends the locals that are in scope.
     void (*list_locals)(const struct frame_state *state, frame_locals *locals);
+
+    // How its types are found, if catalog.c lists it. Any may be NULL.
+
+    /// Adds a module's types that a scan finds, with their signatures. It is called for every
+    /// module, so it must be quick. False if out of memory.
+    bool (*find_signatures)(struct catalog *catalog, struct module *module);
+    /// The type that one key stands for, or NULL.
+    struct frame_type *(*find_key)(struct catalog *catalog, struct module *module, uint64_t key);
+    /// Adds all of a module's keys, once one of them is wanted.
+    void (*find_keys)(struct catalog *catalog, struct module *module);
+    const char
+        *jit_producer; ///< how DW_AT_producer starts in those of a JIT's images that have keys
 
     // The rest are NULL in a dialect whose types are keyed.
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "debuginfo/names.h"
 #include "dialects/cpp/source_lines.h"
+#include "dialects/cpp/symbols.h"
 #include "profiles/profiles.h"
 
 #include <libiberty/hashtab.h>
@@ -298,6 +299,7 @@ const struct dialect cpp_dialect = {
     .describe_type = describe_type,
     .describe_state = describe_state,
     .list_locals = coroutine_list_locals,
+    .find_signatures = cpp_find_coroutines,
     .creates = creates,
     .will_use = will_use,
     .locate_frame = locate_frame,

@@ -8,7 +8,7 @@
 
 #include <libiberty/hashtab.h>
 
-static const struct dialect rustc;
+extern const struct dialect rustc_dialect;
 
 struct ascope_error *rustc_explain_no_types(const struct module *module)
 {
@@ -27,7 +27,7 @@ static struct frame_type *add_type(struct catalog *catalog, const struct type *l
     if (!type || !arena_check(arena, vector_push(&catalog->types, &type->type)))
         return NULL;
     uint32_t size = MIN(layout->size, UINT32_MAX);
-    *type = (struct rust_type){{.dialect = &rustc,
+    *type = (struct rust_type){{.dialect = &rustc_dialect,
                                 .module = layout->module,
                                 .is_keyed = true,
                                 .is_plain = is_plain,
@@ -72,7 +72,8 @@ struct frame_type *rustc_holder_type(struct catalog *catalog, const struct route
     return type;
 }
 
-struct frame_type *rustc_find_key(struct catalog *catalog, struct module *module, uint64_t key)
+/// The type behind a trait object's vtable.
+static struct frame_type *find_key(struct catalog *catalog, struct module *module, uint64_t key)
 {
     bool is_shared = false;
     const struct type *future = module->has_rust ? rust_vtable_type(module, key, &is_shared) : NULL;
@@ -262,4 +263,5 @@ static void describe_state(struct frame_state *state)
     state->children = rustc_state_children(state, has_awaited ? &awaited : NULL);
 }
 
-static const struct dialect rustc = {describe_type, describe_state, rustc_list_locals};
+const struct dialect rustc_dialect = {describe_type, describe_state, rustc_list_locals,
+                                      .find_key = find_key};

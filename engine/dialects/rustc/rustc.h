@@ -12,9 +12,6 @@ ASCOPE_MUST_CHECK struct ascope_error *rustc_explain_no_types(const struct modul
 
 // The rest return NULL if out of memory, which the program's arena records.
 
-/// The type behind a trait object's vtable. NULL too if the key is none.
-struct frame_type *rustc_find_key(struct catalog *catalog, struct module *module, uint64_t key);
-
 /// The type of a coroutine, or a plain one for any other future.
 struct frame_type *rustc_future_type(struct catalog *catalog, const struct type *future);
 

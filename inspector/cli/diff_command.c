@@ -1,12 +1,14 @@
-#include "diff_command.h"
-
+/// `awaitscope diff`.
 #include "format_option.h"
 #include "output_file.h"
+#include "own_commands.h"
 #include "report_options.h"
 
 #include <awaitscope/comparison.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define SUMMARY "Compare two snapshots or other targets"
 
 enum key { KEY_ALL = 256, KEY_WITH, KEY_WITHOUT, KEY_FULL, KEY_FORMAT };
 
@@ -79,25 +81,21 @@ static int write_changes(const struct command_host *host, struct report_request 
     if (!output_file_open(&output, host, request->output, false))
         return EXIT_CANNOT;
     request->report.colour = host->colour && !request->output;
-    struct ascope_error *err =
-        ascope_report_changes(snapshots[0], snapshots[1], format, &request->report, output.stream);
-    bool is_written = output_file_close(&output, !err);
+    int status =
+        output_file_close(&output, ascope_report_changes(snapshots[0], snapshots[1], format,
+                                                         &request->report, output.stream));
     for (size_t side = 0; side < TARGET_COUNT; side++)
-        for (size_t i = 0; i < snapshots[side]->warning_count; i++)
-            host->complain(host, true, &snapshots[side]->warnings[i]);
-    return err ? command_fail(host, err) : is_written ? EXIT_SUCCESS : EXIT_CANNOT;
+        command_warn_of(host, snapshots[side]);
+    return status;
 }
 
 static int diff(const struct command_host *host, struct diff_request *request)
 {
     struct report_request *shared = &request->shared;
-    if (is_same_file(shared->output, request->targets[0]) ||
-        is_same_file(shared->output, request->targets[1]) ||
-        reading_options_name(&shared->reading, shared->output)) {
-        command_refuse(host, "give the output a name of its own",
-                       "-o names a file that is being read");
+    shared->later_targets = request->targets;
+    shared->later_count = TARGET_COUNT;
+    if (!output_spares_inputs(host, shared))
         return EXIT_CANNOT;
-    }
     const struct ascope_format *format;
     struct ascope_snapshot *snapshots[TARGET_COUNT] = {0};
     struct ascope_error *err =
@@ -118,7 +116,7 @@ static char *complete_help(int key, const char *text, void *input)
     return key == KEY_FORMAT ? format_option_help(ASCOPE_CONTENT_CHANGES, text) : (char *)text;
 }
 
-int run_diff(const struct command_host *host, int argc, char **argv)
+static int run(const struct command_host *host, int argc, char **argv)
 {
     const char *with[argc], *without[argc];
     struct diff_request request = {{.format = DEFAULT_FORMAT,
@@ -126,11 +124,12 @@ int run_diff(const struct command_host *host, int argc, char **argv)
                                     .without = without,
                                     .report.filter = {.with = with, .without = without}}};
     const struct argp_child children[] = {{&reading_parser}, {0}};
-    const struct argp parser = {option_list,  parse_option, "BEFORE AFTER",
-                                DIFF_SUMMARY, children,     complete_help};
-    argv[0] = "awaitscope diff";
+    const struct argp parser = {option_list, parse_option, "BEFORE AFTER",
+                                SUMMARY,     children,     complete_help};
     int status =
         argp_parse(&parser, argc, argv, 0, NULL, &request) ? EXIT_CANNOT : diff(host, &request);
     reading_options_deinit(&request.shared.reading);
     return status;
 }
+
+const struct own_command diff_command = {"diff", SUMMARY, run};

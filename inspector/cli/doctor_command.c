@@ -1,10 +1,12 @@
-#include "doctor_command.h"
-
+/// `awaitscope doctor`.
+#include "own_commands.h"
 #include "reading_options.h"
 #include "tool_checks.h"
 
 #include <errno.h>
 #include <string.h>
+
+#define SUMMARY "Check what works on this machine and with a target"
 
 struct doctor {
     const struct command_host *host;
@@ -31,8 +33,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         state->child_inputs[0] = &doctor->reading;
     else if (key == ARGP_KEY_ARG && !doctor->target)
         doctor->target = text;
-    else if (key == KEY_FORMAT && (!strcmp(text, "text") || !strcmp(text, "json")))
-        doctor->is_json = !strcmp(text, "json");
+    else if (key == KEY_FORMAT && (!strcasecmp(text, "text") || !strcasecmp(text, "json")))
+        doctor->is_json = !strcasecmp(text, "json");
     else if (key == KEY_FORMAT)
         argp_error(state, "the format is text or json");
     else
@@ -114,18 +116,17 @@ static void check_all(struct doctor *doctor)
         fputs("]}\n", doctor->host->out);
 }
 
-int run_doctor(const struct command_host *host, int argc, char **argv)
+static int run(const struct command_host *host, int argc, char **argv)
 {
     const struct argp parser = {
         .options = option_list,
         .parser = parse_option,
         .args_doc = "[TARGET]",
-        .doc = DOCTOR_SUMMARY ".\vThe exit status is 2 if a check has failed, and 0 if all are ok "
-                              "or only limited.",
+        .doc = SUMMARY ".\vThe exit status is 2 if a check has failed, and 0 if all are ok "
+                       "or only limited.",
         .children = (const struct argp_child[]){{&reading_parser}, {0}},
     };
     struct doctor doctor = {host};
-    argv[0] = "awaitscope doctor";
     doctor.has_failed = argp_parse(&parser, argc, argv, 0, NULL, &doctor);
     if (!doctor.has_failed)
         check_all(&doctor);
@@ -135,3 +136,5 @@ int run_doctor(const struct command_host *host, int argc, char **argv)
                                             "cannot write the report: %s", strerror(errno));
     return doctor.has_failed ? EXIT_CANNOT : 0;
 }
+
+const struct own_command doctor_command = {"doctor", SUMMARY, run};

@@ -1,12 +1,13 @@
-#include "gdb_command.h"
-
+/// `awaitscope gdb`.
+#include "own_commands.h"
 #include "own_files.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-int run_gdb(const struct command_host *host, int argc, char **argv)
+/// Becomes gdb, and so returns only if it cannot.
+static int run(const struct command_host *host, int argc, char **argv)
 {
     char script[PATH_MAX];
     if (!find_own_file("gdb", "awaitscope.py", script)) {
@@ -23,3 +24,5 @@ int run_gdb(const struct command_host *host, int argc, char **argv)
     command_refuse(host, "install gdb 13 or later, and put it on the PATH", "cannot run gdb: %m");
     return EXIT_CANNOT;
 }
+
+const struct own_command gdb_command = {"gdb", "Start gdb, with the async commands loaded", run};

@@ -1,30 +1,27 @@
 #include "leak_watch.h"
 
+#include "clocks.h"
 #include "progress.h"
 
 #include <awaitscope/comparison.h>
 #include <errno.h>
-#include <time.h>
 
 /// Enough to see growth level off, and few enough to cost no more than some dumps.
 enum { WATCH_STEPS = 4 };
-
-enum { NANOSECONDS = 1000000000 };
 
 struct watch {
     const struct command_host *host;
     struct report_request *request;
     size_t steps;
     struct ascope_source *source; ///< the process; NULL where each step has a target of its own
-    struct timespec start;
+    uint64_t start;
     struct progress progress;
 };
 
 static void wait_for_step(const struct watch *watch, size_t step)
 {
     double seconds = watch->request->watch_seconds * (double)step / (double)watch->steps;
-    int64_t offset = watch->start.tv_nsec + (int64_t)(seconds * NANOSECONDS);
-    struct timespec due = {watch->start.tv_sec + offset / NANOSECONDS, offset % NANOSECONDS};
+    struct timespec due = as_timespec(watch->start + (uint64_t)(seconds * SECOND));
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
         continue;
 }
@@ -46,7 +43,7 @@ static struct ascope_error *take_step(struct watch *watch, size_t step,
     struct ascope_error *err = ascope_source_capture(watch->source, &options, snapshot);
     // The first capture reads the debug info, which is no part of the time to watch.
     if (!step)
-        clock_gettime(CLOCK_MONOTONIC, &watch->start);
+        watch->start = now();
     progress_update(&watch->progress, "watching", (double)step / (double)watch->steps);
     return err;
 }

@@ -1,11 +1,5 @@
-#include "diff_command.h"
-#include "doctor_command.h"
-#include "gdb_command.h"
-#include "save_command.h"
-#include "serve_command.h"
+#include "own_commands.h"
 #include "terminal_host.h"
-#include "trace_command.h"
-#include "tui/top_command.h"
 
 #include <argp.h>
 #include <string.h>
@@ -13,30 +7,19 @@
 __attribute__((visibility("default"))) const char *argp_program_version =
     "awaitscope " AWAITSCOPE_VERSION;
 
-/// A command that gdb does not have. It takes the arguments from its name on.
-struct own_command {
-    const char *name;
-    const char *summary;
-    int (*run)(const struct command_host *host, int argc, char **argv);
-};
-
-static const struct own_command own_commands[] = {
-    {"top", TOP_SUMMARY, run_top},
-    {"save", SAVE_SUMMARY, run_save},
-    {"diff", DIFF_SUMMARY, run_diff},
-    {"serve", SERVE_SUMMARY, run_serve},
-    {"trace", TRACE_SUMMARY, run_trace},
-    {"doctor", DOCTOR_SUMMARY, run_doctor},
-    {"gdb", "Start gdb, with the async commands loaded", run_gdb},
-};
+extern const struct own_command top_command, save_command, diff_command, serve_command,
+    trace_command, doctor_command, gdb_command;
+static const struct own_command *const own_commands[] = {
+    &top_command,   &save_command,   &diff_command, &serve_command,
+    &trace_command, &doctor_command, &gdb_command};
 
 enum { OWN_COUNT = sizeof own_commands / sizeof *own_commands };
 
 static const struct own_command *find_own_command(const char *name)
 {
     for (size_t i = 0; i < OWN_COUNT; i++)
-        if (!strcmp(own_commands[i].name, name))
-            return &own_commands[i];
+        if (!strcmp(own_commands[i]->name, name))
+            return own_commands[i];
     return NULL;
 }
 
@@ -78,7 +61,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < count; i++)
         *row++ = list_command(report_commands[i].name, report_commands[i].summary);
     for (size_t i = 0; i < OWN_COUNT; i++)
-        *row++ = list_command(own_commands[i].name, own_commands[i].summary);
+        *row++ = list_command(own_commands[i]->name, own_commands[i]->summary);
     *row++ = (struct argp_option){.doc = "Options:", .group = -1};
     *row = (struct argp_option){0};
     const struct argp parser = {
@@ -94,6 +77,11 @@ int main(int argc, char **argv)
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &first))
         return EXIT_CANNOT;
     const struct own_command *own = find_own_command(argv[first]);
-    return own ? own->run(&host, argc - first, argv + first)
-               : command_run(find_report_command(argv[first]), &host, argc - first, argv + first);
+    if (!own)
+        return command_run(find_report_command(argv[first]), &host, argc - first, argv + first);
+    // argp calls the program by its first argument.
+    char name[64];
+    snprintf(name, sizeof name, "%s %s", host.name, own->name);
+    argv[first] = name;
+    return own->run(&host, argc - first, argv + first);
 }

@@ -1,5 +1,6 @@
 #include "own_files.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,4 +18,20 @@ bool find_own_file(const char *built_folder, const char *name, char found[PATH_M
             return true;
     }
     return false;
+}
+
+const void *load_own_module(const char *built_folder, const char *name, const char *symbol,
+                            const char **cause)
+{
+    static char missing[NAME_MAX];
+    char path[PATH_MAX];
+    if (!find_own_file(built_folder, name, path)) {
+        snprintf(missing, sizeof missing, "the module %s is missing", name);
+        *cause = missing;
+        return NULL;
+    }
+    void *module = dlopen(path, RTLD_NOW);
+    const void *exported = module ? dlsym(module, symbol) : NULL;
+    *cause = exported ? NULL : dlerror();
+    return exported;
 }

@@ -9,4 +9,9 @@
 /// `built_folder` is where a build has the file. False, with errno set, if it is missing.
 bool find_own_file(const char *built_folder, const char *name, char found[PATH_MAX]);
 
+/// The one symbol that a module exports. NULL if it cannot be loaded, and `cause` then says why,
+/// until the next call.
+const void *load_own_module(const char *built_folder, const char *name, const char *symbol,
+                            const char **cause);
+
 #endif

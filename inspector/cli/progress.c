@@ -1,29 +1,26 @@
 #include "progress.h"
 
+#include "clocks.h"
+
 #include <signal.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
-static bool finishes_within(struct progress *progress, long milliseconds)
+static bool finishes_within(struct progress *progress, uint64_t time)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    long nanoseconds = deadline.tv_nsec + milliseconds * 1000000;
-    deadline.tv_sec += nanoseconds / 1000000000;
-    deadline.tv_nsec = nanoseconds % 1000000000;
+    struct timespec deadline = as_timespec(now() + time);
     return !sem_clockwait(&progress->finished, CLOCK_MONOTONIC, &deadline);
 }
 
 static void *paint(void *argument)
 {
     struct progress *progress = argument;
-    if (finishes_within(progress, 1000))
+    if (finishes_within(progress, SECOND))
         return NULL;
     do {
         int percent = progress->percent;
         fprintf(stderr, percent ? "\r%s: %d%%\33[K" : "\r%s...\33[K", progress->stage, percent);
-    } while (!finishes_within(progress, 100));
+    } while (!finishes_within(progress, 100 * MILLISECOND));
     fputs("\r\33[K", stderr);
     return NULL;
 }

@@ -1,6 +1,6 @@
-#include "save_command.h"
-
+/// `awaitscope save`.
 #include "output_file.h"
+#include "own_commands.h"
 #include "report_options.h"
 
 #include <awaitscope/saved.h>
@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#define SUMMARY "Write a snapshot to a small file that every command can read"
 
 enum key { KEY_LOCALS = 256, KEY_CONTEXT };
 
@@ -80,20 +82,15 @@ static int write_snapshot(const struct command_host *host, const struct save_req
     struct output_file output;
     if (!output_file_open(&output, host, NULL, true))
         return EXIT_CANNOT;
-    struct ascope_error *err = ascope_snapshot_write(snapshot, request->kept, output.stream);
-    bool is_written = output_file_close(&output, !err);
-    return err ? command_fail(host, err) : is_written ? EXIT_SUCCESS : EXIT_CANNOT;
+    return output_file_close(&output,
+                             ascope_snapshot_write(snapshot, request->kept, output.stream));
 }
 
 static int save(const struct command_host *host, struct save_request *request)
 {
     struct report_request *capture = &request->capture;
-    if (is_same_file(capture->output, capture->target) ||
-        reading_options_name(&capture->reading, capture->output)) {
-        command_refuse(host, "give the output a name of its own",
-                       "-o names a file that is being read");
+    if (!output_spares_inputs(host, capture))
         return EXIT_CANNOT;
-    }
     if (!is_standard_output(capture->output) && !output_may_replace(host, capture->output))
         return EXIT_CANNOT;
     // Causes need the target, so they are sought now. They come with the threads and the history.
@@ -103,21 +100,20 @@ static int save(const struct command_host *host, struct save_request *request)
     if (err)
         return command_fail(host, err);
     int status = write_snapshot(host, request, snapshot);
-    for (size_t i = 0; i < snapshot->warning_count; i++)
-        host->complain(host, true, &snapshot->warnings[i]);
+    command_warn_of(host, snapshot);
     ascope_snapshot_destroy(snapshot);
     return status;
 }
 
-int run_save(const struct command_host *host, int argc, char **argv)
+static int run(const struct command_host *host, int argc, char **argv)
 {
     struct save_request request = {0};
     const struct argp_child children[] = {{&reading_parser}, {0}};
-    const struct argp parser = {option_list, parse_option, "TARGET -o FILE", SAVE_SUMMARY,
-                                children};
-    argv[0] = "awaitscope save";
+    const struct argp parser = {option_list, parse_option, "TARGET -o FILE", SUMMARY, children};
     int status =
         argp_parse(&parser, argc, argv, 0, NULL, &request) ? EXIT_CANNOT : save(host, &request);
     reading_options_deinit(&request.capture.reading);
     return status;
 }
+
+const struct own_command save_command = {"save", SUMMARY, run};

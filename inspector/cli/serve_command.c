@@ -1,12 +1,11 @@
-#include "serve_command.h"
-
+/// `awaitscope serve`.
 #include "../http/http.h"
 #include "listener.h"
+#include "own_commands.h"
 #include "own_files.h"
 #include "reading_options.h"
 #include "served_pages.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
@@ -16,6 +15,8 @@
 #include <sys/pidfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
+
+#define SUMMARY "Serve a process's metrics and profiles over HTTP, for Prometheus and pprof"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9740"
 
@@ -53,8 +54,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         service->pid = text;
         break;
     case ARGP_KEY_END:
-        if (state->arg_num != 1 || !*service->pid ||
-            service->pid[strspn(service->pid, "0123456789")])
+        if (state->arg_num != 1 || !is_process_id(service->pid))
             argp_error(state, "give the id of one running process");
         break;
     default:
@@ -101,13 +101,11 @@ static struct http_reply answer(void *context, const struct http_request *reques
 
 static const struct http_operations *load_http(const struct command_host *host)
 {
-    char path[PATH_MAX];
-    bool is_found = find_own_file("inspector/http", "http.so", path);
-    void *module = is_found ? dlopen(path, RTLD_NOW) : NULL;
-    const struct http_operations *http = module ? dlsym(module, "ascope_http_operations") : NULL;
+    const char *cause;
+    const struct http_operations *http =
+        load_own_module("inspector/http", "http.so", "ascope_http_operations", &cause);
     if (!http)
-        command_refuse(host, "install libmicrohttpd, and all of awaitscope", "%s",
-                       is_found ? dlerror() : "the module http.so is missing");
+        command_refuse(host, "install libmicrohttpd, and all of awaitscope", "%s", cause);
     return http;
 }
 
@@ -182,14 +180,15 @@ static int serve(struct service *service)
     return serve_until_end(service, http, process) ? EXIT_SUCCESS : EXIT_CANNOT;
 }
 
-int run_serve(const struct command_host *host, int argc, char **argv)
+static int run(const struct command_host *host, int argc, char **argv)
 {
     struct service service = {host, .address = DEFAULT_ADDRESS};
     const struct argp_child children[] = {{&reading_parser}, {0}};
-    const struct argp parser = {option_list, parse_option, "PID", SERVE_SUMMARY, children};
-    argv[0] = "awaitscope serve";
+    const struct argp parser = {option_list, parse_option, "PID", SUMMARY, children};
     int status = argp_parse(&parser, argc, argv, 0, NULL, &service) ? EXIT_CANNOT : serve(&service);
     served_pages_deinit(&service.served);
     reading_options_deinit(&service.reading);
     return status;
 }
+
+const struct own_command serve_command = {"serve", SUMMARY, run};

@@ -1,27 +1,21 @@
 #include "served_pages.h"
 
+#include "clocks.h"
+
 #include <awaitscope/report.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <time.h>
 
 /// Captures, and the making of pages from them, take one part in so many of the time.
 enum { BUDGET_PARTS = 100 };
 
 /// The requests that came during a capture share it, however little it cost.
-enum { LEAST_FRESH_NS = 100 * 1000 * 1000 };
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
-}
+#define LEAST_FRESHNESS (100 * MILLISECOND)
 
 bool served_pages_are_stale(const struct served_pages *served)
 {
-    return read_clock(CLOCK_MONOTONIC) >= served->fresh_until;
+    return now() >= served->fresh_until;
 }
 
 static struct ascope_error *write_page(struct served_pages *served, enum page_id id,
@@ -75,7 +69,7 @@ struct ascope_error *served_pages_refresh(struct served_pages *served)
     malloc_trim(0);
     uint64_t rest = ascope_source_rest_ns(served->source, 1.0 / BUDGET_PARTS) +
                     BUDGET_PARTS * (read_clock(CLOCK_PROCESS_CPUTIME_ID) - used);
-    served->fresh_until = read_clock(CLOCK_MONOTONIC) + MAX(rest, LEAST_FRESH_NS);
+    served->fresh_until = now() + MAX(rest, LEAST_FRESHNESS);
     return err;
 }
 

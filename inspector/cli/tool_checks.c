@@ -1,7 +1,7 @@
 #include "tool_checks.h"
 
 #include "own_files.h"
-#include "trace_command.h"
+#include "probes_module.h"
 
 #include <errno.h>
 #include <fcntl.h>

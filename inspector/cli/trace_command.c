@@ -1,16 +1,17 @@
-#include "trace_command.h"
-
+/// `awaitscope trace`.
 #include "durations.h"
 #include "format_option.h"
 #include "output_file.h"
-#include "own_files.h"
-#include "reading_options.h"
+#include "own_commands.h"
+#include "probes_module.h"
+#include "report_options.h"
 
 #include <argp.h>
 #include <awaitscope/trace.h>
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define SUMMARY "Watch a process, and report where its tasks spend their time"
 
 enum key { KEY_DURATION = 256, KEY_BUDGET, KEY_CPU, KEY_SLOW_POLLS, KEY_FULL, KEY_FORMAT };
 
@@ -90,7 +91,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         request->output = strcmp(text, "-") ? text : NULL;
         break;
     case ARGP_KEY_ARG:
-        if (state->arg_num || !*text || text[strspn(text, "0123456789")])
+        if (state->arg_num || !is_process_id(text))
             argp_error(state, "give the id of one running process; a core cannot be traced");
         request->pid = text;
         break;
@@ -101,25 +102,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return ARGP_ERR_UNKNOWN;
     }
     return 0;
-}
-
-const struct ascope_probe_operations *find_probes(const struct ascope_error **problem)
-{
-#ifdef __x86_64__
-    static struct ascope_error error = {ASCOPE_NOT_FOUND, "the module probes.so is missing",
-                                        "install libbpf, and all of awaitscope"};
-#else
-    static struct ascope_error error = {ASCOPE_UNSUPPORTED, "the eBPF probes are for x86-64 alone",
-                                        "on this machine, use `awaitscope top` or `diff`"};
-#endif
-    char path[PATH_MAX];
-    bool is_found = find_own_file("probes", "probes.so", path);
-    void *module = is_found ? dlopen(path, RTLD_NOW) : NULL;
-    void *operations = module ? dlsym(module, "ascope_probe_operations") : NULL;
-    if (is_found && !operations)
-        error.cause = dlerror();
-    *problem = &error;
-    return operations;
 }
 
 static void stop(int signal)
@@ -164,11 +146,9 @@ static int carry_out(struct trace_request *request)
         ascope_format_find_for(ASCOPE_CONTENT_TRACE, request->format, &request->options.format);
     if (err)
         return command_fail(host, err);
-    if (reading_options_name(&request->reading, request->output)) {
-        command_refuse(host, "give the output a name of its own",
-                       "-o names a file that is being read");
+    if (!output_spares_inputs(
+            host, &(struct report_request){.reading = request->reading, .output = request->output}))
         return EXIT_CANNOT;
-    }
 
     // A second Ctrl-C ends the program at once.
     const struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESETHAND | SA_RESTART};
@@ -183,9 +163,7 @@ static int carry_out(struct trace_request *request)
     struct output_file output;
     if (!output_file_open(&output, host, request->output, false))
         return EXIT_CANNOT;
-    err = trace_to(request, output.stream);
-    bool is_written = output_file_close(&output, !err);
-    return err ? command_fail(host, err) : is_written ? EXIT_SUCCESS : EXIT_CANNOT;
+    return output_file_close(&output, trace_to(request, output.stream));
 }
 
 static char *complete_help(int key, const char *text, void *input)
@@ -194,7 +172,7 @@ static char *complete_help(int key, const char *text, void *input)
     return key == KEY_FORMAT ? format_option_help(ASCOPE_CONTENT_TRACE, text) : (char *)text;
 }
 
-int run_trace(const struct command_host *host, int argc, char **argv)
+static int run(const struct command_host *host, int argc, char **argv)
 {
     struct trace_request request = {host, .format = DEFAULT_FORMAT,
                                     .options = {.budget = 0.01,
@@ -204,11 +182,11 @@ int run_trace(const struct command_host *host, int argc, char **argv)
                                                 .warn = warn,
                                                 .context = &request}};
     const struct argp_child children[] = {{&process_reading_parser}, {0}};
-    const struct argp parser = {option_list,   parse_option, "PID",
-                                TRACE_SUMMARY, children,     complete_help};
-    argv[0] = "awaitscope trace";
+    const struct argp parser = {option_list, parse_option, "PID", SUMMARY, children, complete_help};
     int status =
         argp_parse(&parser, argc, argv, 0, NULL, &request) ? EXIT_CANNOT : carry_out(&request);
     reading_options_deinit(&request.reading);
     return status;
 }
+
+const struct own_command trace_command = {"trace", SUMMARY, run};

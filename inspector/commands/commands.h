@@ -54,6 +54,9 @@ int command_report(const struct command_host *host, struct report_request *reque
                    const struct ascope_format *format, const struct ascope_snapshot *snapshot);
 int command_fail(const struct command_host *host, struct ascope_error *error);
 
+/// Tells the host a snapshot's warnings.
+void command_warn_of(const struct command_host *host, const struct ascope_snapshot *snapshot);
+
 /// Tells the host why a command cannot go on, and returns false.
 __attribute__((format(printf, 3, 4))) bool
 command_refuse(const struct command_host *host, const char *remedy, const char *cause_format, ...);

@@ -1,5 +1,7 @@
 #include "output_file.h"
 
+#include "report_options.h"
+
 #include <elf.h>
 #include <fcntl.h>
 #include <stdio_ext.h>
@@ -8,11 +10,31 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool is_same_file(const char *path, const char *other)
+static bool is_same_file(const char *path, const char *other)
 {
     struct stat a, b;
     return path && other && !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
+}
+
+static bool is_among(const char *path, const char *const *list)
+{
+    for (; list && *list; list++)
+        if (is_same_file(path, *list))
+            return true;
+    return false;
+}
+
+bool output_spares_inputs(const struct command_host *host, const struct report_request *request)
+{
+    const char *path = request->output;
+    bool is_input = is_same_file(path, request->target) ||
+                    is_same_file(path, request->reading.executable) ||
+                    is_among(path, request->reading.profile_paths) || is_among(path, host->inputs);
+    for (size_t i = 0; i < request->later_count; i++)
+        is_input |= is_same_file(path, request->later_targets[i]);
+    return !is_input || command_refuse(host, "give the output a name of its own",
+                                       "-o names a file that is being read");
 }
 
 bool output_may_replace(const struct command_host *host, const char *path)
@@ -78,9 +100,9 @@ bool output_file_open(struct output_file *file, const struct command_host *host,
     return false;
 }
 
-bool output_file_close(struct output_file *file, bool keep)
+int output_file_close(struct output_file *file, struct ascope_error *err)
 {
-    bool is_written = !ferror(file->stream);
+    bool keep = !err, is_written = !ferror(file->stream);
     is_written &= !(file->stream == file->host->out ? fflush : fclose)(file->stream);
     if (keep && (!is_written || (file->draft_path && rename(file->draft_path, file->final_path))))
         keep = complain(file);
@@ -88,5 +110,5 @@ bool output_file_close(struct output_file *file, bool keep)
         unlink(file->draft_path);
     free(file->final_path);
     free(file->draft_path);
-    return keep;
+    return err ? command_fail(file->host, err) : keep ? EXIT_SUCCESS : EXIT_CANNOT;
 }

@@ -15,8 +15,8 @@ struct output_file {
     char buffer[OUTPUT_BUFFER_SIZE];
 };
 
-/// False if either is NULL.
-bool is_same_file(const char *path, const char *other);
+/// False, and the host is told, if the output is one of the files that are to be read.
+bool output_spares_inputs(const struct command_host *host, const struct report_request *request);
 
 /// False, and the host is told, for an ELF file. It is easy to give an output its program's name,
 /// and no core of that program could be read afterwards. Accepts NULL.
@@ -27,7 +27,8 @@ bool output_may_replace(const struct command_host *host, const char *path);
 bool output_file_open(struct output_file *file, const struct command_host *host, const char *path,
                       bool is_private);
 
-/// Puts the file in place if `keep`, and otherwise leaves things as they were.
-bool output_file_close(struct output_file *file, bool keep);
+/// Puts the file in place, or after an error, which it takes over, leaves things as they were.
+/// Returns the exit status.
+int output_file_close(struct output_file *file, struct ascope_error *err);
 
 #endif

@@ -1,9 +1,8 @@
 #include "reading_options.h"
 
-#include "output_file.h"
-
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum key {
     KEY_STOP = FIRST_READING_KEY,
@@ -82,10 +81,7 @@ void reading_options_deinit(struct ascope_source_options *options)
     free((void *)options->profile_paths);
 }
 
-bool reading_options_name(const struct ascope_source_options *options, const char *path)
+bool is_process_id(const char *target)
 {
-    bool is_named = is_same_file(path, options->executable);
-    for (const char *const *profile = options->profile_paths; profile && *profile; profile++)
-        is_named |= is_same_file(path, *profile);
-    return is_named;
+    return *target && !target[strspn(target, "0123456789")];
 }

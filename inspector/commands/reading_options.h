@@ -19,7 +19,7 @@ error_t reading_options_set(struct ascope_source_options *options, int key, cons
 
 void reading_options_deinit(struct ascope_source_options *options);
 
-/// Whether `path` is one of the files that the options name.
-bool reading_options_name(const struct ascope_source_options *options, const char *path);
+/// Whether a target is given as a process id, and not as a path.
+bool is_process_id(const char *target);
 
 #endif

@@ -35,6 +35,12 @@ int command_fail(const struct command_host *host, struct ascope_error *error)
     return EXIT_CANNOT;
 }
 
+void command_warn_of(const struct command_host *host, const struct ascope_snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->warning_count; i++)
+        host->complain(host, true, &snapshot->warnings[i]);
+}
+
 struct ascope_capture_options command_capture_options(const struct report_request *request)
 {
     return (struct ascope_capture_options){.locals = request->report.locals,
@@ -52,18 +58,6 @@ struct ascope_error *command_capture(const struct command_host *host,
     return host->capture(host, request, &options, snapshot);
 }
 
-static bool would_replace_input(const struct command_host *host,
-                                const struct report_request *request)
-{
-    bool would = is_same_file(request->output, request->target) ||
-                 reading_options_name(&request->reading, request->output);
-    for (const char *const *input = host->inputs; input && *input; input++)
-        would |= is_same_file(request->output, *input);
-    for (size_t i = 0; i < request->later_count; i++)
-        would |= is_same_file(request->output, request->later_targets[i]);
-    return would;
-}
-
 int command_report(const struct command_host *host, struct report_request *request,
                    const struct ascope_format *format, const struct ascope_snapshot *snapshot)
 {
@@ -71,13 +65,10 @@ int command_report(const struct command_host *host, struct report_request *reque
     if (!output_file_open(&output, host, request->output, request->report.locals))
         return EXIT_CANNOT;
     request->report.colour = host->colour && !request->output;
-    struct ascope_error *err = ascope_report(snapshot, format, &request->report, output.stream);
-    bool is_written = output_file_close(&output, !err);
-    for (size_t i = 0; i < snapshot->warning_count; i++)
-        host->complain(host, true, &snapshot->warnings[i]);
-    if (err)
-        return command_fail(host, err);
-    return !is_written ? EXIT_CANNOT : snapshot->finding_count ? EXIT_FINDING : EXIT_SUCCESS;
+    int status = output_file_close(
+        &output, ascope_report(snapshot, format, &request->report, output.stream));
+    command_warn_of(host, snapshot);
+    return status == EXIT_SUCCESS && snapshot->finding_count ? EXIT_FINDING : status;
 }
 
 int command_run(const struct command *command, const struct command_host *host, int argc,
@@ -87,11 +78,8 @@ int command_run(const struct command *command, const struct command_host *host, 
     enum parse_result parsed = report_request_init(&request, command, host, argc, argv);
     if (parsed != PARSE_DONE)
         return parsed == PARSE_HELPED ? EXIT_SUCCESS : EXIT_CANNOT;
-    if (would_replace_input(host, &request)) {
-        command_refuse(host, "give the output a name of its own",
-                       "-o names a file that is being read");
+    if (!output_spares_inputs(host, &request))
         return EXIT_CANNOT;
-    }
 
     const struct ascope_format *format;
     struct ascope_snapshot *snapshot = NULL;

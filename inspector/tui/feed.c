@@ -1,5 +1,7 @@
 #include "feed.h"
 
+#include "cli/clocks.h"
+
 #include <awaitscope/report.h>
 #include <awaitscope/saved.h>
 #include <ctype.h>
@@ -13,7 +15,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SECOND UINT64_C(1000000000)
 #define TARGET_SHARE 0.01
 #define PATIENCE (SECOND / 2)
 
@@ -38,18 +39,6 @@ struct feed {
     char message[512];
     bool is_problem;
 };
-
-static uint64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
-
-static struct timespec as_timespec(uint64_t time)
-{
-    return (struct timespec){(time_t)(time / SECOND), (long)(time % SECOND)};
-}
 
 static bool has_exited(const struct feed *feed)
 {

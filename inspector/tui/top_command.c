@@ -1,11 +1,11 @@
-#include "top_command.h"
-
+/// `awaitscope top`.
+#include "cli/clocks.h"
+#include "cli/own_commands.h"
 #include "cli/own_files.h"
 #include "durations.h"
 #include "reading_options.h"
 #include "session.h"
 
-#include <dlfcn.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <malloc.h>
@@ -14,6 +14,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define SUMMARY "Browse the tasks on the terminal, as they change"
 
 enum { LONGEST_INTERVAL = 86400, LARGE_BLOCK = 512 << 10 };
 
@@ -32,14 +34,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     } else if (key == 'n') {
         double seconds = duration_seconds(text, 1);
         if (seconds >= 0 && seconds <= LONGEST_INTERVAL)
-            options->interval_ns = (uint64_t)(seconds * 1e9);
+            options->interval_ns = (uint64_t)(seconds * SECOND);
         else
             argp_error(state, "--interval takes seconds, such as 0.5, up to %d", LONGEST_INTERVAL);
     } else if (key == ARGP_KEY_ARG) {
         if (state->arg_num)
             argp_error(state, "give one target");
         options->target = text;
-        if (!text[strspn(text, "0123456789")])
+        if (is_process_id(text))
             options->pid = (int)MIN(strtoul(text, NULL, 10), (unsigned long)INT_MAX);
     } else if (key == ARGP_KEY_NO_ARGS) {
         argp_error(state, "give a process id, or the path of a core or a saved snapshot");
@@ -51,13 +53,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 static const struct terminal *load_terminal(const struct command_host *host)
 {
-    char path[PATH_MAX];
-    bool is_found = find_own_file("inspector/tui", "terminal.so", path);
-    void *module = is_found ? dlopen(path, RTLD_NOW) : NULL;
-    const struct terminal *terminal = module ? dlsym(module, "ascope_terminal") : NULL;
+    const char *cause;
+    const struct terminal *terminal =
+        load_own_module("inspector/tui", "terminal.so", "ascope_terminal", &cause);
     if (!terminal)
-        command_refuse(host, "install libncursesw, and all of awaitscope", "%s",
-                       is_found ? dlerror() : "the module terminal.so is missing");
+        command_refuse(host, "install libncursesw, and all of awaitscope", "%s", cause);
     return terminal;
 }
 
@@ -90,16 +90,16 @@ static int browse(const struct command_host *host, const struct feed_options *op
     return result;
 }
 
-int run_top(const struct command_host *host, int argc, char **argv)
+static int run(const struct command_host *host, int argc, char **argv)
 {
-    struct feed_options options = {.interval_ns = 1000000000};
+    struct feed_options options = {.interval_ns = SECOND};
     const struct argp_child children[] = {{&reading_parser}, {0}};
     const struct argp parser = {option_list, parse_option, "TARGET",
-                                TOP_SUMMARY "\vOn the screen, ? lists the keys and q quits.",
-                                children};
-    argv[0] = "awaitscope top";
+                                SUMMARY "\vOn the screen, ? lists the keys and q quits.", children};
     int status =
         argp_parse(&parser, argc, argv, 0, NULL, &options) ? EXIT_CANNOT : browse(host, &options);
     reading_options_deinit(&options.reading);
     return status;
 }
+
+const struct own_command top_command = {"top", SUMMARY, run};

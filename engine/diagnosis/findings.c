@@ -3,8 +3,6 @@
 #include "analysis/stack_tree.h"
 #include "base/bytes.h"
 
-#include <libiberty/hashtab.h>
-
 enum {
     MOST_UNGROUPED = 8, // with more parties, those that have the same stacks are one
     MOST_PARTIES = 32,
@@ -50,14 +48,6 @@ struct cause *findings_begin(struct findings *findings, enum ascope_finding_kind
     return cause;
 }
 
-static const struct ascope_thread *thread_of_node(const struct findings *findings, uint64_t node)
-{
-    const struct ascope_snapshot *snapshot = findings->snapshot;
-    return node - snapshot->task_count < snapshot->thread_count
-               ? &snapshot->threads[node - snapshot->task_count]
-               : NULL;
-}
-
 void findings_involve(struct findings *findings, struct involvement involvement)
 {
     const struct ascope_thread *thread = thread_of_node(findings, involvement.node);
@@ -65,11 +55,6 @@ void findings_involve(struct findings *findings, struct involvement involvement)
         involvement.node = thread->task;
     arena_check(findings->arena, vector_push(&findings->cause.involvements, involvement));
 }
-
-/// For each party in turn, the first of its involvements. They must be sorted.
-#define EACH_PARTY(first, cause)                                                                   \
-    VECTOR_EACH (first, &(cause)->involvements)                                                    \
-        if ((first) == (cause)->involvements.items || (first)[-1].node != (first)->node)
 
 void findings_count_parties(struct findings *findings, size_t *tasks, size_t *threads)
 {
@@ -79,72 +64,6 @@ void findings_count_parties(struct findings *findings, size_t *tasks, size_t *th
         *tasks += party->node < findings->snapshot->task_count && !party->is_witness;
         *threads += thread_of_node(findings, party->node) != NULL;
     }
-}
-
-/// Sites have other numbers in another capture.
-static uint64_t hash_site(uint64_t hash, const struct ascope_site *site)
-{
-    return mix_hash(hash, (uint64_t)htab_hash_string(site->function) << 32 | site->line);
-}
-
-static uint64_t identify(const struct findings *findings, const struct involvement *party)
-{
-    const struct ascope_snapshot *snapshot = findings->snapshot;
-    const struct ascope_thread *thread = thread_of_node(findings, party->node);
-    uint64_t identity = findings->cause.kind;
-    if (thread)
-        return mix_hash(
-            mix_hash(identity, thread->id),
-            thread->wanted == ASCOPE_NONE ? 0 : snapshot->resources[thread->wanted].address);
-    if (party->node == ASCOPE_NONE)
-        return party->site == ASCOPE_NONE ? mix_hash(identity, findings->cause.distinction)
-                                          : hash_site(identity, &snapshot->sites[party->site]);
-    const struct ascope_task *task = &snapshot->tasks[party->node];
-    identity = mix_hash(mix_hash(identity, task->id),
-                        task->thread == ASCOPE_NONE ? 0 : snapshot->threads[task->thread].id);
-    for (uint32_t i = task->frames.first; i < task->frames.first + task->frames.count; i++) {
-        const struct ascope_site *site = &snapshot->sites[snapshot->frames[i].site];
-        if (site->kind < ASCOPE_SITE_RUNNING)
-            identity = hash_site(mix_hash(identity, snapshot->frames[i].address), site);
-    }
-    return identity;
-}
-
-static uint32_t count_sightings(const struct findings *findings, const struct involvement *party,
-                                uint64_t identity)
-{
-    const struct ascope_snapshot *snapshot = findings->snapshot;
-    const struct ascope_task_details *details =
-        party->node < snapshot->task_count ? snapshot->tasks[party->node].details : NULL;
-    bool has_run =
-        details && details->age_ms >= 0 && details->age_ms < findings->inquiry->elapsed_ms;
-    return has_run ? 0 : word_map_get(&findings->inquiry->sightings, identity);
-}
-
-static bool is_established(struct findings *findings)
-{
-    struct cause *cause = &findings->cause;
-    if (!cause->sightings_needed)
-        return true;
-    size_t first = findings->inquiry->suspects.count;
-    uint32_t least = UINT32_MAX;
-    EACH_PARTY (party, cause) {
-        uint64_t identity = identify(findings, party);
-        uint32_t sightings = count_sightings(findings, party, identity);
-        least = MIN(least, sightings);
-        arena_check(
-            findings->arena,
-            vector_push(&findings->inquiry->suspects,
-                        {identity, party->node < findings->snapshot->task_count ? party->node
-                                                                                : ASCOPE_NONE}));
-    }
-    bool is_enough = least >= cause->sightings_needed;
-    // One that is established stays so for as long as others keep the inquiry going.
-    for (size_t i = first; i < findings->inquiry->suspects.count; i++) {
-        findings->inquiry->suspects.items[i].sightings = least + 1;
-        findings->inquiry->suspects.items[i].is_established = is_enough;
-    }
-    return is_enough;
 }
 
 static uint64_t waits_of_stack(const struct findings *findings,
@@ -271,7 +190,7 @@ void findings_end(struct findings *findings)
 {
     struct cause *cause = &findings->cause;
     if (!arena_check(findings->arena, vector_sort_by_key(&cause->involvements)) ||
-        !is_established(findings))
+        !findings_establish(findings))
         return;
     uint64_t signature = 0;
     size_t total = 0;

@@ -40,6 +40,21 @@ struct findings {
     VECTOR(uint64_t) path_hashes;
 };
 
+/// For each party in turn, the first of its involvements. They must be sorted.
+#define EACH_PARTY(first, cause)                                                                   \
+    VECTOR_EACH (first, &(cause)->involvements)                                                    \
+        if ((first) == (cause)->involvements.items || (first)[-1].node != (first)->node)
+
+/// NULL unless the node is a thread's.
+static inline const struct ascope_thread *thread_of_node(const struct findings *findings,
+                                                         uint64_t node)
+{
+    const struct ascope_snapshot *snapshot = findings->snapshot;
+    return node - snapshot->task_count < snapshot->thread_count
+               ? &snapshot->threads[node - snapshot->task_count]
+               : NULL;
+}
+
 /// Starts `findings->cause` afresh. A proof that rests on absence needs one instant, or two
 /// captures.
 struct cause *findings_begin(struct findings *findings, enum ascope_finding_kind kind,
@@ -53,6 +68,10 @@ void findings_count_parties(struct findings *findings, size_t *tasks, size_t *th
 
 /// Adds the cause at hand to the findings, or else its parties to the inquiry's suspects.
 void findings_end(struct findings *findings);
+
+/// In sightings.c, for findings_end(): whether the cause at hand has been seen often enough. Its
+/// parties become suspects, unless one capture will do.
+bool findings_establish(struct findings *findings);
 
 /// Each of these adds one family of causes. They are in files of their names.
 void find_stuck_tasks(struct findings *findings);

@@ -22,9 +22,9 @@ struct graph_builder {
     struct wait_graph *graph;
     const struct ascope_snapshot *snapshot;
     struct word_map tasks_by_id; ///< of those that hold or are joined; to an index plus two
-    uint32_t (
-        *resource_nodes)[WANTING_COUNT]; ///< 0 until made, which is a task's or a thread's node
-    bool *has_writer;                    ///< for each resource
+    /// Each is 0 until it is made: that node is a task's or a thread's.
+    uint32_t (*resource_nodes)[WANTING_COUNT];
+    bool *has_writer; ///< for each resource
     VECTOR(struct bystander) bystanders;
     uint32_t no_waker; ///< a node, or 0
 };

@@ -212,7 +212,10 @@ static void name_keeper(const struct census *census, const struct task_shape *sh
     for (size_t i = 0; habits->spawner && i < snapshot->task_count; i++) {
         const struct ascope_task *task = &snapshot->tasks[i];
         if (task->id == habits->spawner)
-            label_append(label, "; their handles went to task %" PRIu64 ", %s", task->id,
+            label_append(label,
+                         task_has_number(task) ? "; their handles went to task %" PRIu64 ", %s"
+                                               : "; their handles went to task 0x%" PRIx64 ", %s",
+                         task->id,
                          snapshot->sites[snapshot->frames[task->frames.first].site].function);
     }
 }

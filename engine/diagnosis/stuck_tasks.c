@@ -6,24 +6,24 @@
 
 #include <inttypes.h>
 
-static const char NAME_THE_HOLDERS[] =
-    "see whether another task or thread could still release it, or send on it";
+struct mark {
+    uint32_t order;  ///< 0 until it is reached; then UINT32_MAX once its component is known
+    uint32_t lowest; ///< then the component's root
+};
+
+struct step {
+    uint32_t node;
+    uint32_t next_edge;
+};
 
 /// Tarjan's search for strongly connected components, without recursion.
 struct cycle_search {
     struct findings *findings;
     const struct wait_graph *graph;
-    struct mark {
-        uint32_t order;  ///< 0 until it is reached; then UINT32_MAX once its component is known
-        uint32_t lowest; ///< then the component's root
-    } * marks;
+    struct mark *marks; ///< one for each node
     uint32_t reached;
     VECTOR(uint32_t) open;
-    VECTOR(struct step {
-        uint32_t node;
-        uint32_t next_edge;
-    })
-    path;
+    VECTOR(struct step) path;
 };
 
 static bool is_causal(const struct wait_graph *graph, const struct wait_edge *edge)
@@ -121,7 +121,7 @@ static void report_cycle(struct cycle_search *search, const uint32_t *nodes, siz
     }
     cause->evidence = is_inferred ? "the holders are inferred from the guards in their frames"
                                   : "the holders are recorded";
-    cause->to_settle = NAME_THE_HOLDERS;
+    cause->to_settle = "see whether another task or thread could still release it, or send on it";
     summarize_cycle(findings, blocks_worker);
     findings_end(findings);
 }

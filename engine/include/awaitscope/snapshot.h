@@ -94,8 +94,8 @@ struct ascope_span {
 };
 
 struct ascope_task {
-    uint64_t
-        id; ///< the runtime's number for it if it has one; else its record's address, or its root's
+    /// The runtime's number for it if it has one; else its record's address, or its root's.
+    uint64_t id;
     struct ascope_frame_tree frames;
     enum ascope_task_state state;
     uint32_t thread;                           ///< the thread that runs it
@@ -213,8 +213,8 @@ struct ascope_symptom {
     bool is_proven;
     uint32_t frame; ///< the innermost of the branch that it is about, or ASCOPE_NONE
     uint32_t site;  ///< of a coroutine that has finished or is gone, or ASCOPE_NONE
-    const char
-        *summary; ///< one clause. Symptoms that agree in it and in their stacks are one finding
+    /// One clause. Symptoms that agree in it and in their stacks are one finding.
+    const char *summary;
     const char *evidence; ///< may be NULL
 };
 

@@ -64,10 +64,10 @@ static struct ascope_error *take(struct recapture *recapture, bool is_kept)
         walker_forget(walker);
         forget_sites(&walker->catalog);
     } else {
-        walker_destroy(walker);
-        walker = recapture->walker = walker_create();
-        if (!walker)
+        if (!(walker = walker_create()))
             return error_no_memory();
+        walker_destroy(recapture->walker);
+        recapture->walker = walker;
     }
     rewind_arena(&target->arena, is_kept ? &recapture->loaded : &recapture->opened);
     ascope_snapshot_destroy(recapture->snapshot);

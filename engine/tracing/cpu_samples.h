@@ -11,8 +11,8 @@ struct tracer;
 struct sampled_stack {
     uint64_t weight;
     struct ascope_span codes; ///< of the native frames, innermost first
-    struct ascope_span
-        frames;        ///< the resumed one and its callers: a type's index, and below it a state
+    /// The resumed frame and its callers. Each word has a type's index, and below it a state.
+    struct ascope_span frames;
     uint32_t resuming; ///< the native frame of a C++ coroutine's resumption, or ASCOPE_NONE
     bool is_in_kernel;
     bool is_cut;        ///< the native stack ends early

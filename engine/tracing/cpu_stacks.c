@@ -121,15 +121,14 @@ static void add_stack(struct namer *namer, const struct sampled_stack *stack)
 
 void cpu_stacks_name(struct tracer *tracer)
 {
-    CLEANUP(arena_deinit) struct arena arena = {0};
-    struct namer namer = {tracer, {tracer->recapture.walker, &arena}};
+    struct stored_snapshot sites = {0};
+    struct namer namer = {tracer, {tracer->recapture.walker, &sites.arena}};
     VECTOR_EACH (stack, &tracer->cpu.stacks)
         add_stack(&namer, stack);
-    tracer_check(tracer, !arena.failed);
-    free(namer.builder.sites.items);
+    builder_hand_over(&namer.builder, &sites);
+    tracer_check(tracer, !sites.arena.failed);
+    arena_deinit(&sites.arena);
     native_stack_deinit(&namer.native);
-    struct word_map *maps[] = {&namer.builder.site_by_hash, &namer.builder.site_by_call,
-                               &namer.types_by_call, &namer.nodes};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        word_map_deinit(maps[i]);
+    word_map_deinit(&namer.types_by_call);
+    word_map_deinit(&namer.nodes);
 }

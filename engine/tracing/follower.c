@@ -48,6 +48,9 @@ const char *follower_name_type(struct tracer *tracer, uint64_t key)
     if (function || !key)
         return function;
     struct catalog *catalog = &tracer->recapture.walker->catalog;
+    // A process that ends while its program is loaded afresh leaves an empty catalog.
+    if (!catalog->program)
+        return NULL;
     struct frame_type *type = tracer->trace->has_addresses
                                   ? word_map_get_pointer(&tracer->plan.types_by_key, key)
                                   : catalog_keyed_type(catalog, key);

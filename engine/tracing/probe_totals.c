@@ -156,15 +156,10 @@ static void weigh(struct reading *reading, const struct ascope_snapshot *snapsho
     tracer_weigh_task(reading->tracer, snapshot, &task, total->time);
 }
 
-static void add_totals(struct reading *reading, const struct ascope_snapshot *replayed)
+static void add_totals(struct reading *reading, const struct ascope_snapshot *trees,
+                       const struct ascope_snapshot *replayed)
 {
-    struct builder *builder = &reading->builder;
-    const struct ascope_snapshot snapshot = {.sites = builder->sites.items,
-                                             .frames = builder->frames.items,
-                                             .waits = builder->waits.items,
-                                             .resources = builder->resources.items,
-                                             .resource_count = builder->resources.count};
-    snapshot_pool_unnamed_resources(&snapshot);
+    snapshot_pool_unnamed_resources(trees);
     vector_sort(&reading->totals, compare_totals);
     VECTOR_EACH (total, &reading->totals) {
         if (total != vector_last(&reading->totals) && !compare_totals(total, total + 1)) {
@@ -179,7 +174,7 @@ static void add_totals(struct reading *reading, const struct ascope_snapshot *re
         if (total->place.activity < ASCOPE_PROBED_WAITING)
             add_to_root(reading, total);
         else if (tree)
-            weigh(reading, &snapshot, builder->tasks.items[tree - 1], total);
+            weigh(reading, trees, trees->tasks[tree - 1], total);
         else if (task && task->id == total->place.where)
             weigh(reading, replayed, *task, total);
     }
@@ -218,27 +213,25 @@ static void add_baseline(struct reading *reading)
 
 void tracer_add_probe_totals(struct tracer *tracer, uint64_t end)
 {
-    CLEANUP(arena_deinit) struct arena arena = {0};
-    struct reading reading = {tracer, {tracer->recapture.walker, &arena}, end};
+    struct stored_snapshot trees = {0};
+    struct reading reading = {tracer, {tracer->recapture.walker, &trees.arena}, end};
     struct builder *builder = &reading.builder;
     tracer->operations->read_map(tracer->probes, ASCOPE_MAP_TOTALS, take_total, &reading);
     tracer->operations->read_map(tracer->probes, ASCOPE_MAP_TASKS, take_task, &reading);
     tracer->operations->read_map(tracer->probes, ASCOPE_MAP_TREES, take_tree, &reading);
     name_resources(&reading);
+    builder_hand_over(builder, &trees);
     bool has_readings = tracer->trace->has_addresses && builder->walker->catalog.task_kinds.count;
     struct ascope_snapshot *replayed = has_readings ? tracer_replay_readings(tracer) : NULL;
-    if (tracer_check(tracer, !arena.failed))
-        add_totals(&reading, replayed);
+    if (tracer_check(tracer, !trees.arena.failed))
+        add_totals(&reading, &trees.snapshot, replayed);
     ascope_snapshot_destroy(replayed);
     add_settled(&reading);
     add_baseline(&reading);
 
-    void *arrays[] = {builder->sites.items, builder->frames.items,    builder->tasks.items,
-                      builder->waits.items, builder->resources.items, reading.totals.items};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        free(arrays[i]);
-    struct word_map *maps[] = {&builder->site_by_hash, &builder->resource_at, &reading.first_events,
-                               &reading.settled, &reading.trees};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        word_map_deinit(maps[i]);
+    arena_deinit(&trees.arena);
+    free(reading.totals.items);
+    word_map_deinit(&reading.first_events);
+    word_map_deinit(&reading.settled);
+    word_map_deinit(&reading.trees);
 }

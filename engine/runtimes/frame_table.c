@@ -60,7 +60,7 @@ struct found_frame *frame_table_floor(const struct frame_table *table, uint64_t 
     if (end >= count || address < frames[first].address || address >= frames[end].address) {
         const uint64_t *milestone = vector_floor(&table->milestones, address);
         if (!milestone)
-            return NULL;
+            return table->milestones.count ? NULL : vector_floor(&table->frames, address);
         first = (milestone - table->milestones.items) * MILESTONE_STEP;
         end = MIN(first + MILESTONE_STEP, count);
     }
@@ -107,4 +107,17 @@ struct frame_state *frame_decode(struct frame_decoder *decoder, const struct sig
                         ? -(uint64_t)WORD_SIZE
                         : UINT64_MAX);
     return state;
+}
+
+bool frame_read_anew(struct frame_table *table, struct found_frame *frame)
+{
+    uint8_t header[2 * WORD_SIZE];
+    const struct signature *signature =
+        target_read(table->catalog->program->target, frame->address, header, sizeof header)
+            ? catalog_match(table->catalog, load_word(header), load_word(header + WORD_SIZE))
+            : NULL;
+    frame->state = signature ? frame_decode(&table->decoders[0], signature, frame->address, header,
+                                            sizeof header, frame->words)
+                             : NULL;
+    return frame->state && frame_is_active(frame);
 }

@@ -106,6 +106,10 @@ struct frame_state *frame_decode(struct frame_decoder *decoder, const struct sig
                                  uint64_t address, const uint8_t *bytes, size_t size,
                                  uint64_t words[MAX_SLOTS]);
 
+/// Fills in a frame that is in no table, from its address. Its `words` must have room for
+/// MAX_SLOTS. False unless there is one that may await or be awaited.
+bool frame_read_anew(struct frame_table *table, struct found_frame *frame);
+
 /// Whether a frame may await or be awaited.
 static inline bool frame_is_active(const struct found_frame *frame)
 {

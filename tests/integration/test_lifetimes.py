@@ -95,6 +95,13 @@ def test_dead_frame_in_an_empty_vector_is_not_verified(start, allocator):
     assert sorted(verified) == sorted(subject.facts["live"])
 
 
+def test_dead_frame_in_an_unwritten_buffer_is_told_by_its_lack_of_a_child(start):
+    subject = start(CLANG_BUILD.compile("lifetimes.cpp"), "buffered", env=preloading("jemalloc"))
+    for report in live_and_core_reports(subject):
+        (verified,) = [stack for stack in report["stacks"] if not stack["unverified"]]
+        assert (verified["count"], len(verified["frames"])) == (30, 2)
+
+
 POOL_BUILDS = pytest.mark.parametrize("build", [GCC_BUILD, CLANG_BUILD, LIBCXX_BUILD], ids=str)
 
 

@@ -93,6 +93,42 @@ void set_up()
 }
 } // namespace reused
 
+namespace buffered
+{
+NOINLINE Lazy<> read_request()
+{
+    char ballast[500];
+    stage::use(ballast);
+    co_await Park{};
+    stage::use(ballast);
+}
+
+// Through a pointer, so that the child has a block of its own.
+Lazy<> (*volatile reader)() = read_request;
+
+NOINLINE Detached session()
+{
+    co_await reader();
+}
+
+/// Sessions end, and buffers that nothing has written to get their blocks. Some of their children's
+/// blocks stay free, some go to other tasks, and some are written over.
+void set_up()
+{
+    for (int i = 0; i < 90; i++)
+        session();
+    while (!stage::parked.empty())
+        stage::take_last_parked().resume();
+    for (size_t size = 32; size <= 96; size += 16)
+        for (int i = 0; i < 200; i++)
+            stage::keep(std::malloc(size));
+    for (int i = 0; i < 30; i++) {
+        session();
+        stage::keep(std::vector<char>(550));
+    }
+}
+} // namespace buffered
+
 namespace pooled
 {
 /// Keeps its free list apart from the blocks, so that a freed frame keeps every byte.
@@ -126,5 +162,5 @@ int main(int argc, char **argv)
 {
     stage::play(argc, argv,
                 {SCENARIO(not_started), SCENARIO(finished), SCENARIO(destroyed), SCENARIO(reused),
-                 SCENARIO(pooled)});
+                 SCENARIO(buffered), SCENARIO(pooled)});
 }

@@ -70,11 +70,6 @@ void spare_storage_sift(struct heap_signs *signs, const struct read_request *rea
         note(signs, read->address + at * WORD_SIZE, words + at);
 }
 
-static bool may_be_stale(const struct frame_table *table, const struct found_frame *frame)
-{
-    return frame->is_vouched || (table->allocator && table->allocator->leaves_freed_intact);
-}
-
 static bool is_in_freed_frame(const struct frame_table *table, uint64_t address)
 {
     const struct found_frame *frame = vector_floor(&table->frames, address);
@@ -90,7 +85,7 @@ static void suspect_relatives(const struct frame_table *table, const struct foun
         struct found_frame *other = back ? vector_floor(&table->frames, freed->words[i]) : NULL;
         if (other && frame_is_named_by(other, freed->words[i]) &&
             frame_points_at(other, back, freed))
-            other->is_suspect |= may_be_stale(table, other);
+            other->is_suspect |= frame_may_be_stale(table, other);
     }
 }
 
@@ -101,7 +96,7 @@ void spare_storage_suspect(struct frame_table *table, struct heap_view *view)
             struct found_frame *frame = vector_floor(&table->frames, spare->range.start);
             // A block is less than twice the size of what it was made for.
             if (frame && frame->address == spare->range.start && !frame->is_suspect &&
-                may_be_stale(table, frame) && !is_in_freed_frame(table, spare->container) &&
+                frame_may_be_stale(table, frame) && !is_in_freed_frame(table, spare->container) &&
                 2 * (spare->range.end - frame->address) >= frame->state->type->extent)
                 frame->is_suspect =
                     !view || table->allocator->locate(view, spare->container).status != BLOCK_FREE;

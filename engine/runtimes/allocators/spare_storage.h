@@ -13,4 +13,11 @@ void spare_storage_sift(struct heap_signs *signs, const struct read_request *rea
 /// `view` is NULL where the heap is glibc's, or is not known.
 void spare_storage_suspect(struct frame_table *table, struct heap_view *view);
 
+/// Whether a frame would look the same if it had been freed, and its block given out again.
+static inline bool frame_may_be_stale(const struct frame_table *table,
+                                      const struct found_frame *frame)
+{
+    return frame->is_vouched || (table->allocator && table->allocator->leaves_freed_intact);
+}
+
 #endif

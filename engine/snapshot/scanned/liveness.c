@@ -1,5 +1,6 @@
 /// Which of the things that look like frames are alive. Freed frames keep their code pointers.
 #include "runtimes/allocators/heap.h"
+#include "snapshot/scanned/lost_children.h"
 #include "snapshot/walker.h"
 
 enum verdict { LIVE, DEAD, DOUBTFUL, UNVERIFIED };
@@ -76,6 +77,10 @@ void walker_drop_freed(struct walker *walker)
         frame->marks &= ~ASCOPE_MARK_UNVERIFIED;
         frame->marks |= verdict == UNVERIFIED ? ASCOPE_MARK_UNVERIFIED : 0;
     }
+    // A sample is not read again, which is what tells a frame that moves from one that is stale.
+    bool is_compacted = walker->table.milestones.count;
+    if (walker->table.seeks_spare_storage && !is_compacted && !walker->options->is_sample)
+        suspect_childless_frames(&walker->table);
 }
 
 static bool is_settled(const struct found_frame *frame)
@@ -188,17 +193,23 @@ static bool drop_pooled(struct walker *walker)
     return has_pool;
 }
 
-/// The containers that cast suspicion may themselves be stale. A child that is surely alive, and
-/// that the frame awaits, shows that they are.
+static void clear_suspect(struct found_frame *frame)
+{
+    if (frame->is_suspect && (frame->block == BLOCK_OWN || frame->is_vouched))
+        frame->marks &= ~ASCOPE_MARK_UNVERIFIED;
+}
+
+/// What cast suspicion may itself be stale. That shows if the frame has been seen to move, or
+/// awaits a child that is surely alive.
 static void clear_suspects(struct walker *walker)
 {
     for (size_t i = 0; walker->table.seeks_spare_storage && i < walker->table.frames.count; i++) {
-        const struct found_frame *frame = &walker->table.frames.items[i];
-        struct found_frame *parent =
-            frame->link == LINK_CERTAIN ? walker_parent(walker, frame) : NULL;
-        if (parent && parent->is_suspect && (parent->block == BLOCK_OWN || parent->is_vouched) &&
-            is_settled(frame) && !(frame->marks & ASCOPE_MARK_UNVERIFIED))
-            parent->marks &= ~ASCOPE_MARK_UNVERIFIED;
+        struct found_frame *frame = &walker->table.frames.items[i];
+        if (frame->has_changed)
+            clear_suspect(frame);
+        if (frame->link == LINK_CERTAIN && is_settled(frame) &&
+            !(frame->marks & ASCOPE_MARK_UNVERIFIED))
+            clear_suspect(walker_parent(walker, frame));
     }
 }
 

@@ -206,24 +206,17 @@ static bool was_misled(const struct walker *walker, const struct found_frame *fr
 static bool is_awaited_by_newcomer(struct walker *walker, const struct found_frame *frame,
                                    uint64_t address)
 {
-    uint8_t header[2 * WORD_SIZE];
-    const struct signature *signature =
-        target_read(walker->target, address, header, sizeof header)
-            ? catalog_match(&walker->catalog, load_word(header), load_word(header + WORD_SIZE))
-            : NULL;
-    if (!signature)
-        return false;
-    // A frame that was found freed can look alive for ever, unless its code marks its end.
-    const struct found_frame *known = frame_table_floor(&walker->table, address, NULL);
-    if (known && known->address == address && known->state->type == signature->type &&
-        !(known->is_gone && signature->type->marks_its_end))
-        return false;
     uint64_t words[MAX_SLOTS];
     struct found_frame newcomer = {.address = address, .words = words};
-    newcomer.state =
-        frame_decode(&walker->table.decoders[0], signature, address, header, sizeof header, words);
-    return newcomer.state && frame_is_active(&newcomer) &&
-           frame_points_at(&newcomer, SLOT_AWAITED | SLOT_HELD, frame);
+    if (!frame_read_anew(&walker->table, &newcomer))
+        return false;
+    // A frame that was found freed can look alive for ever, unless its code marks its end.
+    const struct frame_type *type = newcomer.state->type;
+    const struct found_frame *known = frame_table_floor(&walker->table, address, NULL);
+    if (known && known->address == address && known->state->type == type &&
+        !(known->is_gone && type->marks_its_end))
+        return false;
+    return frame_points_at(&newcomer, SLOT_AWAITED | SLOT_HELD, frame);
 }
 
 /// Such a frame looks like a root, but is the end of a stack whose outer part was not read.

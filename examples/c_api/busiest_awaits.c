@@ -1,14 +1,25 @@
-// Counts the tasks at each await, in any target that awaitscope reads.
+// Counts the tasks at each await, the busiest first, in any target that awaitscope reads.
 //
 //   cc busiest_awaits.c $(pkg-config --cflags --libs awaitscope) -o busiest_awaits
 #include <awaitscope/report.h>
 #include <awaitscope/source.h>
 #include <stdlib.h>
 
+struct tally {
+    const struct ascope_site *site;
+    size_t tasks;
+};
+
+static int busiest_first(const void *left, const void *right)
+{
+    const struct tally *one = left, *other = right;
+    return (one->tasks < other->tasks) - (one->tasks > other->tasks);
+}
+
 static int print_counts(const struct ascope_snapshot *snapshot)
 {
-    size_t *counts = calloc(snapshot->site_count + 1, sizeof *counts);
-    if (!counts)
+    struct tally *tallies = calloc(snapshot->site_count + 1, sizeof *tallies);
+    if (!tallies)
         return EXIT_FAILURE;
     for (size_t i = 0; i < snapshot->task_count; i++) {
         // Frames are in pre-order, so the last one ends a branch. Its callers lead to user code.
@@ -16,18 +27,19 @@ static int print_counts(const struct ascope_snapshot *snapshot)
         uint32_t frame = tree.count ? tree.first + tree.count - 1 : ASCOPE_NONE;
         while (frame != ASCOPE_NONE && snapshot->sites[snapshot->frames[frame].site].library)
             frame = snapshot->frames[frame].parent;
-        if (frame != ASCOPE_NONE)
-            counts[snapshot->frames[frame].site]++;
-    }
-    for (size_t i = 0; i < snapshot->site_count; i++) {
-        const struct ascope_site *site = &snapshot->sites[i];
-        if (!counts[i])
+        if (frame == ASCOPE_NONE)
             continue;
-        printf("%zu ", counts[i]);
-        ascope_write_escaped(stdout, site->function ? site->function : "?");
-        printf(":%u\n", site->line);
+        uint32_t site = snapshot->frames[frame].site;
+        tallies[site].site = &snapshot->sites[site];
+        tallies[site].tasks++;
     }
-    free(counts);
+    qsort(tallies, snapshot->site_count, sizeof *tallies, busiest_first);
+    for (const struct tally *tally = tallies; tally->tasks; tally++) {
+        printf("%zu ", tally->tasks);
+        ascope_write_escaped(stdout, tally->site->function ? tally->site->function : "?");
+        printf(":%u\n", tally->site->line);
+    }
+    free(tallies);
     return EXIT_SUCCESS;
 }
 

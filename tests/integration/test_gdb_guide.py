@@ -54,6 +54,11 @@ def test_the_transcripts(launch_gdb, folder):
     assert compared > 30
 
 
+def test_the_reference_has_every_command(gdb):
+    commands = set(gdb("complete async ").splitlines())
+    assert set(re.findall(r"`(async [a-z]+)", GUIDE)) == commands
+
+
 @pytest.mark.unsanitized
 def test_the_line_for_gdbinit_names_what_is_installed(tmp_path):
     (path,) = re.findall(r"^source /usr/local(\S+)$", GUIDE, re.MULTILINE)

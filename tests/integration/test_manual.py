@@ -1,7 +1,8 @@
-"""The manual's links lead somewhere, and its walks through a hang and a core do as they show."""
+"""The manual's links lead somewhere, it has the real options, and its commands do as it shows."""
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -13,6 +14,13 @@ from toolchains import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
 PAGES = [*REPOSITORY.glob("*.md"), *DOCS.rglob("*.md"), *REPOSITORY.glob("tests/*/*.md")]
+COMMAND_PAGES = {
+    **dict.fromkeys(["dump", "tree", "list", "queues", "parked"], "reference/dump.md"),
+    **{command: f"reference/{command}.md" for command in ("why", "top", "doctor")},
+    **dict.fromkeys(["save", "diff"], "snapshots.md"),
+    "trace": "production-tracing.md",
+    "serve": "fleet.md",
+}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -47,26 +55,65 @@ def test_the_readme_links_every_page():
     assert set(DOCS.rglob("*.md")) - {path for path, _ in links(REPOSITORY / "README.md")} == set()
 
 
-def test_help_is_wrapped_evenly():
-    """argp misplaces a line's text if its buffer happens to fill up there."""
+@pytest.fixture(scope="module")
+def helps():
+    """By command."""
     listing = text("--help")
-    commands = re.findall(r"^  (\w+)  ", listing, re.MULTILINE)
-    assert {"dump", "top"} <= set(commands)
-    helps = [listing, *(text(command, "--help") for command in commands if command != "gdb")]
-    lines = [line for each in helps for line in each.splitlines()]
+    commands = set(re.findall(r"^  (\w+)  ", listing, re.MULTILINE)) - {"gdb"}
+    assert {"dump", "top"} <= commands
+    return {"": listing} | {command: text(command, "--help") for command in commands}
+
+
+def test_help_is_wrapped_evenly(helps):
+    """argp misplaces a line's text if its buffer happens to fill up there."""
+    lines = [line for each in helps.values() for line in each.splitlines()]
     assert [line for line in lines if len(line) > 80 or re.search(r"\S {28}", line)] == []
+
+
+def options(words):
+    return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", words)) - {"--help", "--usage", "--version"}
+
+
+def test_each_option_is_on_its_commands_page(helps):
+    shared = options((DOCS / "reference/dump.md").read_text())
+    missing = {
+        command: options(helps[command]) - shared - options((DOCS / page).read_text())
+        for command, page in COMMAND_PAGES.items()
+    }
+    assert missing == {command: set() for command in helps if command}
+
+
+def test_each_command_line_has_only_options_that_exist(helps):
+    lines = [
+        (page.name, command, option)
+        for page in PAGES
+        for command, words in re.findall(r"\bawaitscope (\w+) ([^`#|\n]*)", page.read_text())
+        if command in helps
+        for option in options(words)
+    ]
+    assert len(lines) > 30
+    assert [line for line in lines if line[2] not in options(helps[line[1]])] == []
 
 
 def without_numbers(output):
     """Task ids, ages and the padding after them differ from run to run. Lines do not."""
-    return re.sub(r"\s+", " ", re.sub(r"task \d+|, up to \w+", "", output))
+    return re.sub(r"\s+", " ", re.sub(r"task \d+|, (up to )?\d\w*s(?=\])", "", output))
 
 
-@pytest.mark.parametrize("page", ["hung-process.md", "core-file.md"])
-def test_a_walk_gives_what_it_shows(spawn, tmp_path, page):
-    shop = spawn(GCC_O2.lower(REPOSITORY / "examples/async_c/shop.c", tmp_path), "--deadlock")
+@pytest.fixture(scope="module")
+def shop_program(tmp_path_factory):
+    return GCC_O2.lower(REPOSITORY / "examples/async_c/shop.c", tmp_path_factory.mktemp("shop"))
+
+
+@pytest.mark.parametrize(
+    "page",
+    ["hung-process.md", "core-file.md", "snapshots.md", "reference/dump.md", "reference/why.md"],
+)
+def test_a_walk_gives_what_it_shows(spawn, shop_program, tmp_path, page):
+    shop = spawn(shutil.copy(shop_program, tmp_path), "--deadlock")
     shop.read_line()
-    blocks = BLOCK.findall((DOCS / page).read_text().replace("4242", str(shop.pid)))
+    found = BLOCK.findall((DOCS / page).read_text().replace("4242", str(shop.pid)))
+    blocks = [(language, block) for language, block in found if language == "sh" or block[0] == "$"]
     assert blocks
     for language, block in blocks:
         first, _, shown = block.removeprefix("$ ").partition("\n")

@@ -1,8 +1,13 @@
 #include "debuginfo/line_table.h"
 
+#include "base/byte_search.h"
+
 #include <dwarf.h>
 
 enum { STRETCH_ROWS = 256, MOST_NAMES = 1 << 20 };
+
+/// In bytes of code. Setting every register takes some 40.
+enum { LONGEST_FIRST_ROW = 128 };
 
 struct name {
     const char *text;
@@ -19,6 +24,7 @@ struct name_list {
 struct decoder {
     struct byte_reader code;
     struct table_row row;
+    bool has_address;
 };
 
 /// Rows that follow each other in one sequence. Those at one address are never parted.
@@ -26,6 +32,15 @@ struct stretch {
     struct range range;
     struct decoder start;
     VECTOR(struct table_row) rows; ///< has its count at once, and its items on first use
+};
+
+/// A sequence is found by the bytes that end the one before it, and decoded when it is asked about.
+struct sequence {
+    uint64_t address; ///< of its first row
+    const uint8_t *code;
+    const uint8_t *previous; ///< the code of an earlier one, or of itself if it is the first
+    bool is_skimmed;
+    VECTOR(struct stretch) stretches;
 };
 
 struct line_table {
@@ -36,8 +51,8 @@ struct line_table {
     int8_t line_base;
     bool starts_statement;
     const uint8_t *operand_counts; ///< from opcode 1 on
-    bool is_skimmed;
-    VECTOR(struct stretch) stretches;
+    bool has_listed_sequences;
+    VECTOR(struct sequence) sequences;
 };
 
 static const char *string_at(struct byte_reader section, uint64_t offset)
@@ -185,8 +200,10 @@ __attribute__((always_inline)) static inline enum step next_row(const struct lin
             opcode = read_byte(&extended);
             if (opcode == DW_LNE_end_sequence)
                 return STEP_SEQUENCE_ENDS;
-            if (opcode == DW_LNE_set_address)
+            if (opcode == DW_LNE_set_address) {
                 row->address = read_little_endian(&extended, MIN(extended.left, WORD_SIZE));
+                decoder->has_address = true;
+            }
             break;
         }
         case DW_LNS_copy:
@@ -221,14 +238,52 @@ __attribute__((always_inline)) static inline enum step next_row(const struct lin
     return STEP_TABLE_ENDS;
 }
 
-/// Notes where the stretches of one sequence start. False if no sequence is left.
-static bool skim_sequence(struct line_table *table, struct byte_reader *code)
+static struct decoder decoder_of(const struct line_table *table, const uint8_t *start,
+                                 const uint8_t *end)
 {
-    struct decoder decoder = {*code, {0, 1, 1, 0, table->starts_statement}};
-    enum step step = next_row(table, &decoder);
-    // The linker moves the code that it discards to address 0, or to the very end.
-    bool is_discarded = !decoder.row.address || decoder.row.address >= UINT64_MAX - 1;
-    while (step == STEP_ROW) {
+    return (struct decoder){{start, end - start}, {0, 1, 1, 0, table->starts_statement}};
+}
+
+static void list_sequences(struct line_table *table)
+{
+    static const uint8_t ending[] = {0, 1, DW_LNE_end_sequence};
+    table->has_listed_sequences = true;
+    const uint8_t *code = table->code.at, *end = code + table->code.left;
+    for (const uint8_t *previous = code, *next; code < end; code = next) {
+        next = find_bytes(code, end, ending, sizeof ending);
+        next = next ? next + sizeof ending : end;
+        // Not just up to the next, since those bytes may be part of the first address.
+        struct decoder decoder = decoder_of(table, code, code + MIN(end - code, LONGEST_FIRST_ROW));
+        if (next_row(table, &decoder) != STEP_ROW || !decoder.has_address)
+            continue;
+        // The linker moves the code that it discards to address 0, or to the very end.
+        if (decoder.row.address && decoder.row.address < UINT64_MAX - 1)
+            arena_check(table->arena,
+                        vector_push(&table->sequences, {decoder.row.address, code, previous}));
+        previous = code;
+    }
+    arena_check(table->arena, vector_sort_by_key(&table->sequences));
+    arena_adopt(table->arena, &table->sequences);
+}
+
+/// Whether the bytes before it do end a sequence, and are not operands that look like that.
+static bool is_genuine(const struct line_table *table, const struct sequence *sequence)
+{
+    struct decoder decoder = decoder_of(table, sequence->previous, sequence->code);
+    enum step step = STEP_SEQUENCE_ENDS;
+    while (decoder.code.left)
+        step = next_row(table, &decoder);
+    return step == STEP_SEQUENCE_ENDS;
+}
+
+/// Notes where its stretches start.
+static void skim(struct line_table *table, struct sequence *sequence)
+{
+    sequence->is_skimmed = true;
+    if (!is_genuine(table, sequence))
+        return;
+    struct decoder decoder = decoder_of(table, sequence->code, table->code.at + table->code.left);
+    for (enum step step = next_row(table, &decoder); step == STEP_ROW;) {
         struct stretch stretch = {{decoder.row.address}, decoder};
         uint64_t last;
         do {
@@ -239,20 +294,28 @@ static bool skim_sequence(struct line_table *table, struct byte_reader *code)
                  (decoder.row.address == last ||
                   (decoder.row.address > last && stretch.rows.count < STRETCH_ROWS)));
         stretch.range.end = step == STEP_TABLE_ENDS ? last : MAX(last, decoder.row.address);
-        if (!is_discarded && stretch.range.start < stretch.range.end)
-            arena_check(table->arena, vector_push(&table->stretches, stretch));
+        if (stretch.range.start < stretch.range.end)
+            arena_check(table->arena, vector_push(&sequence->stretches, stretch));
     }
-    *code = decoder.code;
-    return step == STEP_SEQUENCE_ENDS;
+    arena_check(table->arena, vector_sort_by_key(&sequence->stretches));
+    arena_adopt(table->arena, &sequence->stretches);
 }
 
-static void skim(struct line_table *table)
+static struct stretch *stretch_at(struct line_table *table, uint64_t address)
 {
-    table->is_skimmed = true;
-    for (struct byte_reader code = table->code; skim_sequence(table, &code);)
-        continue;
-    arena_check(table->arena, vector_sort_by_key(&table->stretches));
-    arena_adopt(table->arena, &table->stretches);
+    enum { MOST_EMPTY_SEQUENCES = 256 };
+    if (!table->has_listed_sequences)
+        list_sequences(table);
+    struct sequence *last = vector_floor(&table->sequences, address);
+    size_t count = last ? MIN(last + 1 - table->sequences.items, MOST_EMPTY_SEQUENCES) : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct sequence *sequence = last - i;
+        if (!sequence->is_skimmed)
+            skim(table, sequence);
+        if (sequence->stretches.count)
+            return vector_floor(&sequence->stretches, address);
+    }
+    return NULL;
 }
 
 static bool decode(const struct line_table *table, struct stretch *stretch)
@@ -269,9 +332,7 @@ static bool decode(const struct line_table *table, struct stretch *stretch)
 
 size_t line_table_rows(struct line_table *table, uint64_t address, const struct table_row **rows)
 {
-    if (!table->is_skimmed)
-        skim(table);
-    struct stretch *stretch = vector_floor(&table->stretches, address);
+    struct stretch *stretch = stretch_at(table, address);
     if (!stretch || !range_contains(stretch->range, address) ||
         (!stretch->rows.items && !decode(table, stretch)))
         return 0;

@@ -131,11 +131,50 @@ TEST(a_damaged_table_gives_only_rows_at_or_before_the_address)
     close_specimen(&specimen);
 }
 
+#define SET_ADDRESS(address) 0, 5, DW_LNE_set_address, (address) & 0xff, (address) >> 8 & 0xff, (address) >> 16 & 0xff, (address) >> 24
+#define END_SEQUENCE 0, 1, DW_LNE_end_sequence
+
+static uint32_t line_at(struct line_table *table, uint64_t address)
+{
+    const struct table_row *rows;
+    size_t count = line_table_rows(table, address, &rows);
+    return count ? rows[count - 1].line : 0;
+}
+
+TEST(operands_that_look_like_the_end_of_a_sequence_are_not_taken_for_it)
+{
+    // clang-format off
+    uint8_t bytes[] = {
+        0, 0, 0, 0, 2, 0, 16, 0, 0, 0, // the lengths, and the version between them
+        1, 1, 0, 1, 10, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0,
+        SET_ADDRESS(0x1000), DW_LNS_advance_line, 9, DW_LNS_set_column, 0, DW_LNS_copy, DW_LNS_copy,
+        SET_ADDRESS(0x1010), DW_LNS_advance_line, 10, DW_LNS_copy, DW_LNS_advance_pc, 16,
+        END_SEQUENCE,
+        SET_ADDRESS(0x1010020), DW_LNS_advance_line, 29, DW_LNS_copy, DW_LNS_advance_pc, 16,
+        END_SEQUENCE,
+        SET_ADDRESS(0x2000), DW_LNS_advance_line, 39, DW_LNS_copy, DW_LNS_advance_pc, 16,
+        END_SEQUENCE,
+        SET_ADDRESS(0x2000), DW_LNS_copy, END_SEQUENCE, // a function with no code
+    };
+    // clang-format on
+    bytes[0] = sizeof bytes - sizeof(uint32_t);
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    struct line_table *table =
+        line_table_open(&arena, &(struct line_sections){{bytes, sizeof bytes}}, 0, NULL);
+    assert_non_null(table);
+    assert_int_equal(line_at(table, 0x1008), 10);
+    assert_int_equal(line_at(table, 0x1018), 20);
+    assert_int_equal(line_at(table, 0x1020), 0);
+    assert_int_equal(line_at(table, 0x1010028), 30);
+    assert_int_equal(line_at(table, 0x2008), 40);
+}
+
 int main(int argc, char **argv)
 {
     path = argc > 1 ? argv[1] : path;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_address_has_the_row_that_libdw_gives),
+        cmocka_unit_test(operands_that_look_like_the_end_of_a_sequence_are_not_taken_for_it),
         cmocka_unit_test(a_damaged_table_gives_only_rows_at_or_before_the_address),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

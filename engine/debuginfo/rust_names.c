@@ -69,7 +69,9 @@ static char *write_owner(const char *at, const char *end, char *start, int depth
     }
     while (*at == '&')
         at += text_starts_with(at, "&mut ") ? strlen("&mut ") : 1;
-    return write_path(at, find_outside(at, end, " as "), start, depth + 1);
+    // A trait object is known by its first trait.
+    end = find_outside(at, find_outside(at, end, " as "), " + ");
+    return write_path(at, end, start, depth + 1);
 }
 
 static char *write_path(const char *at, const char *end, char *start, int depth)

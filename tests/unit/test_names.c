@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "debuginfo/names.h"
+#include "debuginfo/rust_names.h"
 #include "unit_test.h"
 
 static void assert_symbol_names(const char *symbol, const char *expected)
@@ -137,6 +138,16 @@ TEST(garbled_names_stay_bounded)
     }
 }
 
+TEST(rust_trait_object_is_named_by_its_first_trait)
+{
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    assert_string_equal(
+        rust_name_tidy(
+            &arena,
+            "<&dyn ops::Fn<(), Output = i32> + marker::Sync as ops::FnOnce<()>>::call_once"),
+        "dyn ops::Fn::call_once");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +162,7 @@ int main(void)
         cmocka_unit_test(patterns_ignore_template_arguments),
         cmocka_unit_test(scopes_match_whole_words),
         cmocka_unit_test(only_long_template_arguments_are_cut),
+        cmocka_unit_test(rust_trait_object_is_named_by_its_first_trait),
         cmocka_unit_test(garbled_names_stay_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

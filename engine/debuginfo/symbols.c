@@ -143,13 +143,25 @@ bool module_find_symbol(const struct module *searched, const char *name, struct 
     return false;
 }
 
-/// Among aliases the last is found, so the plainest name goes last: `read`, not `__libc_read`.
-static int compare_symbols(const void *left, const void *right)
+static int compare_aliases(const void *left, const void *right)
 {
-    int order = keyed_compare(left, right);
-    return order ? order
-                 : (int)strlen(((const struct symbol *)right)->name) -
-                       (int)strlen(((const struct symbol *)left)->name);
+    return (int)strlen(((const struct symbol *)right)->name) -
+           (int)strlen(((const struct symbol *)left)->name);
+}
+
+/// Among aliases the last is found, so the plainest name goes last: `read`, not `__libc_read`.
+static bool sort_symbols(symbol_list *list)
+{
+    if (!vector_sort_by_key(list))
+        return false;
+    struct symbol *symbols = list->items;
+    for (size_t first = 0, end = 0; first < list->count; first = end) {
+        while (end < list->count && symbols[end].range.start == symbols[first].range.start)
+            end++;
+        if (end - first > 1)
+            qsort(symbols + first, end - first, sizeof *symbols, compare_aliases);
+    }
+    return true;
 }
 
 static const struct symbol *symbol_at(struct module *module, uint64_t address, bool is_function)
@@ -162,7 +174,7 @@ static const struct symbol *symbol_at(struct module *module, uint64_t address, b
             if (module_symbol(module, i, &symbol) && symbol.is_function == is_function &&
                 symbol.range.end > symbol.range.start)
                 list->items[list->count++] = symbol;
-        vector_sort(list, compare_symbols);
+        arena_check(&module->program->arena, sort_symbols(list));
     }
     const struct symbol *found = vector_floor(list, address);
     return found && address < found->range.end ? found : NULL;

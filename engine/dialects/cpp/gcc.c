@@ -18,9 +18,11 @@ static const char *source_symbol(struct arena *arena, const char *stem, size_t l
          start++) {
         if (isdigit((unsigned char)*start) || !isdigit((unsigned char)start[-1]))
             continue;
-        char digits[24];
-        size_t count = snprintf(digits, sizeof digits, "%zu", end - start + strlen(".Frame"));
-        if ((size_t)(start - stem) >= count && !memcmp(start - count, digits, count))
+        size_t number = end - start + strlen(".Frame");
+        for (const char *digit = start;
+             number && digit > stem && *--digit == '0' + (int)(number % 10);)
+            number /= 10;
+        if (!number)
             found = start;
     }
     if (found)

@@ -20,7 +20,14 @@ static const struct cpp_compiler *const compilers[] = {&gcc_compiler, &clang_com
 
 static bool has_suffix_at(const char *at, const char *suffix)
 {
-    return text_starts_with(at, suffix) && (!at[strlen(suffix)] || at[strlen(suffix)] == '.');
+    return at[1] == suffix[1] && text_starts_with(at, suffix) &&
+           (!at[strlen(suffix)] || at[strlen(suffix)] == '.');
+}
+
+/// Link-time optimization adds more suffixes to whole functions, too.
+static bool is_fragment(const char *suffixes)
+{
+    return strstr(suffixes, ".cold") || strstr(suffixes, ".part.");
 }
 
 static bool recognize(struct part *part)
@@ -28,18 +35,16 @@ static bool recognize(struct part *part)
     const char *name = part->symbol.name;
     for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
         part->stem_length = dot - name;
-        // Link-time optimization adds more suffixes to whole functions, too.
-        bool is_fragment = strstr(dot, ".cold") || strstr(dot, ".part.");
         for (size_t i = 0; i < COUNT_OF(compilers); i++) {
             if (has_suffix_at(dot, compilers[i]->resume_suffix)) {
-                part->role = is_fragment ? ROLE_RESUME_PART : ROLE_RESUME;
+                part->role = is_fragment(dot) ? ROLE_RESUME_PART : ROLE_RESUME;
                 part->compiler = compilers[i];
                 return true;
             }
         }
         if (has_suffix_at(dot, ".destroy") || has_suffix_at(dot, ".cleanup")) {
             part->role = dot[1] == 'd' ? ROLE_DESTROY : ROLE_CLEANUP;
-            return !is_fragment;
+            return !is_fragment(dot);
         }
     }
     return false;

@@ -1,9 +1,9 @@
 #include "base/text.h"
 #include "debuginfo/elf_files.h"
+#include "debuginfo/entry_walk.h"
 #include "debuginfo/line_table.h"
 #include "debuginfo/names.h"
 #include "debuginfo/types.h"
-#include "debuginfo/units.h"
 
 enum { DEEPEST_SCOPE = 500 };
 
@@ -97,8 +97,9 @@ static bool add_name(struct function *function, Dwarf_Die *die, uint32_t scope)
                         .entry = entry_from_die(die)});
 }
 
-static bool add_scope(struct function *function, Dwarf_Die *die, enum scope_kind kind,
-                      uint32_t parent, bool is_own, int depth)
+/// `walk` stands before the scope's children, or is NULL if there are none.
+static bool add_scope(struct function *function, Dwarf_Die *die, struct entry_walk *walk,
+                      enum scope_kind kind, uint32_t parent, bool is_own, int depth)
 {
     struct scope scope = {.kind = kind,
                           .parent = parent,
@@ -114,16 +115,20 @@ static bool add_scope(struct function *function, Dwarf_Die *die, enum scope_kind
     if (!vector_push(&function->scopes, scope))
         return false;
 
-    EACH_CHILD (child, die) {
-        int tag = dwarf_tag(&child);
-        bool added = true;
-        if (tag == DW_TAG_lexical_block && depth < DEEPEST_SCOPE)
-            added = add_scope(function, &child, SCOPE_BLOCK, index, is_own, depth + 1);
-        else if (tag == DW_TAG_inlined_subroutine && depth < DEEPEST_SCOPE)
-            added = add_scope(function, &child, SCOPE_INLINED, index, false, depth + 1);
-        else if (is_own &&
-                 (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter || tag == DW_TAG_label))
-            added = add_name(function, &child, index);
+    for (const struct abbreviation *entry; walk && (entry = entry_walk_next(walk));) {
+        Dwarf_Die child = entry_walk_die(walk);
+        int tag = entry->tag;
+        bool is_block = tag == DW_TAG_lexical_block, added = true;
+        if ((is_block || tag == DW_TAG_inlined_subroutine) && depth < DEEPEST_SCOPE) {
+            added = add_scope(function, &child, entry->has_children ? walk : NULL,
+                              is_block ? SCOPE_BLOCK : SCOPE_INLINED, index, is_own && is_block,
+                              depth + 1);
+        } else {
+            if (is_own &&
+                (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter || tag == DW_TAG_label))
+                added = add_name(function, &child, index);
+            entry_walk_skip(walk, entry);
+        }
         if (!added)
             return false;
     }
@@ -142,7 +147,10 @@ const struct function *unit_load_function(struct unit *unit, Dwarf_Die *die)
     function->module = unit->module;
     function->unit = unit;
     function->declared = read_declaration(unit->module, die);
-    arena_check(arena, add_scope(function, die, SCOPE_FUNCTION, ASCOPE_NONE, true, 0));
+    struct entry_walk walk;
+    bool has_children = entry_walk_enter(&walk, unit->module, die);
+    arena_check(arena, add_scope(function, die, has_children ? &walk : NULL, SCOPE_FUNCTION,
+                                 ASCOPE_NONE, true, 0));
     arena_adopt(arena, &function->scopes);
     arena_adopt(arena, &function->ranges);
     arena_adopt(arena, &function->variables);

@@ -1,5 +1,6 @@
 #include "debuginfo/rust_entries.h"
 
+#include "base/byte_search.h"
 #include "base/text.h"
 #include "debuginfo/names.h"
 #include "debuginfo/rust_names.h"
@@ -16,7 +17,7 @@ bool rust_is_in_file(const struct module *module)
 
 /// The entries around one, from the inside out.
 struct surroundings {
-    Dwarf_Die *items[DEEPEST_PATH];
+    Dwarf_Die items[DEEPEST_PATH];
     size_t count;
 };
 
@@ -24,9 +25,8 @@ static struct surroundings surroundings_of(const struct type *type)
 {
     struct surroundings around = {.count = 0};
     Dwarf_Die die = entry_to_die(type->entry);
-    for (Dwarf_Die *at = &die;
-         around.count < DEEPEST_PATH && (at = die_container(type->module, at));)
-        around.items[around.count++] = at;
+    while (around.count < DEEPEST_PATH && die_container(type->module, &die, &die))
+        around.items[around.count++] = die;
     return around;
 }
 
@@ -40,7 +40,7 @@ const char *rust_type_path(const struct type *type)
     struct surroundings around = surroundings_of(type);
     const char *path = arena_format(arena, "%.*s", (int)strcspn(type->name, "<"), type->name);
     for (size_t i = 0; path && i < around.count; i++) {
-        const char *name = dwarf_diename(around.items[i]);
+        const char *name = dwarf_diename(&around.items[i]);
         path = name ? arena_format(arena, "%.*s::%s", (int)strcspn(name, "<"), name, path) : path;
     }
     return ((struct type *)type)->path = path ? path : "";
@@ -105,12 +105,11 @@ static struct unit *next_unit_with(struct module *module, Dwarf_CU **cursor, con
 {
     for (struct unit *listed; (listed = module_next_unit(module, cursor));) {
         struct unit *unit = unit_in_full(listed);
-        const uint8_t *start = unit->root.addr;
         Dwarf_Half version = 0;
         dwarf_cu_info(unit->root.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
         // In a split unit, and since version 5, names and addresses are in tables of its own.
-        if (unit->is_rust && (unit != listed || version >= 5 || !bytes || !unit->end ||
-                              memmem(start, unit->end - start, bytes, size)))
+        if (unit->is_rust && (unit != listed || version >= 5 || !bytes || unit->is_partial ||
+                              find_bytes(unit->root.addr, unit->end, bytes, size)))
             return unit;
     }
     return NULL;
@@ -119,28 +118,29 @@ static struct unit *next_unit_with(struct module *module, Dwarf_CU **cursor, con
 /// The entry of a name that is directly in another, or ASCOPE_NONE, which also stands for the unit.
 static uint32_t find_inside(struct unit *unit, uint32_t outer, int tag, const char *name)
 {
-    for (uint32_t i = outer + 1; i < unit->containers.count; i++) {
-        struct container *container = &unit->containers.items[i];
-        if (container->parent + 1 < outer + 1)
-            break;
-        if (container->parent == outer && dwarf_tag(&container->die) == tag &&
-            text_equals(dwarf_diename(&container->die), name))
+    const struct container *containers = unit->containers.items;
+    size_t end = outer == ASCOPE_NONE ? unit->containers.count : containers[outer].end;
+    for (uint32_t i = outer + 1; i < end; i = containers[i].end) {
+        Dwarf_Die die = container_die(unit, &containers[i]);
+        if (dwarf_tag(&die) == tag && text_equals(dwarf_diename(&die), name))
             return i;
     }
     return ASCOPE_NONE;
 }
 
 /// `path` has the namespaces from the inside out.
-static Dwarf_Die *find_function(struct unit *unit, const char *const *path, size_t length,
-                                const char *name)
+static bool find_function(struct unit *unit, const char *const *path, size_t length,
+                          const char *name, Dwarf_Die *found)
 {
     unit_index(unit);
     uint32_t at = ASCOPE_NONE;
     while (length--)
         if ((at = find_inside(unit, at, DW_TAG_namespace, path[length])) == ASCOPE_NONE)
-            return NULL;
+            return false;
     at = find_inside(unit, at, DW_TAG_subprogram, name);
-    return at == ASCOPE_NONE ? NULL : &unit->containers.items[at].die;
+    if (at != ASCOPE_NONE)
+        *found = container_die(unit, &unit->containers.items[at]);
+    return at != ASCOPE_NONE;
 }
 
 /// The units that may speak of a coroutine, its own first.
@@ -157,10 +157,10 @@ static struct unit_cursor units_about(const struct type *coroutine)
     struct surroundings around = surroundings_of(coroutine);
     // They all refer to one string for the name of the function around it.
     size_t named = 0;
-    while (named < around.count && text_starts_with(dwarf_diename(around.items[named]), "{"))
+    while (named < around.count && text_starts_with(dwarf_diename(&around.items[named]), "{"))
         named++;
     Dwarf_Attribute name;
-    bool has_sign = named < around.count && dwarf_attr(around.items[named], DW_AT_name, &name) &&
+    bool has_sign = named < around.count && dwarf_attr(&around.items[named], DW_AT_name, &name) &&
                     name.form == DW_FORM_strp;
     return (struct unit_cursor){module_unit_of(coroutine->module, &die),
                                 .sign = has_sign ? name.valp : NULL};
@@ -184,12 +184,12 @@ const struct function *rust_resume_function(const struct type *coroutine)
                               : NULL;
     struct surroundings around = surroundings_of(coroutine);
     for (size_t i = 0; i < around.count; i++)
-        path[i] = dwarf_diename(around.items[i]);
+        path[i] = dwarf_diename(&around.items[i]);
     struct unit_cursor cursor = units_about(coroutine);
     for (struct unit *unit; name && (unit = next_unit(&cursor));) {
-        Dwarf_Die *die = find_function(unit, path, around.count, name);
-        if (die)
-            return unit_load_function(unit, die);
+        Dwarf_Die die;
+        if (find_function(unit, path, around.count, name, &die))
+            return unit_load_function(unit, &die);
     }
     return NULL;
 }
@@ -201,12 +201,12 @@ struct glue_search {
     void *context;
 };
 
-static bool offer_glue(const struct glue_search *search, struct unit *unit, Dwarf_Die *die)
+static bool offer_glue(const struct glue_search *search, struct unit *unit, Dwarf_Die die)
 {
-    const char *name = dwarf_tag(die) == DW_TAG_subprogram ? dwarf_diename(die) : NULL;
+    const char *name = dwarf_tag(&die) == DW_TAG_subprogram ? dwarf_diename(&die) : NULL;
     const struct function *glue = text_starts_with(name, "drop_in_place<") &&
                                           text_equals(name, search->name) == search->wants_own
-                                      ? unit_load_function(unit, die)
+                                      ? unit_load_function(unit, &die)
                                       : NULL;
     return glue && search->take(search->context, glue, search->name);
 }
@@ -215,9 +215,9 @@ static bool offer_users(const struct glue_search *search, struct unit *unit, uin
 {
     unit_index(unit);
     for (const uint8_t *at = unit->root.addr;
-         unit->end && (at = memmem(at, unit->end - at, &reference, sizeof reference)); at++) {
+         (at = find_bytes(at, unit->end, &reference, sizeof reference)); at++) {
         struct container *user = vector_floor(&unit->containers, (uintptr_t)at);
-        if (user && offer_glue(search, unit, &user->die))
+        if (user && offer_glue(search, unit, container_die(unit, user)))
             return true;
     }
     return false;
@@ -225,13 +225,15 @@ static bool offer_users(const struct glue_search *search, struct unit *unit, uin
 
 static bool find_glue_in(const struct glue_search *search, struct unit *unit)
 {
-    Dwarf_Die *own = find_function(unit, (const char *[]){"ptr", "core"}, 2, search->name);
-    if (!own || dwarf_hasattr(own, DW_AT_low_pc))
-        return own && offer_glue(search, unit, own);
+    Dwarf_Die own;
+    if (!find_function(unit, (const char *[]){"ptr", "core"}, 2, search->name, &own))
+        return false;
+    if (dwarf_hasattr(&own, DW_AT_low_pc))
+        return offer_glue(search, unit, own);
     // Each copy of its code refers to it.
     if (!unit->is_partial)
-        return offer_users(search, unit, dwarf_cuoffset(own));
-    uint32_t reference = dwarf_dieoffset(own);
+        return offer_users(search, unit, dwarf_cuoffset(&own));
+    uint32_t reference = dwarf_dieoffset(&own);
     Dwarf_CU *cursor = NULL;
     for (struct unit *user;
          (user = next_unit_with(unit->module, &cursor, &reference, sizeof reference));)
@@ -332,11 +334,11 @@ bool rust_has_lost_twin(const struct function *function, const struct type *inst
     unit_index(unit);
     const struct container *self = vector_floor(&unit->containers, (uintptr_t)die.addr);
     VECTOR_EACH (other, &unit->containers) {
-        const char *name =
-            self && other->parent == self->parent ? dwarf_diename(&other->die) : NULL;
+        Dwarf_Die twin = container_die(unit, other);
+        const char *name = self && other->parent == self->parent ? dwarf_diename(&twin) : NULL;
         if (name && strcmp(name, instance->name) != 0 &&
             are_instances_of_one(name, instance->name) &&
-            die_number(&other->die, DW_AT_byte_size, 0) == instance->size &&
+            die_number(&twin, DW_AT_byte_size, 0) == instance->size &&
             !has_code_for(function, strchr(name, '<')))
             return true;
     }

@@ -342,7 +342,7 @@ uint64_t type_alignment(const struct type *type)
 const char *type_enclosing_name(const struct type *type)
 {
     Dwarf_Die die = entry_to_die(type->entry);
-    return die.addr ? dwarf_diename(die_container(type->module, &die)) : NULL;
+    return die.addr && die_container(type->module, &die, &die) ? dwarf_diename(&die) : NULL;
 }
 
 struct position type_position(const struct type *type)

@@ -10,12 +10,18 @@
 struct unit {
     struct module *module;
     Dwarf_Die root;
-    Dwarf_Die line_root; ///< with split DWARF the skeleton, which has the line table
-    const uint8_t *end;  ///< of its entries, or NULL where that is not known
+    Dwarf_Die line_root;  ///< with split DWARF the skeleton, which has the line table
+    uint8_t *start, *end; ///< of its bytes. One whose length is damaged has no entries
     bool is_skeleton;
     struct unit *full; ///< what a skeleton stands for, once that has been sought
     bool is_partial;   ///< what dwz found in several units. It names no language
     bool is_rust;
+
+    // entry_walk.c
+    struct abbreviation *short_abbreviations; ///< by code
+    struct word_map other_abbreviations;
+
+    // unit_index.c
     bool is_indexed;
     /// Every function that has code, by address.
     VECTOR(struct function_range {
@@ -27,10 +33,11 @@ struct unit {
     VECTOR(struct container {
         uint64_t place;
         uint32_t parent;
-        Dwarf_Die die;
+        uint32_t end; ///< the index after the last one inside it
     })
     containers;
     VECTOR(Dwarf_Die) variables; ///< those at the top of a Rust unit, which are vtables
+
     bool has_sought_lines;
     struct line_table *lines;
     struct word_map paths;   ///< from the line table's file names to whole, clean ones
@@ -58,25 +65,26 @@ void module_list_units(struct module *module);
 struct unit *module_unit_at(struct module *module, uint64_t address);
 
 /// The unit of the module that an entry is in.
-struct unit *module_unit_of(struct module *module, Dwarf_Die *die);
+struct unit *module_unit_of(struct module *module, const Dwarf_Die *die);
 
 /// Frees what the units of a program hold outside its arena.
 void program_free_units(struct program *program);
 
-/// The concrete function at an address, or NULL.
-Dwarf_Die *unit_function_at(struct unit *unit, uint64_t address);
-
 /// In function.c. NULL if out of memory.
 const struct function *unit_load_function(struct unit *unit, Dwarf_Die *die);
-
-/// Walks the unit once to fill in `functions`, `containers` and `variables`.
-void unit_index(struct unit *unit);
 
 /// `name` as DWARF gives it; NULL gives NULL.
 const char *unit_path(struct unit *unit, const char *name);
 
-/// The namespace, class, function or block directly around one of those, or NULL.
-Dwarf_Die *die_container(struct module *module, Dwarf_Die *die);
+/// In unit_index.c, with the next three. Walks the unit once to fill in `functions`, `containers`
+/// and `variables`.
+void unit_index(struct unit *unit);
+
+/// The concrete function at an address, or NULL.
+Dwarf_Die *unit_function_at(struct unit *unit, uint64_t address);
+
+/// The namespace, class, function or block directly around one of those. False if there is none.
+bool die_container(struct module *module, const Dwarf_Die *die, Dwarf_Die *container);
 
 /// An entry's name with its namespaces and classes, or NULL.
 const char *die_qualified_name(struct module *module, Dwarf_Die *die);
@@ -86,6 +94,11 @@ const char *die_string(Dwarf_Die *die, unsigned attribute);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result);
+
+static inline Dwarf_Die container_die(const struct unit *unit, const struct container *container)
+{
+    return (Dwarf_Die){.addr = (void *)(uintptr_t)container->place, .cu = unit->root.cu};
+}
 
 static inline struct entry entry_from_die(const Dwarf_Die *die)
 {

@@ -131,7 +131,9 @@ TEST(a_damaged_table_gives_only_rows_at_or_before_the_address)
     close_specimen(&specimen);
 }
 
-#define SET_ADDRESS(address) 0, 5, DW_LNE_set_address, (address) & 0xff, (address) >> 8 & 0xff, (address) >> 16 & 0xff, (address) >> 24
+#define SET_ADDRESS(address)                                                                       \
+    0, 5, DW_LNE_set_address, (address)&0xff, (address) >> 8 & 0xff, (address) >> 16 & 0xff,       \
+        (address) >> 24
 #define END_SEQUENCE 0, 1, DW_LNE_end_sequence
 
 static uint32_t line_at(struct line_table *table, uint64_t address)

@@ -150,7 +150,7 @@ static void free_blocks(struct flow *flow)
         free(block->successors.items);
         free(block->predecessors.items);
     }
-    flow->blocks.count = 0;
+    flow->blocks.count = flow->facts.count = 0;
 }
 
 static void make_blocks(struct builder *builder)
@@ -169,14 +169,15 @@ static void make_blocks(struct builder *builder)
     }
 }
 
-static void enter(struct block *block, const struct machine *machine)
+static void enter(struct builder *builder, struct block *block, const struct machine *machine)
 {
-    if (!block->is_reached) {
-        block->entry = *machine;
-        block->entry.flags.are_known = false;
-    }
-    block->is_pending |= !block->is_reached || machine_merge(&block->entry, machine);
-    block->is_reached = true;
+    fact_list *facts = &builder->flow->facts;
+    if (block->is_reached)
+        block->is_pending |= facts_merge(facts, &block->entry, machine);
+    else if (facts_keep(facts, &block->entry, machine))
+        block->is_reached = block->is_pending = true;
+    else
+        builder->failed = true;
 }
 
 static void add_edge(struct builder *builder, struct block *from, uint32_t target,
@@ -192,7 +193,7 @@ static void add_edge(struct builder *builder, struct block *from, uint32_t targe
     uint32_t index = flow->uses[target].block;
     struct block *to = &flow->blocks.items[index];
     to->is_handler = from->is_handler && (!to->is_reached || to->is_handler);
-    enter(to, machine);
+    enter(builder, to, machine);
     VECTOR_EACH (successor, &from->successors)
         if (*successor == index)
             return;
@@ -220,7 +221,7 @@ static void enter_handler(struct builder *builder, uint32_t call, const struct m
         return;
     struct block *handler = &flow->blocks.items[flow->uses[index].block];
     handler->is_handler |= !handler->is_reached;
-    enter(handler, machine);
+    enter(builder, handler, machine);
 }
 
 /// Whether a jump goes back to the function's start to work on another frame.
@@ -233,7 +234,8 @@ static bool recurses(const struct flow *flow, uint32_t target, const struct mach
 static void run_block(struct builder *builder, struct block *block)
 {
     struct flow *flow = builder->flow;
-    struct machine machine = block->entry;
+    struct machine machine;
+    flow_state_before(flow, block->first, &machine);
     struct effect effect = {0};
     block->is_pending = false;
     for (uint32_t i = block->first; i < block->end; i++) {
@@ -276,7 +278,8 @@ static void add_escape(struct frame_use *use, struct value value)
 
 static void record_uses(struct flow *flow, const struct block *block)
 {
-    struct machine machine = block->entry;
+    struct machine machine;
+    flow_state_before(flow, block->first, &machine);
     unsigned result_address = flow->context.architecture->result_address;
     bool has_literals = module_instruction_set(flow->module)->stores_literals;
     for (uint32_t i = block->first; i < block->end; i++) {
@@ -317,7 +320,7 @@ static bool build(struct flow *flow)
         make_blocks(&builder);
         if (builder.failed)
             break;
-        enter(&flow->blocks.items[flow->uses[flow->entry].block], &flow->initial);
+        enter(&builder, &flow->blocks.items[flow->uses[flow->entry].block], &flow->initial);
         settle(&builder);
     } while (builder.has_new_boundary);
     jump_tables_deinit(&builder.tables);
@@ -349,10 +352,14 @@ struct flow *flow_create(struct module *module, const struct range *parts, size_
     if (part_count > 1)
         arena_check(arena, vector_sort_by_key(&flow->instructions));
     flow->entry = flow_find_start(flow, parts[0].start);
-    if (flow->entry != NO_INSTRUCTION && arena_check(arena, build(flow)))
-        return flow;
-    flow_destroy(flow);
-    return NULL;
+    if (flow->entry == NO_INSTRUCTION || !arena_check(arena, build(flow))) {
+        flow_destroy(flow);
+        return NULL;
+    }
+    vector_trim(&flow->instructions);
+    vector_trim(&flow->blocks);
+    vector_trim(&flow->facts);
+    return flow;
 }
 
 void flow_destroy(struct flow *flow)
@@ -361,6 +368,7 @@ void flow_destroy(struct flow *flow)
         return;
     free_blocks(flow);
     free(flow->blocks.items);
+    free(flow->facts.items);
     free(flow->instructions.items);
     free(flow->uses);
     free(flow->landing_pads.items);
@@ -371,7 +379,7 @@ void flow_destroy(struct flow *flow)
 void flow_state_before(struct flow *flow, uint32_t index, struct machine *machine)
 {
     const struct block *block = &flow->blocks.items[flow->uses[index].block];
-    *machine = block->entry;
+    facts_restore(&flow->facts, block->entry, machine);
     for (uint32_t i = block->first; i < index; i++)
         flow_step(flow, machine, i);
 }

@@ -2,8 +2,8 @@
 #ifndef ENGINE_CODE_FLOW_H
 #define ENGINE_CODE_FLOW_H
 
+#include "code/facts.h"
 #include "code/instruction_set.h"
-#include "code/machine.h"
 #include "debuginfo/landing_pads.h"
 
 typedef VECTOR(uint32_t) index_list;
@@ -14,9 +14,9 @@ struct block {
     bool is_reached;
     bool is_pending;
     bool is_handler; ///< reached only by an exception
+    struct facts entry;
     index_list successors;
     index_list predecessors;
-    struct machine entry;
 };
 
 /// An instruction's dealings with the frame. Offsets that do not apply are -1.
@@ -39,6 +39,7 @@ struct flow {
     struct machine initial;
     struct frame_use *uses; ///< for each instruction
     VECTOR(struct block) blocks;
+    fact_list facts;
 };
 
 /// Analyses a function whose code is `parts`, the first of which starts with its entry. Returns

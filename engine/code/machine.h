@@ -3,30 +3,11 @@
 #define ENGINE_CODE_MACHINE_H
 
 #include "base/word_map.h"
-#include "code/instruction.h"
+#include "code/flags.h"
+#include "code/value.h"
 
 struct architecture;
 struct module;
-
-#define NO_INSTRUCTION UINT32_MAX
-
-enum value_kind {
-    VALUE_UNKNOWN,
-    VALUE_NUMBER,
-    VALUE_FRAME,  ///< the frame's address, plus `number`
-    VALUE_STACK,  ///< the stack pointer at entry, plus `number`
-    VALUE_OPAQUE, ///< what the instruction `origin` last produced, plus `number`
-    VALUE_TABLE,  ///< some entry of the table of jumps at `number`, whose entries are `width` wide
-};
-
-struct value {
-    uint8_t kind;
-    uint8_t width;   ///< how many of the low bytes this speaks for
-    bool is_seeded;  ///< a number computed from one that machine_seed() put in the frame
-    bool is_stale;   ///< in a register that a call since may have changed, unless the code reads it
-    uint32_t origin; ///< for a number, the instruction that spelt it out, or NO_INSTRUCTION
-    int64_t number;
-};
 
 /// Memory in the frame or on the stack whose content is known.
 struct cell {
@@ -40,18 +21,6 @@ enum { MAX_CELLS = 40 };
 
 /// Aligning the stack moves it by an unknown amount, for which this stands.
 enum { STACK_REALIGNMENT = 1 << 24 };
-
-struct flags {
-    bool are_known, are_seeded, zero, sign, carry, overflow;
-};
-
-/// The result of an operation from OP_ADD to OP_TEST_BIT, which sets the flags.
-uint64_t flags_compute(struct flags *flags, enum operation operation, uint64_t left, uint64_t right,
-                       unsigned bits);
-bool flags_hold(const struct flags *flags, unsigned condition);
-
-/// Sets them from the four bits that an aarch64 instruction has for them.
-void flags_assign(struct flags *flags, unsigned bits);
 
 struct machine {
     struct value registers[MACHINE_REGISTERS];
@@ -104,7 +73,7 @@ void machine_init(struct machine *machine);
 /// Says what the frame holds at an offset.
 void machine_seed(struct machine *machine, int32_t offset, uint8_t size, struct value value);
 
-/// `index` names the instruction as the origin of what it produces.
+/// In machine_step.c. `index` names the instruction as the origin of what it produces.
 struct effect machine_step(struct machine *machine, struct machine_context *context,
                            const struct instruction *instruction, uint32_t index);
 
@@ -112,25 +81,21 @@ struct effect machine_step(struct machine *machine, struct machine_context *cont
 struct value machine_peek(const struct machine *machine, const struct machine_context *context,
                           struct value address, uint8_t size);
 
-/// Keeps in `machine` only what `other` agrees with. True if that changed anything.
-bool machine_merge(struct machine *machine, const struct machine *other);
-
-static inline struct value value_number(int64_t number)
+/// Whether memory at an address can have a cell.
+static inline bool machine_can_track(struct value address)
 {
-    return (struct value){
-        .kind = VALUE_NUMBER, .width = 8, .origin = NO_INSTRUCTION, .number = number};
+    return (address.kind == VALUE_FRAME || address.kind == VALUE_STACK) &&
+           address.number > INT32_MIN / 2 && address.number < INT32_MAX / 2;
 }
 
-static inline struct value value_in_frame(int64_t offset)
-{
-    return (struct value){.kind = VALUE_FRAME, .width = 8, .number = offset};
-}
+/// Says what memory holds at such an address, which may be that it is unknown.
+void machine_remember(struct machine *machine, struct value address, uint8_t size,
+                      struct value value);
 
-static inline bool value_is_frame(struct value value)
-{
-    return value.kind == VALUE_FRAME && !value.number;
-}
+/// Drops every copy of the opaque value of an origin.
+void machine_forget(struct machine *machine, uint32_t origin);
 
-struct value value_add(struct value value, int64_t addend);
+/// Keeps the context's `steady_slots` true.
+void machine_note_stack_store(struct machine_context *context, int64_t offset, struct value value);
 
 #endif

@@ -221,7 +221,7 @@ static bool drops_handle(const struct suspension *suspension)
 {
     VECTOR_EACH (store, &suspension->stores) {
         struct flow *flow = store->body->flow;
-        struct machine machine = store->before;
+        struct machine machine = *store->before;
         for (uint32_t i = store->instruction, steps = 0;
              flow->instructions.items[i].operation != OP_RETURN; steps++) {
             struct effect effect = flow_step(flow, &machine, i);

@@ -10,7 +10,7 @@ static bool is_same_place(struct position a, struct position b)
 /// Whether an instruction is the one that spells out the number that a store stores.
 static bool gives_number(const struct state_store *store, uint32_t index)
 {
-    struct machine machine = store->before;
+    struct machine machine = *store->before;
     return flow_step(store->body->flow, &machine, store->instruction).stored[0].origin == index;
 }
 

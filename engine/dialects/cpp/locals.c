@@ -154,7 +154,7 @@ static struct value_place locate_at_store(const struct state_store *store,
 {
     struct flow *flow = store->body->flow;
     uint32_t end = flow->blocks.items[flow->uses[store->instruction].block].end;
-    struct machine machine = store->before, final = store->before;
+    struct machine machine = *store->before, final = *store->before;
     for (uint32_t i = store->instruction; i < end && !flow_is_call(flow, i); i++)
         flow_step(flow, &final, i);
 

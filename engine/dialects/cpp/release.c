@@ -95,7 +95,8 @@ static bool always_frees(struct search *search, struct flow *flow, int depth)
     pending[count++] = flow->uses[flow->entry].block;
     while (count) {
         const struct block *block = &flow->blocks.items[pending[--count]];
-        struct machine machine = block->entry;
+        struct machine machine;
+        flow_state_before(flow, block->first, &machine);
         struct effect effect = {0};
         bool frees = false;
         uint32_t next = block->first;

@@ -276,6 +276,11 @@ static void trace_to_return(struct tracer *tracer, const struct machine *start, 
     }
 }
 
+static uint32_t lead_in_start(const struct flow *flow, const struct lead_in *lead_in)
+{
+    return flow->blocks.items[lead_in->blocks[lead_in->count - 1]].first;
+}
+
 /// Lists a lead-in's instructions before the store.
 static bool list_lead_in(const struct flow *flow, const struct lead_in *lead_in, index_list *list)
 {
@@ -305,7 +310,8 @@ static void trace_suspension(struct coroutine *coroutine, struct body *body,
     for (size_t i = 0; i < path->count; i++)
         if (flow_is_call(flow, path->items[i]) || stores_state(coroutine, flow, path->items[i]))
             first_own = i + 1;
-    struct machine machine = flow->blocks.items[lead_in->blocks[lead_in->count - 1]].entry;
+    struct machine machine;
+    flow_state_before(flow, lead_in_start(flow, lead_in), &machine);
     for (size_t i = 0; i < path->count; i++) {
         if (i < first_own)
             flow_step(flow, &machine, path->items[i]);
@@ -313,8 +319,10 @@ static void trace_suspension(struct coroutine *coroutine, struct body *body,
             trace_step(&tracer, &machine, path->items[i]);
     }
 
-    arena_check(coroutine_arena(coroutine),
-                vector_push(&suspension->stores, {body, lead_in->store, *lead_in, machine}));
+    struct arena *arena = coroutine_arena(coroutine);
+    const struct machine *before = arena_copy(arena, &machine, sizeof machine);
+    arena_check(arena, before && vector_push(&suspension->stores,
+                                             {body, lead_in->store, *lead_in, before}));
     suspension_add_clue(coroutine, suspension, body_locate(body, CLUE_STORE, lead_in->store));
     // A number that was spelt out further back may have been meant for something else.
     for (size_t i = first_own; i < path->count; i++)
@@ -327,7 +335,8 @@ static void trace_suspension(struct coroutine *coroutine, struct body *body,
 static struct value stored_number(const struct coroutine *coroutine, struct flow *flow,
                                   const struct lead_in *lead_in, const index_list *path)
 {
-    struct machine machine = flow->blocks.items[lead_in->blocks[lead_in->count - 1]].entry;
+    struct machine machine;
+    flow_state_before(flow, lead_in_start(flow, lead_in), &machine);
     VECTOR_EACH (index, path)
         flow_step(flow, &machine, *index);
     flow_step(flow, &machine, lead_in->store);

@@ -58,7 +58,7 @@ struct state_store {
     const struct body *body;
     uint32_t instruction;
     struct lead_in lead_in;
-    struct machine before;
+    const struct machine *before;
 };
 
 /// The last instruction before the way to a store joins other states' ways, if it does.

@@ -30,7 +30,7 @@ def _add_report(report: Report) -> None:
         previous = text.rpartition(" ")[0].rpartition(" ")[2]
         if previous in ("-o", "--output", "--profile"):
             return gdb.COMPLETE_FILENAME
-        return ["text", "json"] if previous == "--format" else report.options()
+        return report.formats() if previous == "--format" else report.options()
 
     help_text = f"{report.summary}.\n{usage}\n{options.rstrip()}"
     Command(f"async {report.name}", help_text, report.invoke, complete)

@@ -57,6 +57,10 @@ class Report:
         words = {word.partition("=")[0] for word in self.help().split()}
         return sorted(word for word in words if word.startswith("--"))
 
+    def formats(self) -> list[str]:
+        listed = self.help().partition("--format=NAME")[2].partition("(")[0]
+        return [word for word in listed.replace(",", " ").split() if word != "or"]
+
     def run(
         self, words: Sequence[str], write: Callable[[str], object], colour: bool = False
     ) -> None:

@@ -21,7 +21,9 @@ class Variable:
 
     def __str__(self) -> str:
         try:
-            return self.description if self.value is None else str(self.value)
+            if self.value is None:
+                return self.description
+            return self.value.format_string(deref_refs=True)
         except gdb.error as error:
             return f"<error: {error}>"
 

@@ -209,4 +209,10 @@ def test_merged_awaits_are_stepped_in_order_among_the_users_locals(gdb, configur
     assert [line for line in lines if line != expected[6] - 1] == expected
     if configuration == GCC_O2:
         names = re.findall(r"^(\w*) = ", gdb("info locals"), re.MULTILINE)
-        assert sorted(names) == ["ascope_frame", "laps", "start", "sum"]
+        assert sorted(names) == ["ascope_frame", "laps", "route", "start", "sum"]
+
+
+def test_a_running_frames_array_is_shown_and_not_only_its_address(gdb, tmp_path):
+    gdb.stop_at("begin", GCC_O0.lower(ASYNC_SUBJECTS / "alike_awaits.c", tmp_path))
+    gdb("async up 2")
+    assert re.search(r'^route = .*"park', gdb("async locals"), re.MULTILINE)

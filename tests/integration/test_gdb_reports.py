@@ -221,6 +221,7 @@ def test_help_and_completion(gdb):
     for typed, completed in {
         "dump --all --pro": "dump --all --profile",
         "tree --format j": "tree --format json",
+        "why --format d": "why --format dot",
         "bt chosen_l": "bt chosen_leaf",
         "print 1+bas": "print 1+basket",
         "break all_par": "break all_parked()",

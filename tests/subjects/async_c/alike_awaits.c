@@ -2,6 +2,7 @@
 #include <awaitscope/async.h>
 
 volatile int visits;
+char *volatile walked;
 
 __attribute__((noinline)) void begin(void)
 {
@@ -22,6 +23,8 @@ static async int dawdle(void)
 static async int stroll(const int laps)
 {
     const int start = laps + 1;
+    char route[8] = "park";
+    walked = route;
     int sum = start + await(dawdle());
     await(ascope_yield());          // @seventh
     visits++;                       // @eighth

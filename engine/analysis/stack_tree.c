@@ -1,5 +1,6 @@
 #include "analysis/stack_tree.h"
 
+#include "analysis/task_classes.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/word_map.h"
@@ -68,7 +69,7 @@ __attribute__((flatten)) static uint64_t branch_signature(const struct stack_tre
                    : 0;
 }
 
-static bool join_cohort(struct merger *merger, uint32_t index, const struct ascope_task *task,
+static bool join_cohort(struct merger *merger, uint32_t index, const struct task_class *class,
                         uint32_t frame, uint64_t signature)
 {
     struct stack_tree *tree = merger->tree;
@@ -78,15 +79,14 @@ static bool join_cohort(struct merger *merger, uint32_t index, const struct asco
         uint64_t key = mix_hash(signature, index);
         if (!word_map_get(&merger->cohorts, key) &&
             !(vector_push(&tree->cohorts,
-                          {signature, task, frame, .node = index, .longest_age_ms = -1}) &&
+                          {signature, class->task, frame, .node = index, .longest_age_ms = -1}) &&
               word_map_set(&merger->cohorts, key, tree->cohorts.count)))
             return false;
         *last = word_map_get(&merger->cohorts, key) - 1;
     }
     struct cohort *cohort = &tree->cohorts.items[*last];
-    cohort->count++;
-    if (task->details)
-        cohort->longest_age_ms = MAX(cohort->longest_age_ms, task->details->age_ms);
+    cohort->count += class->count;
+    cohort->longest_age_ms = MAX(cohort->longest_age_ms, class->longest_age_ms);
     return true;
 }
 
@@ -124,8 +124,9 @@ static bool is_like(const struct ascope_snapshot *snapshot, const struct ascope_
     return is_same;
 }
 
-static bool merge_task(struct merger *merger, const struct ascope_task *task, struct origin origin)
+static bool merge_class(struct merger *merger, const struct task_class *class, struct origin origin)
 {
+    const struct ascope_task *task = class->task;
     const struct ascope_snapshot *snapshot = merger->snapshot;
     struct stack_tree *tree = merger->tree;
     uint32_t first = task->frames.first;
@@ -156,19 +157,20 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task, st
         uint64_t signature = is_leaf && has_branch_waits
                                  ? branch_signature(tree, task, first + i, node->marks)
                                  : common;
-        if (!node->count++) {
+        if (!node->count) {
             node->task = node->first_task = task;
             node->signature = signature;
         }
+        node->count += class->count;
         if (node->signature != signature)
             node->task = NULL;
         if (node->state != state ||
             (node->marks & ASCOPE_MARK_NOT_AWAITED && state > ASCOPE_TASK_FINISHED))
             node->state = ASCOPE_TASK_SUSPENDED;
         if (is_leaf) {
-            node->leaves++;
+            node->leaves += class->count;
             node->has_siblings |= node->depth + 1 != task->frames.count;
-            if (!join_cohort(merger, index, task, first + i, signature) ||
+            if (!join_cohort(merger, index, class, first + i, signature) ||
                 (merger->branches &&
                  !vector_push(merger->branches,
                               {task - snapshot->tasks, first + i, node->first_cohort, fork})))
@@ -178,12 +180,12 @@ static bool merge_task(struct merger *merger, const struct ascope_task *task, st
         }
     }
     if (task->state == ASCOPE_TASK_FINISHED) {
-        tree->totals.finished++;
+        tree->totals.finished += class->count;
     } else if (snapshot->frames[first].marks & ASCOPE_MARK_UNVERIFIED) {
-        tree->totals.unverified++;
+        tree->totals.unverified += class->count;
     } else {
-        tree->totals.tasks++;
-        tree->totals.frames += task->frames.count;
+        tree->totals.tasks += class->count;
+        tree->totals.frames += (size_t) class->count * task->frames.count;
     }
     return true;
 }
@@ -245,9 +247,10 @@ struct ascope_error *stack_tree_init(struct stack_tree *tree,
     *tree = (struct stack_tree){0};
     struct merger merger = {tree, snapshot};
     wait_labeller_init(&tree->labeller, snapshot);
-    bool fits = true;
-    VECTOR_EACH (task, tasks)
-        fits = fits && merge_task(&merger, *task, any_origin);
+    AUTO_VECTOR class_list classes = {0};
+    bool fits = classify_tasks(&tree->labeller, tasks, &classes);
+    VECTOR_EACH (class, &classes)
+        fits = fits && merge_class(&merger, class, any_origin);
     merger_deinit(&merger);
     link_cohorts(tree);
 
@@ -268,7 +271,8 @@ bool stack_tree_init_families(struct stack_tree *tree, const struct ascope_snaps
         const struct ascope_task_details *details = entry->task->details;
         struct origin origin = {spawners[entry->generation],
                                 details ? details->spawn_site : ASCOPE_NONE};
-        if (!merge_task(&merger, entry->task, origin))
+        struct task_class class = class_of_one(entry->task);
+        if (!merge_class(&merger, &class, origin))
             return false;
         spawners[entry->generation + 1] = merger.task_nodes.items[0];
     }

@@ -69,11 +69,6 @@ void label_append_duration(struct label_text *label, int64_t milliseconds)
         label_append(label, "%" PRId64 "d%02" PRId64 "h", hours / 24, hours % 24);
 }
 
-static bool may_be_notable(const struct ascope_resource *resource)
-{
-    return resource->waiter_count > !resource->name;
-}
-
 void wait_labeller_init(struct wait_labeller *labeller, const struct ascope_snapshot *snapshot)
 {
     uint32_t largest[NOTABLE_RESOURCES + 1] = {0}; // from the least up
@@ -87,18 +82,6 @@ void wait_labeller_init(struct wait_labeller *labeller, const struct ascope_snap
         largest[place] = count;
     }
     *labeller = (struct wait_labeller){snapshot, largest[0] + 1};
-}
-
-/// What a general label says of a wait besides its kind, as a number; 0 for nothing.
-static uint64_t general_detail(const struct wait_labeller *labeller, const struct ascope_wait *wait)
-{
-    if (wait->resource == ASCOPE_NONE)
-        return wait->kind == ASCOPE_WAIT_REASON ? (uintptr_t)wait->reason : 0;
-    const struct ascope_resource *resource = &labeller->snapshot->resources[wait->resource];
-    return resource->waiter_count >= labeller->least_waiters && may_be_notable(resource) &&
-                   (resource->name || !labeller->omits_addresses)
-               ? wait->resource + 1
-               : 0;
 }
 
 /// A join of three tasks and a join of four are alike.

@@ -20,6 +20,24 @@ struct label_text {
 
 void wait_labeller_init(struct wait_labeller *labeller, const struct ascope_snapshot *snapshot);
 
+static inline bool may_be_notable(const struct ascope_resource *resource)
+{
+    return resource->waiter_count > !resource->name;
+}
+
+/// What a general label says of a wait besides its kind, as a number; 0 for nothing.
+static inline uint64_t general_detail(const struct wait_labeller *labeller,
+                                      const struct ascope_wait *wait)
+{
+    if (wait->resource == ASCOPE_NONE)
+        return wait->kind == ASCOPE_WAIT_REASON ? (uintptr_t)wait->reason : 0;
+    const struct ascope_resource *resource = &labeller->snapshot->resources[wait->resource];
+    return resource->waiter_count >= labeller->least_waiters && may_be_notable(resource) &&
+                   (resource->name || !labeller->omits_addresses)
+               ? wait->resource + 1
+               : 0;
+}
+
 struct wait_set {
     struct ascope_span span;
     bool needs_all;

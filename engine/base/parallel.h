@@ -15,6 +15,7 @@ enum { MAX_JOBS = 4 };
 size_t parallel_job_count(uint64_t bytes);
 
 /// Runs `run` on each of at most MAX_JOBS jobs, the first on this thread, and waits for them all.
+/// With a `job_size` of 0, all get the same.
 void parallel_run(void *(*run)(void *job), void *jobs, size_t job_size, size_t count);
 
 #endif

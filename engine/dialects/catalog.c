@@ -59,7 +59,7 @@ struct ascope_error *catalog_init(struct catalog *catalog, struct program *progr
                                   const struct ascope_profiles *profiles)
 {
     *catalog = (struct catalog){
-        .program = program, .profiles = profiles, .lock = PTHREAD_MUTEX_INITIALIZER};
+        .program = program, .profiles = profiles, .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
     VECTOR_EACH (module, &program->modules)
         for (size_t i = 0; i < COUNT_OF(dialects); i++)
             if (dialects[i]->find_signatures && !dialects[i]->find_signatures(catalog, *module))

@@ -32,7 +32,7 @@ struct catalog {
     struct profiled_program *profiled; ///< NULL unless a profile has roots
     bool knows_task_kinds, has_header_runtime;
     bool has_read_images; ///< those of a JIT
-    pthread_mutex_t lock; ///< for the program, in catalog_state()
+    pthread_mutex_t lock; ///< for this and the program, while several threads run; recursive
 };
 
 /// Deinitialize the catalog even if this fails.

@@ -168,9 +168,10 @@ static void add_task(struct collection_visitor *visitor, uint64_t object, uint64
     struct evaluator *evaluator = &lister->program->evaluator;
     typeof(lister->listing->tasks) *tasks = &lister->listing->tasks;
     // Growing by steps would take longer than all else.
-    bool fits = tasks->count < tasks->capacity ||
-                vector_reserve(tasks, tasks->count + MIN(visitor->expected, MOST_EXPECTED));
-    struct profiled_task *task = fits ? vector_append(tasks) : NULL;
+    size_t expected = MIN(visitor->expected, MOST_EXPECTED);
+    if (tasks->count == tasks->capacity && vector_reserve(tasks, tasks->count + expected))
+        page_warmer_expect(&evaluator->memory.program->warmer, tasks, expected);
+    struct profiled_task *task = vector_append(tasks);
     if (!arena_check(&evaluator->memory.program->arena, task))
         return;
     if (tasks->count > 1) {

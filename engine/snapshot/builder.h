@@ -79,14 +79,32 @@ void builder_add_branch_waits(struct builder *builder, const struct ascope_task 
                               void (*describe)(struct builder *builder, struct ascope_wait *wait,
                                                uint64_t value));
 
-/// In resources.c. `address` is that of the object, for the kinds that have one.
-void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t address);
+/// In resources.c. `address` is that of the object.
 void builder_add_hold(struct builder *builder, struct ascope_hold hold, uint64_t address);
 /// The resource at an address, which is added if it is new. ASCOPE_NONE if out of memory.
 uint32_t builder_resource(struct builder *builder, uint64_t address, enum ascope_wait_kind kind);
 /// The second also names them by their symbols.
 void builder_sort_holds(struct builder *builder);
 void builder_finish_resources(struct builder *builder);
+
+/// `address` is that of the object, for the kinds that have one.
+static inline void builder_add_wait(struct builder *builder, struct ascope_wait wait,
+                                    uint64_t address)
+{
+    uint32_t resource = wait.kind == ASCOPE_WAIT_KEY || wait.kind >= ASCOPE_WAIT_MUTEX
+                            ? builder_resource(builder, address, wait.kind)
+                            : ASCOPE_NONE;
+    if (resource != ASCOPE_NONE)
+        builder->resources.items[resource].waiter_count++;
+    struct ascope_wait *added = vector_append(&builder->waits);
+    if (!arena_check(builder->arena, added))
+        return;
+    added->kind = wait.kind;
+    added->resource = resource;
+    added->frame = wait.frame;
+    added->is_address = wait.is_address;
+    added->task = wait.task; // and so the whole union
+}
 
 /// In sites.c. `running` is the coroutine whose own call it is, or NULL.
 uint32_t builder_site(struct builder *builder, struct ascope_site site);

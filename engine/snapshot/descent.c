@@ -7,13 +7,6 @@ enum {
     SURROUNDINGS = 16 << 10,
 };
 
-uint32_t walker_add_bare_frame(struct walker *walker, uint64_t address, struct frame_type *type,
-                               enum ascope_site_kind kind, uint8_t marks)
-{
-    return descent_add_frame(walker, address,
-                             type ? catalog_bare_state(&walker->catalog, type, kind) : NULL, marks);
-}
-
 /// What a visit needs, and as much more of its extent as is likely to be of use.
 static struct range locate_visit(void *context, size_t index)
 {
@@ -52,6 +45,7 @@ static void make_visit(void *context, size_t index, struct range window, const u
 {
     struct descent *descent = context;
     const struct visit *visit = &descent->level.items[index];
+    descent->read_count += window.start != descent->window.start;
     descent->window = window;
     descent->bytes = bytes;
     if (bytes)
@@ -110,7 +104,7 @@ static void finish_walks(struct descent *descent)
 /// Leaves the waits from `first` on in the order of the walks, and gives each walk its span.
 static void assign_waits(struct descent *descent, size_t first)
 {
-    found_wait_list *waits = &descent->walker->waits;
+    found_wait_list *waits = &descent->waits;
     found_wait_list own = {waits->items + first, waits->count - first};
     walker_check(descent->walker, !own.count || vector_sort_by_key(&own));
     for (size_t i = waits->count; i-- > first;) {
@@ -121,7 +115,7 @@ static void assign_waits(struct descent *descent, size_t first)
 
 static void walk_to_the_end(struct descent *descent, size_t first_wait)
 {
-    descent->first_frame = descent->walker->table.frames.count;
+    descent->first_frame = descent->frames.count;
     finish_walks(descent);
     descent->is_past_awaited = true;
     while (descent->postponed.count && !descent->walker->program.arena.failed) {
@@ -136,56 +130,33 @@ static void walk_to_the_end(struct descent *descent, size_t first_wait)
     assign_waits(descent, first_wait);
 }
 
-uint64_t walker_prepare_descent(struct walker *walker, size_t count)
+void descent_walk(struct descent *descent, struct task_walk *walks, size_t count)
 {
-    enum { LEAST_STEPS = 1 << 20, TYPICAL_DEPTH = 4 };
-    frame_list *frames = &walker->table.frames;
-    walker_check(walker, vector_reserve(frames, frames->count + TYPICAL_DEPTH * count));
-    page_warmer_expect(&walker->program.warmer, frames, (TYPICAL_DEPTH - 1) * count);
-    uint64_t steps = LEAST_STEPS;
-    VECTOR_EACH (extent, &walker->target->extents)
-        steps += (extent->range.end - extent->range.start) / 2;
-    return steps;
-}
-
-void walker_descend(struct walker *walker, struct task_walk *walks, size_t count)
-{
-    walker_descend_batch(walker, walks, count, &(uint64_t){walker_prepare_descent(walker, count)});
-}
-
-void walker_descend_batch(struct walker *walker, struct task_walk *walks, size_t count,
-                          uint64_t *steps_left)
-{
-    enum { MOST_WALKS = 1 << WALK_BITS };
-    for (; count > MOST_WALKS; walks += MOST_WALKS, count -= MOST_WALKS)
-        walker_descend_batch(walker, walks, MOST_WALKS, steps_left);
-    struct descent descent = {walker, walks, .steps_left = *steps_left};
-    walker_check(walker, !count || walks->start || vector_reserve(&descent.next_level, count));
-    size_t first_wait = walker->waits.count;
+    descent->walks = walks;
+    descent->read_count = 0;
+    walker_check(descent->walker,
+                 !count || walks->start || vector_reserve(&descent->next_level, count));
     for (size_t i = 0; i < count; i++)
-        start_walk(&descent, i, 0);
-    walk_to_the_end(&descent, first_wait);
-    first_wait = walker->waits.count;
+        start_walk(descent, i, 0);
+    walk_to_the_end(descent, 0);
+    size_t first_wait = descent->waits.count;
 
     // A cycle was gone round before it was noticed. Now it is noticed where it closes.
     for (size_t i = 0; i < count; i++) {
         if (walks[i].has_cycle && walks[i].root != ASCOPE_NONE) {
-            frame_at(&descent, walks[i].root)->is_gone = true;
-            start_walk(&descent, i, UNCHECKED_HOPS);
+            frame_at(descent, walks[i].root)->is_gone = true;
+            start_walk(descent, i, UNCHECKED_HOPS);
         }
     }
-    walk_to_the_end(&descent, first_wait);
+    walk_to_the_end(descent, first_wait);
+}
 
-    for (struct task_walk *walk = walks; walk < walks + count; walk++) {
-        if (walk->root != ASCOPE_NONE)
-            continue;
-        struct frame_type *type = walk->type ? walk->type : catalog_keyed_type(&walker->catalog, 0);
-        bool is_read = type && type->is_plain && !walk->has_missed;
-        walk->root = walker_add_bare_frame(walker, walk->address, type, ASCOPE_SITE_AWAIT,
-                                           is_read ? 0 : ASCOPE_MARK_WILD_POINTER);
-    }
-    *steps_left = descent.steps_left;
-    free(descent.level.items);
-    free(descent.next_level.items);
-    free(descent.postponed.items);
+void descent_deinit(struct descent *descent)
+{
+    free(descent->frames.items);
+    free(descent->waits.items);
+    free(descent->level.items);
+    free(descent->next_level.items);
+    free(descent->postponed.items);
+    word_map_deinit(&descent->types_by_key);
 }

@@ -28,18 +28,22 @@ struct task_walk {
     bool has_missed;
 };
 
-/// Walks many tasks at once, a level of pointers at a time, so that their frames are read in the
-/// order of their addresses. Appends to the walker's table, which cannot be searched after that.
-/// Records a failed allocation in the program's arena.
-void walker_descend(struct walker *walker, struct task_walk *walks, size_t count);
+/// Where the walks of many tasks come from, and where they go. Both functions are given the same
+/// spans of tasks, in no fixed order, and are called by one thread at a time.
+struct walk_source {
+    size_t count;
+    /// Fills in a walk for each task that needs one, and returns their number.
+    size_t (*prepare)(void *context, struct ascope_span tasks, struct task_walk *walks);
+    void (*finish)(void *context, struct ascope_span tasks, const struct task_walk *walks);
+    void *context;
+    bool has_computed_rules; ///< which only one thread can follow
+    bool drops_frames;       ///< `finish` takes them out of the table again
+};
 
-/// So many walks stay in the processor's cache, and their memory serves batch after batch.
-enum { WALK_BATCH = 2048 };
-
-/// The same in batches, which share the steps that the first function allows for `count` tasks.
-uint64_t walker_prepare_descent(struct walker *walker, size_t count);
-void walker_descend_batch(struct walker *walker, struct task_walk *walks, size_t count,
-                          uint64_t *steps_left);
+/// Both append to the walker's table, which cannot be searched after that, and record a failed
+/// allocation in the program's arena.
+void walker_descend_all(struct walker *walker, const struct walk_source *source);
+void walker_descend(struct walker *walker, struct task_walk *walk);
 
 /// Appends a root whose state is not known, and returns it; or ASCOPE_NONE if out of memory.
 uint32_t walker_add_bare_frame(struct walker *walker, uint64_t address, struct frame_type *type,

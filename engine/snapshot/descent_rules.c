@@ -35,8 +35,8 @@ __attribute__((always_inline)) static inline struct path
 link_frame(struct descent *descent, struct frame_state *state, uint64_t address, struct path path)
 {
     // What an opaque frame awaits, and what awaits it, cannot be known.
-    uint32_t index = descent_add_frame(descent->walker, address, state,
-                                       type_is_opaque(state->type) ? ASCOPE_MARK_INCOMPLETE : 0);
+    uint32_t index = append_frame(descent->walker, &descent->frames, address, state,
+                                  type_is_opaque(state->type) ? ASCOPE_MARK_INCOMPLETE : 0);
     struct task_walk *walk = &descent->walks[path.walk];
     if (index != ASCOPE_NONE && (path.from == ASCOPE_NONE || path.is_upward))
         walk->root = index;
@@ -47,9 +47,9 @@ link_frame(struct descent *descent, struct frame_state *state, uint64_t address,
         bool is_unpolled = state->kind == ASCOPE_SITE_START && state->type->is_lazy;
         child->link = path.is_owned || is_unpolled ? LINK_OWNED : LINK_CERTAIN;
     }
-    path.from = index;
-    path.is_owned = path.is_upward = path.is_branch = false;
-    return path;
+    // What a library says of its waits does not hold for the program's futures that it polls.
+    return (struct path){index, path.walk, .needs_all = path.needs_all,
+                         .wait = state->type->is_library ? path.wait : 0};
 }
 
 /// A plain type at the start of a task becomes its root when the way forks, or ends in a wait.
@@ -116,7 +116,7 @@ static uint64_t frame_key(uint64_t address, const struct frame_type *type)
 /// A future that one frame owns may be awaited by that frame or another, through a reference.
 static bool is_entered(struct descent *descent, uint64_t address, const struct frame_type *type)
 {
-    const frame_list *frames = &descent->walker->table.frames;
+    const frame_list *frames = &descent->frames;
     for (; descent->first_frame < frames->count; descent->first_frame++) {
         const struct found_frame *frame = &frames->items[descent->first_frame];
         walker_check(
@@ -152,8 +152,6 @@ __attribute__((always_inline)) inline struct path descent_enter(struct descent *
     walk->signature += mix_hash(address, (uintptr_t)state);
     walk->shape += mix_hash(0, (uintptr_t)state) >> 32;
     walk->has_bad_state |= state->is_past_last;
-    // What a library says of its waits does not hold for the program's futures that it polls.
-    below.wait = type->is_library ? below.wait : 0;
 
     bool is_resumed = (address == walk->resumed || walk->resumed == FIRST_FRAME) &&
                       walk->resumed_frame == ASCOPE_NONE;
@@ -161,10 +159,11 @@ __attribute__((always_inline)) inline struct path descent_enter(struct descent *
         walk->resumed_frame = below.from;
     if (!path.is_upward && !is_resumed)
         apply_shape(descent, &state->children, address, below, 0);
-    below.is_upward = true;
-    if (path.is_upward || is_first)
-        apply_shape(descent, &state->parent, address, below, 0);
-    below.is_upward = false;
+    if ((path.is_upward || is_first) && state->parent.count) {
+        struct path above = below;
+        above.is_upward = true;
+        apply_shape(descent, &state->parent, address, above, 0);
+    }
     return below;
 }
 
@@ -179,6 +178,20 @@ static inline void enter_frame(struct descent *descent, struct frame_type *type,
         descent_enter(descent, state, address, path);
 }
 
+static struct frame_type *keyed_type(struct descent *descent, uint64_t key)
+{
+    struct catalog *catalog = &descent->walker->catalog;
+    struct frame_type *type = word_map_get_pointer(&descent->types_by_key, key);
+    if (type)
+        return type;
+    pthread_mutex_lock(&catalog->lock);
+    type = catalog_keyed_type(catalog, key);
+    pthread_mutex_unlock(&catalog->lock);
+    walker_check(descent->walker,
+                 type && word_map_set(&descent->types_by_key, key, (uintptr_t)type));
+    return type;
+}
+
 static void apply_keyed(struct descent *descent, const struct link_rule *rule, uint64_t address,
                         struct path path)
 {
@@ -189,7 +202,7 @@ static void apply_keyed(struct descent *descent, const struct link_rule *rule, u
                                 : address + rule->offset;
     if (!key || (is_behind_pointer && !can_follow(descent, address, path, NULL)))
         return;
-    struct frame_type *type = catalog_keyed_type(&walker->catalog, key);
+    struct frame_type *type = keyed_type(descent, key);
     if (type && type_is_opaque(type) && !type->module && !target_mapping_at(walker->target, key))
         mark(descent, path, ASCOPE_MARK_WILD_POINTER);
     else if (type)
@@ -233,7 +246,7 @@ static uint64_t load_kept(const struct descent *descent, const struct link_rule 
 void descent_apply(struct descent *descent, const struct link_rule *rule, uint64_t address,
                    struct path path, uint64_t kept)
 {
-    if (rule->kind == RULE_FRAME && !rule->type->is_described)
+    if (rule->kind == RULE_FRAME && !__atomic_load_n(&rule->type->is_described, __ATOMIC_ACQUIRE))
         catalog_describe(&descent->walker->catalog, rule->type);
     if (!descent->steps_left) {
         mark(descent, path, ASCOPE_MARK_INCOMPLETE);

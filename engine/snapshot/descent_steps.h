@@ -1,4 +1,4 @@
-/// What descent.c, which orders the visits, shares with descent_rules.c, which makes them.
+/// What descent.c, which orders the visits, shares with the files that make them and batch them.
 #ifndef ENGINE_SNAPSHOT_DESCENT_STEPS_H
 #define ENGINE_SNAPSHOT_DESCENT_STEPS_H
 
@@ -30,9 +30,14 @@ struct visit {
 
 typedef VECTOR(struct visit) visit_list;
 
+/// One thread's work. The indices in its walks are of its own frames and waits.
 struct descent {
     struct walker *walker;
     struct task_walk *walks;
+    frame_list frames;
+    found_wait_list waits;
+    struct word_map types_by_key; ///< those of the catalog's that can be had without its lock
+    size_t read_count;            ///< for the last walks
     visit_list level;
     visit_list next_level;
     visit_list postponed; ///< until all that is awaited has been found
@@ -46,6 +51,12 @@ struct descent {
     const uint8_t *bytes;
     int depth;
 };
+
+/// Walks many tasks at once, a level of pointers at a time, so that their frames are read in the
+/// order of their addresses. Several threads may each call it. A walk may be left with no root.
+void descent_walk(struct descent *descent, struct task_walk *walks, size_t count);
+
+void descent_deinit(struct descent *descent);
 
 /// Applies a rule now if what it reads is at hand, and otherwise with the next level.
 void descent_apply(struct descent *descent, const struct link_rule *rule, uint64_t address,
@@ -62,20 +73,20 @@ void descent_follow(struct descent *descent, const struct link_rule *rule, uint6
 
 static inline struct found_frame *frame_at(const struct descent *descent, uint32_t index)
 {
-    return &descent->walker->table.frames.items[index];
+    return &descent->frames.items[index];
 }
 
-static inline uint32_t descent_add_frame(struct walker *walker, uint64_t address,
-                                         struct frame_state *state, uint8_t marks)
+static inline uint32_t append_frame(struct walker *walker, frame_list *frames, uint64_t address,
+                                    struct frame_state *state, uint8_t marks)
 {
-    struct found_frame *frame = state ? vector_append(&walker->table.frames) : NULL;
+    struct found_frame *frame = state ? vector_append(frames) : NULL;
     if (!walker_check(walker, frame))
         return ASCOPE_NONE;
     frame->address = address;
     frame->state = state;
     frame->parent = ASCOPE_NONE;
     frame->marks = marks;
-    return walker->table.frames.count - 1;
+    return frames->count - 1;
 }
 
 static inline void mark(const struct descent *descent, struct path path, uint8_t marks)
@@ -128,9 +139,14 @@ static inline void descent_add_wait(struct descent *descent, struct path path, u
     if (path.from == ASCOPE_NONE)
         return;
     descent->walks[path.walk].signature += mix_hash(path.wait, value);
-    walker_check(descent->walker,
-                 vector_push(&descent->walker->waits,
-                             {path.walk, value, path.from, path.wait, path.needs_all}));
+    struct found_wait *wait = vector_append(&descent->waits);
+    if (!walker_check(descent->walker, wait))
+        return;
+    wait->order = path.walk;
+    wait->value = value;
+    wait->frame = path.from;
+    wait->kind = path.wait;
+    wait->needs_all = path.needs_all;
 }
 
 #endif

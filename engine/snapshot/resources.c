@@ -12,23 +12,6 @@ uint32_t builder_resource(struct builder *builder, uint64_t address, enum ascope
     return arena_check(builder->arena, fits) ? builder->resources.count - 1 : ASCOPE_NONE;
 }
 
-void builder_add_wait(struct builder *builder, struct ascope_wait wait, uint64_t address)
-{
-    uint32_t resource = wait.kind == ASCOPE_WAIT_KEY || wait.kind >= ASCOPE_WAIT_MUTEX
-                            ? builder_resource(builder, address, wait.kind)
-                            : ASCOPE_NONE;
-    if (resource != ASCOPE_NONE)
-        builder->resources.items[resource].waiter_count++;
-    struct ascope_wait *added = vector_append(&builder->waits);
-    if (!arena_check(builder->arena, added))
-        return;
-    added->kind = wait.kind;
-    added->resource = resource;
-    added->frame = wait.frame;
-    added->is_address = wait.is_address;
-    added->task = wait.task; // and so the whole union
-}
-
 void builder_add_hold(struct builder *builder, struct ascope_hold hold, uint64_t address)
 {
     uint32_t thread = hold.thread ? walker_thread_index(builder->walker, hold.thread) : ASCOPE_NONE;

@@ -42,7 +42,7 @@ static void walk_again(struct tracer *tracer, const struct ascope_probed_tree *t
                             tree};
     struct task_walk walk = {tree->address, kind->root};
     walker->target = &replay.target;
-    walker_descend(walker, &walk, 1);
+    walker_descend(walker, &walk);
     walker->target = tracer->recapture.target;
     walker_check(walker, vector_push(&walker->polled->tasks,
                                      {tree->address, kind, kind->root, hash, .root = walk.root,

@@ -129,7 +129,7 @@ static struct reading read_place(struct blocking *blocking, struct task_walk *wa
     struct walker *walker = blocking->walker;
     frame_list *frames = &walker->table.frames;
     size_t first = frames->count, first_wait = walker->waits.count;
-    walker_descend(walker, walk, 1);
+    walker_descend(walker, walk);
     struct reading reading = {walk->waits.count};
     bool is_sound = walk->signature && !walk->has_bad_state && !walk->has_cycle;
     for (const struct found_frame *frame = frames->items + first;

@@ -30,8 +30,9 @@ static void add_task(struct builder *builder, size_t index)
     if (!task || builder->arena->failed)
         return;
     struct ascope_task_details *details = &walker->polled->details[index];
-    *details = (struct ascope_task_details){own->address, .age_ms = -1, .spawn_site = ASCOPE_NONE,
-                                            .queue = ASCOPE_NONE};
+    details->record = own->address;
+    details->age_ms = -1;
+    details->spawn_site = details->queue = ASCOPE_NONE;
     task->id = own->id;
     task->details = details;
     task->state = task->state == ASCOPE_TASK_SUSPENDED ? states[own->state] : task->state;

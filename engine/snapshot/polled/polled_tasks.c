@@ -120,30 +120,45 @@ static void take_walk(struct walker *walker, struct polled_task *task, const str
     task->is_ambiguous = walk->is_ambiguous;
 }
 
-static void read_tasks(struct walker *walker, const index_vector *indices)
+struct listed_tasks {
+    struct walker *walker;
+    uint32_t *indices;
+};
+
+static size_t prepare_walks(void *context, struct ascope_span span, struct task_walk *walks)
 {
-    struct polled_task *tasks = walker->polled->tasks.items;
-    AUTO_FREE struct task_walk *walks = allocate_array(indices->count, sizeof *walks);
-    if (!walker_check(walker, walks))
-        return;
-    page_warmer_add(&walker->program.warmer, walks, indices->count, sizeof *walks);
-    read_headers(walker, indices);
+    const struct listed_tasks *listed = context;
+    struct walker *walker = listed->walker;
+    index_vector indices = {listed->indices + span.first, span.count};
+    read_headers(walker, &indices);
     struct task_walk *walk = walks;
-    VECTOR_EACH (index, indices) {
-        struct polled_task *task = &tasks[*index];
+    VECTOR_EACH (index, &indices) {
+        struct polled_task *task = &walker->polled->tasks.items[*index];
         if (is_at_rest(task)) {
-            walk->address = task->address;
-            walk++->type = task->type;
+            *walk++ = (struct task_walk){task->address, task->type};
         } else {
             drop_frames(walker, task);
             task->signature = task->has_missed = 0;
         }
     }
-    walker_descend(walker, walks, walk - walks);
-    walk = walks;
-    VECTOR_EACH (index, indices)
-        if (is_at_rest(&tasks[*index]))
-            take_walk(walker, &tasks[*index], walk++);
+    return walk - walks;
+}
+
+static void take_walks(void *context, struct ascope_span span, const struct task_walk *walks)
+{
+    const struct listed_tasks *listed = context;
+    for (uint32_t i = span.first; i < span.first + span.count; i++) {
+        struct polled_task *task = &listed->walker->polled->tasks.items[listed->indices[i]];
+        if (is_at_rest(task))
+            take_walk(listed->walker, task, walks++);
+    }
+}
+
+static void read_tasks(struct walker *walker, const index_vector *indices)
+{
+    walker_descend_all(walker,
+                       &(struct walk_source){indices->count, prepare_walks, take_walks,
+                                             &(struct listed_tasks){walker, indices->items}});
 }
 
 static void keep_unsteady(struct walker *walker, index_vector *indices)

@@ -21,57 +21,70 @@ static void profiled_deinit(struct walker *walker)
     word_map_deinit(&walker->profiled->queues);
 }
 
-static void read_batch(struct walker *walker, struct profiled_task **tasks, size_t count,
-                       struct task_walk *walks, uint64_t *steps_left)
+struct listed_tasks {
+    struct walker *walker;
+    struct task_listing *listing;
+    const task_selection *chosen; ///< NULL for all
+    bool is_kept;
+    size_t frame_count, wait_count; ///< the walker's, before
+};
+
+/// NULL for a finished task, whose frames may have been freed.
+static struct profiled_task *task_to_walk(const struct listed_tasks *listed, uint32_t index)
 {
-    for (size_t i = 0; i < count; i++) {
-        const struct link_rule *start = walker->catalog.profiled->roots[tasks[i]->origin].start;
-        bool is_stale = tasks[i]->state == ASCOPE_TASK_RUNNING && !start_is_stack(start);
-        walks[i] = (struct task_walk){tasks[i]->address, .resumed = is_stale ? FIRST_FRAME : 0,
-                                      .start = start, .thread = tasks[i]->thread};
+    struct profiled_task *task =
+        listed->chosen ? listed->chosen->items[index] : &listed->listing->tasks.items[index];
+    return task->state == ASCOPE_TASK_FINISHED ? NULL : task;
+}
+
+static size_t prepare_walks(void *context, struct ascope_span span, struct task_walk *walks)
+{
+    const struct listed_tasks *listed = context;
+    struct task_walk *walk = walks;
+    for (uint32_t i = span.first; i < span.first + span.count; i++) {
+        const struct profiled_task *task = task_to_walk(listed, i);
+        if (!task)
+            continue;
+        const struct link_rule *start = listed->walker->catalog.profiled->roots[task->origin].start;
+        bool is_stale = task->state == ASCOPE_TASK_RUNNING && !start_is_stack(start);
+        *walk++ = (struct task_walk){task->address, .resumed = is_stale ? FIRST_FRAME : 0,
+                                     .start = start, .thread = task->thread};
     }
-    walker_descend_batch(walker, walks, count, steps_left);
-    for (size_t i = 0; i < count; i++) {
-        struct profiled_task *task = tasks[i];
-        task->root = walks[i].root;
-        task->waits = walks[i].waits;
-        task->shape = walks[i].shape;
+    return walk - walks;
+}
+
+static void take_walks(void *context, struct ascope_span span, const struct task_walk *walk)
+{
+    const struct listed_tasks *listed = context;
+    struct walker *walker = listed->walker;
+    for (uint32_t i = span.first; i < span.first + span.count; i++) {
+        struct profiled_task *task = task_to_walk(listed, i);
+        if (!task)
+            continue;
+        task->root = listed->is_kept ? walk->root : ASCOPE_NONE;
+        task->waits = walk->waits;
+        task->shape = walk->shape;
         // A running task's state is stale, and its stack may be in mid-change.
-        task->signature =
-            task->state == ASCOPE_TASK_RUNNING && walks[i].resumed_frame != ASCOPE_NONE
-                ? (uintptr_t)walker->table.frames.items[task->root].state->type
-                : walks[i].signature;
+        task->signature = task->state == ASCOPE_TASK_RUNNING && walk->resumed_frame != ASCOPE_NONE
+                              ? (uintptr_t)walker->table.frames.items[walk->root].state->type
+                              : walk->signature;
+        walk++;
+    }
+    if (!listed->is_kept) {
+        walker->table.frames.count = listed->frame_count;
+        walker->waits.count = listed->wait_count;
     }
 }
 
 void profiled_read_frames(struct walker *walker, struct task_listing *listing,
                           const task_selection *tasks, bool is_kept)
 {
-    frame_list *frames = &walker->table.frames;
-    size_t frame_count = frames->count, wait_count = walker->waits.count;
-    size_t count = tasks ? tasks->count : listing->tasks.count, waiting = 0;
-    struct profiled_task *batch[WALK_BATCH];
-    AUTO_FREE struct task_walk *walks = malloc(WALK_BATCH * sizeof *walks);
-    uint64_t steps_left = walker_prepare_descent(walker, is_kept ? count : 0);
-    if (!walker_check(walker,
-                      walks && vector_reserve(&walker->waits, wait_count + (is_kept ? count : 0))))
-        return;
-    for (size_t i = 0; i < count && !walker->program.arena.failed; i++) {
-        struct profiled_task *task = tasks ? tasks->items[i] : &listing->tasks.items[i];
-        // A finished task's frames may have been freed.
-        if (task->state != ASCOPE_TASK_FINISHED)
-            batch[waiting++] = task;
-        if (waiting < WALK_BATCH && i + 1 < count)
-            continue;
-        read_batch(walker, batch, waiting, walks, &steps_left);
-        if (!is_kept) {
-            for (size_t j = 0; j < waiting; j++)
-                batch[j]->root = ASCOPE_NONE;
-            frames->count = frame_count;
-            walker->waits.count = wait_count;
-        }
-        waiting = 0;
-    }
+    struct listed_tasks listed = {
+        walker, listing, tasks, is_kept, walker->table.frames.count, walker->waits.count};
+    walker_descend_all(walker,
+                       &(struct walk_source){tasks ? tasks->count : listing->tasks.count,
+                                             prepare_walks, take_walks, &listed,
+                                             .has_computed_rules = true, .drops_frames = !is_kept});
 }
 
 void profiled_sign(struct walker *walker, struct task_listing *listing)

@@ -15,6 +15,7 @@ struct recorded_task {
     bool has_outrun_scan : 1;  ///< which are older than its record
     bool is_steady : 1;        ///< its record and all that it leads to are of one instant
     bool is_walked : 1;        ///< at the last reading
+    bool has_labels : 1;       ///< likewise: a name, a context or a list of waits
     bool was_running : 1;      ///< at some reading
     bool has_missed : 1;       ///< as in struct task_walk
     bool predates_listing : 1; ///< its record is unchanged since the target's memory was listed

@@ -95,35 +95,41 @@ static void drop_frames(struct walker *walker, struct recorded_task *task)
     task->root = task->resumed_frame = ASCOPE_NONE;
 }
 
-static void read_batch(struct walker *walker, const index_vector *indices, struct task_walk *walks,
-                       index_vector *labelled, uint64_t *steps_left)
+struct listed_tasks {
+    struct walker *walker;
+    const uint32_t *indices;
+};
+
+static size_t prepare_walks(void *context, struct ascope_span span, struct task_walk *walks)
 {
-    struct recorded *recorded = walker->recorded;
+    const struct listed_tasks *listed = context;
+    struct walker *walker = listed->walker;
     struct task_walk *walk = walks;
-    VECTOR_EACH (index, indices) {
-        const struct table_entry *entry = &recorded->entries.items[*index];
-        struct recorded_task *task = &recorded->tasks[*index];
+    for (uint32_t i = span.first; i < span.first + span.count; i++) {
+        const struct table_entry *entry = &walker->recorded->entries.items[listed->indices[i]];
+        struct recorded_task *task = &walker->recorded->tasks[listed->indices[i]];
         drop_frames(walker, task);
         task->has_missed = false;
         task->is_steady = true;
         task->is_walked = !task->is_scanned && entry_state(entry) != ASCOPE_RECORD_FINISHED &&
                           entry_frame(entry).address;
         task->was_running |= entry_state(entry) == ASCOPE_RECORD_RUNNING;
-        if (entry->task.name || entry->task.context || entry_wait_list(entry))
-            walker_check(walker, vector_push(labelled, *index));
+        task->has_labels = entry->task.name || entry->task.context || entry_wait_list(entry);
         if (!task->is_walked)
             continue;
-        walk->address = entry_frame(entry).address;
-        walk->type = root_type(walker, entry);
-        walk->resumed = 0;
+        *walk = (struct task_walk){entry_frame(entry).address, root_type(walker, entry)};
         if (entry_state(entry) == ASCOPE_RECORD_RUNNING)
             walk->resumed = entry->task.resumed ? entry->task.resumed : walk->address;
         walk++;
     }
-    walker_descend_batch(walker, walks, walk - walks, steps_left);
-    walk = walks;
-    VECTOR_EACH (index, indices) {
-        struct recorded_task *task = &recorded->tasks[*index];
+    return walk - walks;
+}
+
+static void take_walks(void *context, struct ascope_span span, const struct task_walk *walk)
+{
+    const struct listed_tasks *listed = context;
+    for (uint32_t i = span.first; i < span.first + span.count; i++) {
+        struct recorded_task *task = &listed->walker->recorded->tasks[listed->indices[i]];
         if (!task->is_walked)
             continue;
         task->root = walk->root;
@@ -132,31 +138,15 @@ static void read_batch(struct walker *walker, const index_vector *indices, struc
     }
 }
 
-/// Scattered frames share reads only if they are all put in order at once.
-static size_t batch_size(const struct recorded *recorded, const index_vector *indices)
-{
-    enum { SAMPLE_GAP = 61, NEAR = 16 << 10, SAMPLES_A_JUMP = 16 };
-    size_t jumps = 0;
-    for (size_t i = 1; i < indices->count; i += SAMPLE_GAP)
-        jumps += entry_frame(&recorded->entries.items[indices->items[i]]).address -
-                     entry_frame(&recorded->entries.items[indices->items[i - 1]]).address >
-                 NEAR;
-    return jumps * SAMPLE_GAP * SAMPLES_A_JUMP > indices->count ? indices->count
-                                                                : MIN(indices->count, WALK_BATCH);
-}
-
 static void read_tasks(struct walker *walker, const index_vector *indices)
 {
-    size_t size = batch_size(walker->recorded, indices);
-    AUTO_FREE struct task_walk *walks = allocate_array(size, sizeof *walks);
+    walker_descend_all(walker,
+                       &(struct walk_source){indices->count, prepare_walks, take_walks,
+                                             &(struct listed_tasks){walker, indices->items}});
     AUTO_VECTOR index_vector labelled = {0};
-    uint64_t steps_left = walker_prepare_descent(walker, indices->count);
-    if (!walker_check(walker, walks))
-        return;
-    for (size_t first = 0; first < indices->count; first += size)
-        read_batch(walker,
-                   &(index_vector){indices->items + first, MIN(size, indices->count - first)},
-                   walks, &labelled, &steps_left);
+    VECTOR_EACH (index, indices)
+        if (walker->recorded->tasks[*index].has_labels)
+            walker_check(walker, vector_push(&labelled, *index));
     recorded_read_labels(walker, labelled.items, labelled.count);
 }
 

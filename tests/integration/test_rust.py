@@ -102,6 +102,12 @@ def test_every_function_and_line_is_exact(shop, capture, start):
     assert places(unawaited["frames"]) == expected
 
 
+def test_a_crowd_that_several_threads_read_is_exact(start):
+    report = dump(start(RELEASE.compile(), "sessions", "40000", "combinators").pid)
+    crowd = "wait_for_stock@crowd-leaf < reserve@crowd-middle < customer@crowd-root"
+    assert_stacks(report, SESSIONS | COMBINATORS | within("session", {crowd: 40_000}))
+
+
 def test_tasks_that_have_ended_are_counted_apart_while_their_handles_are_kept(shop, capture, start):
     report = dump(capture(start(shop, "ended")))
     assert_stacks(report, within("runtimes", {"session::park < survivor": 1}))

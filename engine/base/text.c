@@ -21,11 +21,29 @@ bool text_matches_any(bool (*test)(const char *, const char *), const char *text
     return false;
 }
 
+void text_write_decimal(FILE *out, unsigned __int128 number)
+{
+    char digits[40], *end = digits + sizeof digits, *digit = end;
+    do
+        *--digit = (char)('0' + number % 10);
+    while (number /= 10);
+    fwrite_unlocked(digit, 1, end - digit, out);
+}
+
+void text_write_hex(FILE *out, uint64_t number)
+{
+    char digits[18], *end = digits + sizeof digits, *digit = end;
+    do
+        *--digit = "0123456789abcdef"[number % 16];
+    while (number /= 16);
+    *--digit = 'x';
+    *--digit = '0';
+    fwrite_unlocked(digit, 1, end - digit, out);
+}
+
 /// The length of the printable character at `bytes`, or 0.
 static size_t printable_length(const char *bytes, size_t size)
 {
-    if (*bytes >= ' ' && *bytes <= '~')
-        return 1;
     ucs4_t character;
     int length = u8_mbtoucr(&character, (const uint8_t *)bytes, size);
     // Format characters include those that reverse the direction of a terminal's text.
@@ -38,7 +56,7 @@ void text_write_escaped(FILE *out, const char *bytes, size_t size, char quote)
 {
     const char *end = bytes + size;
     const char *unwritten = bytes;
-    while (bytes < end) {
+    while ((bytes += text_plain_length(bytes, end - bytes, quote)) < end) {
         bool is_delimiter = quote && (*bytes == quote || *bytes == '\\');
         size_t length = is_delimiter ? 0 : printable_length(bytes, end - bytes);
         if (length) {

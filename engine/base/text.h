@@ -32,6 +32,22 @@ bool text_matches_any(bool (*test)(const char *, const char *), const char *text
 /// Adds a text, which may be NULL, to a hash that is good enough to stand for it.
 uint64_t text_hash(uint64_t hash, const char *text);
 
+/// How many of the first bytes are printable ASCII, and with a `quote` neither that nor a
+/// backslash.
+static inline size_t text_plain_length(const char *bytes, size_t size, char quote)
+{
+    size_t length = 0;
+    for (char escape = quote ? '\\' : 0; length < size; length++)
+        if (bytes[length] < ' ' || bytes[length] > '~' || bytes[length] == quote ||
+            bytes[length] == escape)
+            break;
+    return length;
+}
+
+/// For numbers by the million, at a fifth of the cost of printf(). The second writes "0x" first.
+void text_write_decimal(FILE *out, unsigned __int128 number);
+void text_write_hex(FILE *out, uint64_t number);
+
 /// Writes printable UTF-8 as it is and all else as C escapes. A `quote` other than 0 is escaped
 /// too, as are backslashes then.
 void text_write_escaped(FILE *out, const char *bytes, size_t size, char quote);

@@ -4,7 +4,6 @@
 #include "debuginfo/rust_entries.h"
 #include "debuginfo/value_printer.h"
 
-#include <inttypes.h>
 #include <unistr.h>
 
 /// Pointers and wrappers do not show, so they do not count as nesting. The budget bounds them.
@@ -25,13 +24,18 @@ static void print_name(struct printer *printer, const char *name)
 }
 
 /// Finds a number that is in the object itself.
-static bool find_number(struct object whole, const char *path, struct object *part)
+static bool find_number(struct printer *printer, struct object whole, const char *path,
+                        struct object *part)
 {
-    struct route route = {whole.type};
-    if (!route_find_number(&route, path) || route.step_count)
-        return false;
-    *part = object_part(whole, route.type, route.offset);
-    return true;
+    struct type_note *note = printer_note(printer, whole.type, path);
+    if (note->type != whole.type || note->path != path) {
+        struct route route = {whole.type};
+        bool is_found = route_find_number(&route, path) && !route.step_count;
+        *note = (struct type_note){whole.type, path, .member = is_found ? route.type : NULL,
+                                   .offset = route.offset};
+    }
+    *part = object_part(whole, note->member, note->offset);
+    return note->member;
 }
 
 static bool fetch(struct printer *printer, struct object object, uint64_t *number)
@@ -45,8 +49,8 @@ static bool print_run(struct printer *printer, struct object object, const struc
 {
     struct object start, count;
     uint64_t address, length;
-    if (!find_number(object, "data_ptr|buf.ptr", &start) ||
-        !find_number(object, "length|len", &count))
+    if (!find_number(printer, object, "data_ptr|buf.ptr", &start) ||
+        !find_number(printer, object, "length|len", &count))
         return false;
     if (!fetch(printer, start, &address) || !fetch(printer, count, &length))
         return true;
@@ -89,7 +93,7 @@ static bool print_shared(struct printer *printer, struct object object)
     struct object pointer;
     struct member value;
     uint64_t address;
-    if (!find_number(object, "ptr", &pointer) || pointer.type->kind != TYPE_POINTER ||
+    if (!find_number(printer, object, "ptr", &pointer) || pointer.type->kind != TYPE_POINTER ||
         !(type_find_member(type_target(pointer.type), "data", &value) ||
           type_find_member(type_target(pointer.type), "value", &value)))
         return false;
@@ -100,7 +104,7 @@ static bool print_shared(struct printer *printer, struct object object)
     if (!fetch(printer, pointer, &address))
         return true;
     if (object.type->size > WORD_SIZE)
-        fprintf(printer->out, "0x%" PRIx64, address);
+        text_write_hex(printer->out, address);
     else
         print_in_place(printer, (struct object){value.type, address + value.offset});
     return true;
@@ -122,7 +126,8 @@ static bool print_duration(struct printer *printer, struct object object)
 {
     struct object whole, fraction;
     uint64_t seconds, nanoseconds;
-    if (!find_number(object, "secs", &whole) || !find_number(object, "nanos", &fraction))
+    if (!find_number(printer, object, "secs", &whole) ||
+        !find_number(printer, object, "nanos", &fraction))
         return false;
     if (fetch(printer, whole, &seconds) && fetch(printer, fraction, &nanoseconds))
         fprintf(printer->out, "%.12gs", (double)seconds + (double)nanoseconds / 1e9);
@@ -138,7 +143,7 @@ static bool print_without_fields(struct printer *printer, struct object object)
 
 static const struct {
     const char *prefix; ///< of the path
-    bool (*print)(struct printer *printer, struct object object);
+    object_printing *print;
 } printers[] = {
     {"alloc::string::String", print_string},
     {"std::path::PathBuf", print_string},
@@ -162,7 +167,7 @@ static const struct {
     {"tokio::time::", print_without_fields},
 };
 
-static void print_fields(struct printer *printer, struct object object)
+static bool print_fields(struct printer *printer, struct object object)
 {
     struct member_list members = type_members(object.type);
     bool is_nameless = *object.type->name == '(';
@@ -170,7 +175,7 @@ static void print_fields(struct printer *printer, struct object object)
     if (!is_nameless)
         print_name(printer, object.type->name);
     if (!members.count && !is_tuple)
-        return;
+        return true;
     fputs(is_tuple ? "(" : " { ", printer->out);
     VECTOR_EACH (member, &members) {
         fputs(member == members.items ? "" : ", ", printer->out);
@@ -185,47 +190,74 @@ static void print_fields(struct printer *printer, struct object object)
         print_object(printer, object_part(object, member->type, member->offset));
     }
     fputs(is_tuple ? ")" : " }", printer->out);
+    return true;
 }
 
-static void print_enum(struct printer *printer, struct object object)
+static bool print_enum(struct printer *printer, struct object object)
 {
     const struct variant_part *part = type_variants(object.type);
+    if (!part->count)
+        return false;
     uint64_t tag = 0;
     if (part->tag.type && !printer_fetch(printer, object, part->tag.offset,
                                          MIN(part->tag.type->size, WORD_SIZE), &tag))
-        return;
+        return true;
     VECTOR_EACH (variant, part) {
         if (variant->member.type->name &&
-            (!part->tag.type || number_passes(variant_test(part, variant), tag))) {
-            print_fields(printer,
-                         object_part(object, variant->member.type, variant->member.offset));
-            return;
-        }
+            (!part->tag.type || number_passes(variant_test(part, variant), tag)))
+            return print_fields(printer,
+                                object_part(object, variant->member.type, variant->member.offset));
     }
     fputs("<invalid>", printer->out);
+    return true;
+}
+
+static bool print_code(struct printer *printer, struct object object)
+{
+    bool is_future = rust_type_is_coroutine(object.type);
+    if (!is_future && *object.type->name != '{')
+        return false;
+    fputs(is_future ? "<future>" : "<closure>", printer->out);
+    return true;
+}
+
+static bool print_trait_object(struct printer *printer, struct object object)
+{
+    struct member vtable;
+    struct object pointer;
+    uint64_t address;
+    if (!type_find_member(object.type, "vtable", &vtable) ||
+        !text_contains(object.type->name, "dyn ") ||
+        !find_number(printer, object, "pointer", &pointer))
+        return false;
+    if (fetch(printer, pointer, &address))
+        text_write_hex(printer->out, address);
+    return true;
+}
+
+/// Returns the way that has served.
+static object_printing *print_in_first_way(struct printer *printer, struct object object)
+{
+    static object_printing *const by_shape[] = {print_code, print_enum, print_trait_object,
+                                                print_slice};
+    for (size_t i = 0; i < COUNT_OF(by_shape); i++)
+        if (by_shape[i](printer, object))
+            return by_shape[i];
+    const char *path = rust_type_path(object.type);
+    for (size_t i = 0; i < COUNT_OF(printers); i++)
+        if (text_starts_with(path, printers[i].prefix) && printers[i].print(printer, object))
+            return printers[i].print;
+    print_fields(printer, object);
+    return print_fields;
 }
 
 static void print_struct(struct printer *printer, struct object object)
 {
-    const struct type *type = object.type;
-    struct member vtable;
-    struct object pointer;
-    uint64_t address;
-    if (rust_type_is_coroutine(type) || *type->name == '{') {
-        fputs(rust_type_is_coroutine(type) ? "<future>" : "<closure>", printer->out);
-    } else if (type_variants(type)->count) {
-        print_enum(printer, object);
-    } else if (type_find_member(type, "vtable", &vtable) && text_contains(type->name, "dyn ") &&
-               find_number(object, "pointer", &pointer)) {
-        if (fetch(printer, pointer, &address))
-            fprintf(printer->out, "0x%" PRIx64, address);
-    } else if (!print_slice(printer, object)) {
-        const char *path = rust_type_path(type);
-        for (size_t i = 0; i < COUNT_OF(printers); i++)
-            if (text_starts_with(path, printers[i].prefix) && printers[i].print(printer, object))
-                return;
-        print_fields(printer, object);
-    }
+    struct type_note *note = printer_note(printer, object.type, NULL);
+    if (note->type == object.type && !note->path)
+        note->print(printer, object);
+    else
+        *note = (struct type_note){object.type, .print = print_in_first_way(printer, object)};
 }
 
 static void print_character(struct printer *printer, uint64_t code)

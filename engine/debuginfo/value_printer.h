@@ -27,6 +27,21 @@ static inline struct object object_part(struct object whole, const struct type *
     return (struct object){type, whole.base, whole.place, whole.offset + offset};
 }
 
+/// How to print an object. False, having written nothing, if it is not of a type for that.
+typedef bool object_printing(struct printer *printer, struct object object);
+
+/// What has been worked out from a type's names, which would cost most of the time of each value.
+struct type_note {
+    const struct type *type;
+    const char *path; ///< of a member, or NULL for the type itself
+    object_printing *print;
+    const struct type *member; ///< NULL if there is none
+    uint64_t offset;
+};
+
+/// The place for a note. It has another's, or none, unless `type` and `path` are the same.
+struct type_note *printer_note(struct printer *printer, const struct type *type, const char *path);
+
 /// Reads up to a word of an object. On failure, writes why and returns false.
 bool printer_fetch(struct printer *printer, struct object object, uint64_t offset, size_t size,
                    uint64_t *number);

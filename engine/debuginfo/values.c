@@ -1,14 +1,13 @@
 #include "base/text.h"
 #include "debuginfo/value_printer.h"
 
-#include <inttypes.h>
-
 enum {
     LONGEST_TEXT = 200,
     MOST_ELEMENTS = 32,
     DEEPEST_NESTING = 6,
     LINE_BYTES = 16 << 10,
     LINE_COUNT = 64,
+    NOTE_BITS = 10,
 };
 
 struct value_reader {
@@ -18,6 +17,7 @@ struct value_reader {
         bool is_readable;
         uint8_t bytes[LINE_BYTES];
     } lines[LINE_COUNT];
+    struct type_note notes[1 << NOTE_BITS];
 };
 
 struct value_reader *value_reader_create(struct program *program)
@@ -41,6 +41,11 @@ bool value_reader_read(struct value_reader *reader, uint64_t address, void *buff
         return program_read(reader->program, address, buffer, size);
     memcpy(buffer, line->bytes + offset, size);
     return true;
+}
+
+struct type_note *printer_note(struct printer *printer, const struct type *type, const char *path)
+{
+    return &printer->reader->notes[mix_hash((uintptr_t)path, (uintptr_t)type) >> (64 - NOTE_BITS)];
 }
 
 /// Returns NULL, or what to write in place of the value.
@@ -78,6 +83,14 @@ bool printer_fetch(struct printer *printer, struct object object, uint64_t offse
     return !failure;
 }
 
+static void print_signed(struct printer *printer, __int128 number)
+{
+    if (number < 0)
+        fputc('-', printer->out);
+    text_write_decimal(printer->out,
+                       number < 0 ? -(unsigned __int128)number : (unsigned __int128)number);
+}
+
 static void print_number(struct printer *printer, const struct type *type, uint64_t number,
                          unsigned bits)
 {
@@ -97,9 +110,9 @@ static void print_number(struct printer *printer, const struct type *type, uint6
         text_write_escaped(printer->out, &(char){(char)number}, 1, '\'');
         fputc('\'', printer->out);
     } else if (type->is_signed) {
-        fprintf(printer->out, "%" PRId64, sign_extend(number, bits));
+        print_signed(printer, sign_extend(number, bits));
     } else {
-        fprintf(printer->out, "%" PRIu64, number);
+        text_write_decimal(printer->out, number);
     }
 }
 
@@ -110,16 +123,10 @@ static void print_wide_integer(struct printer *printer, struct object object)
         !printer_fetch(printer, object, WORD_SIZE, WORD_SIZE, &high))
         return;
     unsigned __int128 number = (unsigned __int128)high << 64 | low;
-    if (object.type->is_signed && (int64_t)high < 0) {
-        fputc('-', printer->out);
-        number = -number;
-    }
-    char digits[40] = {0};
-    char *digit = &digits[sizeof digits - 1];
-    do
-        *--digit = (char)('0' + number % 10);
-    while (number /= 10);
-    fputs(digit, printer->out);
+    if (object.type->is_signed)
+        print_signed(printer, (__int128)number);
+    else
+        text_write_decimal(printer->out, number);
 }
 
 /// With as few digits as read back to the same number.
@@ -256,7 +263,7 @@ static void print_indirect(struct printer *printer, struct object object)
     else if (target.type->is_text && value_reader_read(printer->reader, address, &(char){0}, 1))
         print_text(printer, target, UINT64_MAX, true);
     else
-        fprintf(printer->out, "0x%" PRIx64, address);
+        text_write_hex(printer->out, address);
 }
 
 static void print_by_kind(struct printer *printer, struct object object)

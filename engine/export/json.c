@@ -1,8 +1,10 @@
-/// JSON, streamed. Jansson encodes every text from the target, once for each site; the punctuation
+/// JSON, streamed. Jansson encodes the texts from the target, once for each site; the punctuation
 /// and the numbers around those are written here, since a dump can have millions of frames.
 #include "base/clock.h"
+#include "base/text.h"
 #include "export/history.h"
 #include "export/json_writer.h"
+#include "export/task_listing.h"
 
 #include <inttypes.h>
 
@@ -48,7 +50,17 @@ void json_write_value(struct json_writer *writer, json_t *value)
 
 void json_write_text(struct json_writer *writer, const char *text)
 {
-    json_write_value(writer, json_from_text(text));
+    // Jansson would take most of the time of a dump with locals, to copy texts like this.
+    size_t length = text ? text_plain_length(text, strlen(text), '"') : 0;
+    if (!text) {
+        fputs("null", writer->out);
+    } else if (!text[length]) {
+        putc_unlocked('"', writer->out);
+        fwrite_unlocked(text, 1, length, writer->out);
+        putc_unlocked('"', writer->out);
+    } else {
+        json_write_value(writer, json_from_text(text));
+    }
 }
 
 static json_t *json_from_number(uint32_t number, uint32_t unknown)
@@ -99,8 +111,11 @@ static void write_frame(struct json_writer *writer, uint32_t index, bool is_own)
     const struct ascope_frame *frame = &writer->snapshot->frames[index];
     fputc('{', writer->out);
     fputs(json_site_members(writer, frame->site), writer->out);
-    if (is_own)
-        fprintf(writer->out, ", \"address\": \"0x%" PRIx64 "\"", frame->address);
+    if (is_own) {
+        fputs(", \"address\": \"", writer->out);
+        text_write_hex(writer->out, frame->address);
+        fputc('"', writer->out);
+    }
     if (is_own && writer->report->options->locals)
         write_locals(writer, frame);
     fputc('}', writer->out);
@@ -226,8 +241,12 @@ static void write_groups(struct json_writer *writer, const char *name, bool fini
     fputc(']', writer->out);
 }
 
-static void write_task(struct json_writer *writer, const struct ascope_task *task)
+static void write_task(void *context, FILE *out, size_t index)
 {
+    struct json_writer *writer = context;
+    writer->out = out;
+    fputs(index ? ",\n" : "\n", out);
+    const struct ascope_task *task = writer->report->tasks.items[index];
     const struct ascope_snapshot *snapshot = writer->snapshot;
     fprintf(writer->out, "{\"id\": \"%s\", \"state\": \"%s\", \"unverified\": %s, \"thread\": ",
             report_task_id(task, (char[TASK_ID_SIZE]){0}), report_state_name(task->state),
@@ -256,9 +275,16 @@ static void write_task(struct json_writer *writer, const struct ascope_task *tas
 static void write_tasks(struct json_writer *writer)
 {
     fputs(",\n\"tasks\": [", writer->out);
-    for (size_t i = 0; i < writer->report->tasks.count; i++) {
-        fputs(i ? ",\n" : "\n", writer->out);
-        write_task(writer, writer->report->tasks.items[i]);
+    struct PER_JOB {
+        struct json_writer writer;
+    } jobs[MAX_JOBS];
+    bool fits = true;
+    for (size_t i = 0; i < MAX_JOBS; i++)
+        fits &= json_writer_init(&jobs[i].writer, writer->report);
+    writer->failed |= !fits || !report_list_tasks(writer->report, write_task, jobs, sizeof *jobs);
+    for (size_t i = 0; i < MAX_JOBS; i++) {
+        writer->failed |= jobs[i].writer.failed;
+        json_writer_deinit(&jobs[i].writer);
     }
     fputc(']', writer->out);
 }

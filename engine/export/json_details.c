@@ -1,26 +1,40 @@
 /// What a runtime knows of tasks, queues and resources, as JSON.
+#include "base/text.h"
 #include "export/json_writer.h"
 
 #include <inttypes.h>
 
-static void write_site(struct json_writer *writer, const char *name, uint32_t site)
+static void write_name(const struct json_writer *writer, const char *name)
 {
-    if (site == ASCOPE_NONE)
-        fprintf(writer->out, ", \"%s\": null", name);
-    else
-        fprintf(writer->out, ", \"%s\": {%s}", name, json_site_members(writer, site));
+    fputs(", \"", writer->out);
+    fputs(name, writer->out);
+    fputs("\": ", writer->out);
 }
 
-static void write_id(const struct json_writer *writer, const char *name, uint64_t id)
+static void write_site(struct json_writer *writer, const char *name, uint32_t site)
 {
-    fprintf(writer->out, id ? ", \"%s\": \"%s\"" : ", \"%s\": null", name,
-            report_task_reference(writer->snapshot, id, (char[TASK_ID_SIZE]){0}));
+    write_name(writer, name);
+    if (site == ASCOPE_NONE)
+        fputs("null", writer->out);
+    else
+        fprintf(writer->out, "{%s}", json_site_members(writer, site));
+}
+
+static void write_id(struct json_writer *writer, const char *name, uint64_t id)
+{
+    write_name(writer, name);
+    json_write_text(
+        writer, id ? report_task_reference(writer->snapshot, id, (char[TASK_ID_SIZE]){0}) : NULL);
 }
 
 /// What is not known is negative.
 static void write_number(const struct json_writer *writer, const char *name, int64_t number)
 {
-    fprintf(writer->out, number < 0 ? ", \"%s\": null" : ", \"%s\": %" PRId64, name, number);
+    write_name(writer, name);
+    if (number < 0)
+        fputs("null", writer->out);
+    else
+        text_write_decimal(writer->out, number);
 }
 
 void json_write_spawn_site(struct json_writer *writer, const struct ascope_task *task)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/word_map.h"
 #include "export/history.h"
+#include "export/task_listing.h"
 #include "export/text_writer.h"
 
 #include <inttypes.h>
@@ -232,8 +233,11 @@ static void write_groups(struct text_writer *writer, const group_list *groups)
     }
 }
 
-static void write_task(struct text_writer *writer, const struct ascope_task *task)
+static void write_task(void *context, FILE *out, size_t index)
 {
+    struct text_writer *writer = context;
+    writer->out = out;
+    const struct ascope_task *task = writer->report->tasks.items[index];
     const struct ascope_snapshot *snapshot = writer->snapshot;
     uint32_t first = task->frames.first, end = first + task->frames.count;
     size_t branches = 0, branch = 0;
@@ -257,6 +261,22 @@ static void write_task(struct text_writer *writer, const struct ascope_task *tas
         text_task_details(writer, task->details);
     if (task->details && writer->report->options->history)
         text_history(writer, task->details, SIZE_MAX);
+}
+
+static bool write_tasks(const struct report *report)
+{
+    struct PER_JOB {
+        struct text_writer writer;
+    } jobs[MAX_JOBS];
+    bool fits = true;
+    for (size_t i = 0; i < MAX_JOBS; i++)
+        fits &= text_writer_init(&jobs[i].writer, report);
+    fits = fits && report_list_tasks(report, write_task, jobs, sizeof *jobs);
+    for (size_t i = 0; i < MAX_JOBS; i++) {
+        fits &= !jobs[i].writer.arena.failed;
+        text_writer_deinit(&jobs[i].writer);
+    }
+    return fits;
 }
 
 static void write_threads(struct text_writer *writer)
@@ -292,8 +312,7 @@ static bool text_write_report(const struct report *report)
     if (views[options->view]) {
         views[options->view](&writer);
     } else if (options->view == ASCOPE_VIEW_DUMP && options->each_task) {
-        VECTOR_EACH (task, &report->tasks)
-            write_task(&writer, *task);
+        arena_check(&writer.arena, write_tasks(report));
     } else if (options->view == ASCOPE_VIEW_DUMP) {
         write_groups(&writer, &groups);
     }

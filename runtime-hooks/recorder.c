@@ -8,14 +8,7 @@
 
 __attribute__((used, visibility("hidden"))) struct ascope_ring *ascope_recorder_rings;
 
-_Static_assert(ASCOPE_NOTE_RINGS == 2, "the note below spells its type out");
-__asm__(".pushsection .note.awaitscope, \"a\", %note\n"
-        ".balign 4\n"
-        ".long 2f - 1f, 4, 2\n"
-        "1: .asciz \"" ASCOPE_NOTE_NAME "\"\n"
-        "2: .balign 4\n"
-        ".long ascope_recorder_rings - .\n"
-        ".popsection");
+DEFINE_NOTE(ASCOPE_NOTE_RINGS, ascope_recorder_rings);
 
 static _Thread_local struct recorder_thread {
     struct ascope_ring *ring;

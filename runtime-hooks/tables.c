@@ -28,18 +28,7 @@ __attribute__((used, visibility("hidden"))) struct ascope_registry ascope_tables
                [ASCOPE_TABLE_HOLDS].record_size = sizeof(struct ascope_hold_record)},
 };
 
-#define TEXT_OF(number) #number
-#define VALUE_TEXT_OF(macro) TEXT_OF(macro)
-
-// A note outlasts stripping and --gc-sections, and a distance needs no relocation at load time.
-__asm__(
-    ".pushsection .note.awaitscope, \"a\", %note\n"
-    ".balign 4\n"
-    ".long 2f - 1f, 4, " VALUE_TEXT_OF(ASCOPE_NOTE_REGISTRY) "\n"
-                                                             "1: .asciz \"" ASCOPE_NOTE_NAME "\"\n"
-                                                             "2: .balign 4\n"
-                                                             ".long ascope_tables_registry - .\n"
-                                                             ".popsection");
+DEFINE_NOTE(ASCOPE_NOTE_REGISTRY, ascope_tables_registry);
 
 _Thread_local struct hooks_thread ascope_tables_thread;
 

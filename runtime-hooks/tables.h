@@ -40,6 +40,18 @@ void ascope_tables_count_drop(void);
 
 #pragma GCC visibility pop
 
+/// Leads a reader to a variable. A note outlasts stripping and --gc-sections, and a distance needs
+/// no relocation at load time.
+#define DEFINE_NOTE(type, variable) DEFINE_NUMBERED_NOTE(type, variable)
+#define DEFINE_NUMBERED_NOTE(number, variable)                                                     \
+    __asm__(".pushsection .note.awaitscope, \"a\", %note\n"                                        \
+            ".balign 4\n"                                                                          \
+            ".long 2f - 1f, 4, " #number "\n"                                                      \
+            "1: .asciz \"" ASCOPE_NOTE_NAME "\"\n"                                                 \
+            "2: .balign 4\n"                                                                       \
+            ".long " #variable " - .\n"                                                            \
+            ".popsection")
+
 static inline uint32_t thread_id(void)
 {
     if (__builtin_expect(!ascope_tables_thread.id, 0))

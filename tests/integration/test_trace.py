@@ -329,7 +329,7 @@ def test_wakers_latencies_and_branches(start, lowered, source):
     assert ready == pytest.approx(latencies["total_ns"], rel=0.2)
 
 
-def test_slow_polls_have_the_stack_that_held_the_worker(start, program):
+def test_slow_polls_have_the_stack_that_held_the_worker(start, program, lowered):
     require_bpf()
     subject = start(program, "work")
     report = report_of(subject, "--slow-polls", 40, "--budget", 10)
@@ -340,6 +340,8 @@ def test_slow_polls_have_the_stack_that_held_the_worker(start, program):
     stacks = {tuple(stack_of(each)[-3:]) for each in polls if each["has_stack"]}
     assert ("crunch", "heavy", "work") in stacks
     assert {stack_of(each)[-1] for each in polls} == {"work"}
+    # As in a dump: the executor numbers its tasks, and a C++ one goes by its address.
+    assert {each["task"].startswith("0x") for each in polls} == {program != lowered}
 
 
 def test_a_poll_that_began_before_the_trace_and_outlasts_it_is_reported(start, lowered):

@@ -36,7 +36,6 @@ void ascope_browser_destroy(struct ascope_browser *browser)
 static void remember_totals(struct ascope_browser *browser)
 {
     word_map_deinit(&browser->earlier_totals);
-    browser->earlier_totals = (struct word_map){0};
     VECTOR_EACH (group, &browser->scene->groups)
         browser->has_failed |= !word_map_set(&browser->earlier_totals, group->key, group->total);
 }

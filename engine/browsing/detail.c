@@ -28,6 +28,12 @@ struct detail_line *detail_add(struct detail *detail, enum ascope_ink ink, const
     return line;
 }
 
+void detail_add_rest(struct detail *detail, size_t count, const char *singular, const char *plural)
+{
+    line_add_count(&detail_add(detail, ASCOPE_INK_QUIET, "… ")->text, ASCOPE_INK_QUIET, count,
+                   singular, plural);
+}
+
 void detail_add_prose(struct detail *detail, enum ascope_ink ink, const char *label,
                       const char *text)
 {
@@ -125,8 +131,7 @@ void detail_add_stack(struct detail *detail, uint32_t leaf, bool has_locals)
     width = MIN(width, MAX(detail->width - 2 - place_width, detail->width / 2));
     for (size_t i = 0, lines = 0; i < count;) {
         if (lines >= MOST_STACK_LINES && count - i > LAST_LINES) {
-            line_add_count(&detail_add(detail, ASCOPE_INK_QUIET, "… ")->text, ASCOPE_INK_QUIET,
-                           count - i - LAST_LINES, "more frame", "more frames");
+            detail_add_rest(detail, count - i - LAST_LINES, "more frame", "more frames");
             i = count - LAST_LINES;
         }
         struct repetition repetition = text_find_repetition(writer, frames + i, count - i);

@@ -36,6 +36,9 @@ void detail_start(struct detail *detail, struct ascope_scene *scene,
 /// Starts a line. It is valid until the next, and past the pane's limit it is not kept.
 struct detail_line *detail_add(struct detail *detail, enum ascope_ink ink, const char *text);
 
+/// A line that counts what is left out, as in "… 3 more frames".
+void detail_add_rest(struct detail *detail, size_t count, const char *singular, const char *plural);
+
 /// As many lines as the text needs.
 void detail_add_prose(struct detail *detail, enum ascope_ink ink, const char *label,
                       const char *text);

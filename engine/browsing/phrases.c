@@ -1,7 +1,5 @@
 #include "browsing/detail.h"
 
-#include <inttypes.h>
-
 void phrase_function(struct line *line, struct ascope_scene *scene, uint32_t site)
 {
     line_add(line, scene->snapshot->sites[site].library ? ASCOPE_INK_QUIET : ASCOPE_INK_FUNCTION,
@@ -33,7 +31,8 @@ void phrase_holder(struct line *line, struct ascope_scene *scene, const struct a
     if (task != ASCOPE_NONE)
         phrase_task(line, scene, task);
     else if (hold->task)
-        line_format(line, ASCOPE_INK_STRONG, "task %" PRIu64, hold->task);
+        line_format(line, ASCOPE_INK_STRONG, "task %s",
+                    report_task_reference(scene->snapshot, hold->task, (char[TASK_ID_SIZE]){0}));
     else
         line_format(line, ASCOPE_INK_STRONG, "thread %d", hold->thread);
     if (hold->is_doubtful)

@@ -1,16 +1,10 @@
 #include "browsing/scene.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/word_map.h"
 
-#include <libiberty/hashtab.h>
-
 enum { MOST_LABELLED_WAITS = 4 };
-
-uint64_t hash_text(uint64_t hash, const char *text)
-{
-    return mix_hash(hash, text ? htab_hash_string(text) : 0);
-}
 
 static size_t entries_up_to(const entry_list *list, uint64_t key)
 {
@@ -207,7 +201,7 @@ static uint64_t group_key(struct ascope_scene *scene, const struct cohort *cohor
     const struct ascope_snapshot *snapshot = scene->snapshot;
     const struct stack_node *node = &scene->report.tree.nodes.items[cohort->node];
     struct label_text label;
-    uint64_t key = hash_text(
+    uint64_t key = text_hash(
         look ? look : scene->site_keys[snapshot->frames[cohort->frame].site],
         report_wait_reason(&scene->report,
                            (struct branches){cohort->task, 2, cohort->frame, node->marks}, &label));
@@ -283,8 +277,8 @@ static bool index_scene(struct ascope_scene *scene)
         return false;
     for (size_t i = 0; i < snapshot->site_count; i++) {
         const struct ascope_site *site = &snapshot->sites[i];
-        scene->site_keys[i] = hash_text(
-            hash_text((uint64_t)site->state << 32 | site->line << 4 | site->kind, site->function),
+        scene->site_keys[i] = text_hash(
+            text_hash((uint64_t)site->state << 32 | site->line << 4 | site->kind, site->function),
             site->file);
     }
     index_tasks(scene);

@@ -15,7 +15,7 @@ struct scene_group {
     uint64_t inferred_waits; ///< their signature
 };
 
-/// A task's name, or a key or a value of its context.
+/// A task's name, or a value of its context.
 struct own_text {
     const char *text;
     uint32_t task;
@@ -77,7 +77,5 @@ void scene_mark_tasks(const struct ascope_scene *scene, const bool *cohorts, boo
 
 /// Takes what has been written through `writer`. It is valid until more is written.
 const char *scene_take_text(struct ascope_scene *scene);
-
-uint64_t hash_text(uint64_t hash, const char *text);
 
 #endif

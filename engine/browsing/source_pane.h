@@ -3,7 +3,7 @@
 #define ENGINE_BROWSING_SOURCE_PANE_H
 
 #include "base/vector.h"
-#include "browsing/line.h"
+#include "browsing/canvas.h"
 
 /// The file that was shown last. A zeroed one has none.
 struct source_cache {

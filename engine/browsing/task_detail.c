@@ -88,8 +88,7 @@ static void add_branches(struct detail *detail, uint32_t index, uint32_t first_l
         detail_add_stack(detail, kinds.items[i].leaf, wants_locals);
     }
     if (kinds.unlisted)
-        line_add_count(&detail_add(detail, ASCOPE_INK_QUIET, "… ")->text, ASCOPE_INK_QUIET,
-                       kinds.unlisted, "more branch", "more branches");
+        detail_add_rest(detail, kinds.unlisted, "more branch", "more branches");
     for (uint32_t i = 0; wants_locals && i < task->frames.count; i++)
         has_locals |= scene->snapshot->frames[task->frames.first + i].local_count;
     if (wants_locals && !has_locals)
@@ -118,8 +117,7 @@ void detail_add_holders(struct detail *detail, const struct ascope_resource *res
         line->is_onward = true;
     }
     if (resource->holds.count > MOST_HOLDS)
-        line_add_count(&detail_add(detail, ASCOPE_INK_QUIET, "… ")->text, ASCOPE_INK_QUIET,
-                       resource->holds.count - MOST_HOLDS, "more holder", "more holders");
+        detail_add_rest(detail, resource->holds.count - MOST_HOLDS, "more holder", "more holders");
 }
 
 static void add_wait(struct detail *detail, const struct ascope_wait *wait)
@@ -153,8 +151,7 @@ static void add_holds(struct detail *detail, uint64_t id)
             (struct link){LINK_RESOURCE, .key = scene->snapshot->resources[hold->resource].address};
     }
     if (span.count > MOST_HOLDS)
-        line_add_count(&detail_add(detail, ASCOPE_INK_QUIET, "… ")->text, ASCOPE_INK_QUIET,
-                       span.count - MOST_HOLDS, "more hold", "more holds");
+        detail_add_rest(detail, span.count - MOST_HOLDS, "more hold", "more holds");
 }
 
 static void add_history(struct detail *detail, const struct ascope_task *task)

@@ -40,6 +40,7 @@ struct task_times task_times(const struct ascope_task *task)
             break;
         if (activity == ACTIVITY_COUNT || (!i && states[activity] != task->state))
             continue;
+        // The mask keeps the sum of damaged ages from overflowing.
         times.ns[activity] +=
             (int64_t)(event->age_ns - (i ? event[-1].age_ns : 0)) & INT64_MAX >> 8;
         is_known = true;

@@ -1,4 +1,5 @@
 /// What `why` would say, and then the capture's warnings.
+#include "base/text.h"
 #include "browsing/state.h"
 
 enum { KIND, CERTAINTY, SUMMARY };
@@ -14,7 +15,7 @@ static uint64_t key(const struct ascope_browser *browser, size_t row)
     const struct ascope_scene *scene = browser->scene;
     const struct ascope_snapshot *snapshot = scene->snapshot;
     if (row >= snapshot->finding_count)
-        return hash_text(0, snapshot->warnings[row - snapshot->finding_count].cause);
+        return text_hash(0, snapshot->warnings[row - snapshot->finding_count].cause);
     const struct ascope_finding *finding = &snapshot->findings[row];
     uint64_t sum = finding->kind + 1;
     for (size_t i = 0; i < finding->stack_count; i++) {

@@ -1,4 +1,5 @@
 /// The stacks as boxes as wide as their share, each below its caller.
+#include "base/text.h"
 #include "browsing/state.h"
 
 static const struct call_tree *flame_of(const struct ascope_browser *browser)
@@ -91,7 +92,7 @@ static void draw(struct ascope_browser *browser, struct area area)
         if (box.width && area_contains(area, box.x, box.y))
             draw_box(browser, call, box,
                      site->library ? ASCOPE_INK_LIBRARY_FLAME
-                                   : ASCOPE_INK_FLAME + (hash_text(0, site->function) >> 32) %
+                                   : ASCOPE_INK_FLAME + (text_hash(0, site->function) >> 32) %
                                                             ASCOPE_FLAME_SHADES);
         place += box.width && box.y < area.y + area.height ? 1 : call->size;
     }

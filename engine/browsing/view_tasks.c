@@ -21,6 +21,7 @@ static uint64_t key(const struct ascope_browser *browser, size_t row)
     return browser->scene->snapshot->tasks[task_at(browser, row)].id;
 }
 
+/// wmemchr() is the C library's vectorized search among 32-bit numbers.
 static size_t find(const struct ascope_browser *browser, uint64_t id)
 {
     uint32_t task = scene_find_task(browser->scene, id);

@@ -4,9 +4,12 @@
 enum { COUNT, FUNCTION, PLACE, WAIT };
 enum { DEEPEST_INDENT = 16 };
 
+/// A map cannot lose a key, so a call that is opened again has a value too.
+enum { CLOSED = 1, REOPENED };
+
 static bool is_closed(const struct ascope_browser *browser, const struct call *call)
 {
-    return word_map_get(&browser->closed_calls, call->key) == 1;
+    return word_map_get(&browser->closed_calls, call->key) == CLOSED;
 }
 
 static bool prepare(struct ascope_browser *browser)
@@ -105,7 +108,8 @@ static bool press(struct ascope_browser *browser, struct ascope_input input)
     } else if (!closes && (input.key != ASCOPE_KEY_RIGHT || call->size == 1)) {
         return false;
     } else if (call->size > 1 && closes != is_closed(browser, call)) {
-        browser->has_failed |= !word_map_set(&browser->closed_calls, call->key, closes ? 1 : 2);
+        browser->has_failed |=
+            !word_map_set(&browser->closed_calls, call->key, closes ? CLOSED : REOPENED);
         browser->is_settled = false;
     } else if (closes) {
         while (call->depth && call_in_row(browser, row)->depth >= call->depth)

@@ -33,8 +33,8 @@ const char *report_task_reference(const struct ascope_snapshot *snapshot, uint64
                                   char buffer[TASK_ID_SIZE])
 {
     // A runtime that numbers its tasks has those listed first.
-    bool is_address = !snapshot->is_heap_dump && snapshot->task_count && snapshot->tasks->details &&
-                      !task_has_number(snapshot->tasks);
+    bool is_address =
+        !snapshot->is_heap_dump && snapshot->task_count && !task_has_number(snapshot->tasks);
     // Among them, one whose own number is 0 goes by its address, and comes last.
     const struct ascope_task *last =
         snapshot->task_count ? &snapshot->tasks[snapshot->task_count - 1] : NULL;

@@ -58,7 +58,6 @@ static bool watch_suspects(struct ascope_target *target, const struct stored_sna
         clock_sleep(WATCH_STEP);
     }
     word_map_deinit(&inquiry->sightings);
-    inquiry->sightings = (struct word_map){0};
     for (size_t i = 0; i < inquiry->suspects.count; i++) {
         const struct suspect *suspect = &inquiry->suspects.items[i];
         if ((i >= COUNT_OF(watches) || watches[i].changes <= TOLERATED_CHANGES) &&

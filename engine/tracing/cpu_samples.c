@@ -157,7 +157,6 @@ static void name_stacks(struct tracer *tracer)
     cpu_stacks_name(tracer);
     cpu->stacks.count = cpu->words.count = 0;
     word_map_deinit(&cpu->stack_index);
-    cpu->stack_index = (struct word_map){0};
 }
 
 void cpu_samples_tend(struct tracer *tracer, uint64_t now, double share)

@@ -133,6 +133,17 @@ static void write_finding(struct text_writer *writer, const struct ascope_findin
     fputc('\n', writer->out);
 }
 
+/// Many groups may wait in one helper, and only its callers tell them apart.
+static void write_caller(struct text_writer *writer, uint32_t frame)
+{
+    const struct ascope_snapshot *snapshot = writer->snapshot;
+    uint32_t caller = frame_outside_libraries(snapshot, snapshot->frames[frame].parent);
+    if (caller == ASCOPE_NONE || snapshot->sites[snapshot->frames[caller].site].library)
+        return;
+    fputs("  from ", writer->out);
+    text_frame(writer, caller, 0, false);
+}
+
 static void write_waits(struct text_writer *writer)
 {
     const struct stack_tree *tree = &writer->report->tree;
@@ -148,7 +159,8 @@ static void write_waits(struct text_writer *writer)
         fputs(listed++ ? "  " : "It is waiting for:\n  ", writer->out);
         text_count(writer, cohort->count, NULL, NULL);
         fputs("  ", writer->out);
-        text_frame(writer, text_shown_frame(writer, node->frame), 0, true);
+        uint32_t shown = text_shown_frame(writer, node->frame);
+        text_frame(writer, shown, 0, true);
         enum ascope_task_state state = branch_state(writer->snapshot, cohort->task, node->frame);
         text_tags(writer,
                   (struct tags){{cohort->task, cohort->count, node->frame, node->marks},
@@ -156,6 +168,7 @@ static void write_waits(struct text_writer *writer)
                                     ? NULL
                                     : report_state_name(state),
                                 cohort->longest_age_ms});
+        write_caller(writer, shown);
         fputc('\n', writer->out);
     }
     if (others) {

@@ -53,6 +53,12 @@ def assert_no_dead_frame_is_verified(report, subject):
     assert verified <= set(subject.facts["live"])
 
 
+def test_glibcs_heaps_of_huge_pages_lose_no_frame(start):
+    tuned = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=2"}
+    subject = start(CLANG_BUILD.compile("lifetimes.cpp"), "destroyed", env=tuned)
+    assert_no_dead_frame_is_verified(dump(subject.pid, "--all"), subject)
+
+
 def test_pool_with_a_vector_of_free_blocks_is_read(start, build):
     subject = start(build.compile("lifetimes.cpp"), "pooled")
     report = dump(subject.pid, "--all")

@@ -9,7 +9,8 @@
 #include "target/gather.h"
 
 enum {
-    ARENA_HEAP_SIZE = 64 << 20, // and alignment, of the heaps of all arenas but the main one
+    ARENA_HEAP_SIZE = 64 << 20,    // and alignment, of the heaps of all arenas but the main one
+    SMALLEST_ARENA_HEAP = 8 << 20, // the same, where they are made of huge pages
     WINDOW_BYTES = 128 << 10,
     LONGEST_PREAMBLE = 64 << 10, // before the first chunk: an arena, or a static program's TLS
     CONVINCING_CHUNKS = 16,
@@ -255,7 +256,8 @@ static bool find_main_heap(const struct module *libc, struct heap *heap)
     return start < end;
 }
 
-static bool find_arena_heap(struct ascope_target *target, uint64_t start, struct heap *heap)
+static bool read_arena_heap(struct ascope_target *target, uint64_t start, uint64_t most,
+                            struct heap *heap)
 {
     struct {
         uint64_t arena, previous, size, accessible;
@@ -263,10 +265,21 @@ static bool find_arena_heap(struct ascope_target *target, uint64_t start, struct
     if (!target_extent_at(target, start) || !target_read(target, start, &info, sizeof info))
         return false;
     *heap = (struct heap){{start, start + info.size}, start + offsetof(typeof(info), size)};
-    uint64_t arena_offset = info.arena % ARENA_HEAP_SIZE;
+    uint64_t arena_offset = info.arena % most;
     return arena_offset >= sizeof info && arena_offset <= 2 * sizeof info &&
-           info.previous % ARENA_HEAP_SIZE == 0 && info.size && info.size % PAGE_BYTES == 0 &&
-           info.size <= info.accessible && info.accessible <= ARENA_HEAP_SIZE;
+           info.previous % most == 0 && info.size && info.size % PAGE_BYTES == 0 &&
+           info.size <= info.accessible && info.accessible <= most;
+}
+
+static bool find_arena_heap_around(struct ascope_target *target, uint64_t address,
+                                   struct heap *heap)
+{
+    const uint64_t sizes[] = {ARENA_HEAP_SIZE, SMALLEST_ARENA_HEAP};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (read_arena_heap(target, address & -sizes[i], sizes[i], heap) &&
+            range_contains(heap->range, address))
+            return true;
+    return false;
 }
 
 struct strays {
@@ -287,7 +300,7 @@ static void judge_header(void *context, size_t index, const uint8_t *bytes)
     if ((head & CHUNK_FLAGS) == IS_MAPPED && frame->address % PAGE_BYTES == CHUNK_HEADER_SIZE &&
         size % PAGE_BYTES == 0 && size > frame->state->type->extent)
         frame->block = BLOCK_OWN;
-    else if (!(head & CHUNK_FLAGS & ~PREVIOUS_IN_USE) && size < ARENA_HEAP_SIZE &&
+    else if (!(head & CHUNK_FLAGS & ~PREVIOUS_IN_USE & ~IN_OTHER_ARENA) && size < ARENA_HEAP_SIZE &&
              fits_chunk(frame->state->type, size))
         frame->block = BLOCK_UNKNOWN;
 }
@@ -307,9 +320,9 @@ bool glibc_classify_frames(struct frame_table *table)
     AUTO_VECTOR struct strays strays = {0};
     uint64_t tried = 0;
     VECTOR_EACH (frame, &table->frames) {
-        uint64_t start = frame->address & -(uint64_t)ARENA_HEAP_SIZE;
+        uint64_t start = frame->address & -(uint64_t)SMALLEST_ARENA_HEAP;
         if (!range_contains(main_heap.range, frame->address) && start != tried &&
-            find_arena_heap(walk.target, tried = start, &heap))
+            find_arena_heap_around(walk.target, tried = start, &heap))
             classify_heap(&walk, heap);
         if (range_contains(main_heap.range, frame->address) ||
             range_contains(walk.heap.range, frame->address)) {
@@ -357,9 +370,9 @@ bool glibc_list_blocks(struct program *program, heap_block_list *blocks)
         (find_main_heap(libc, &heap) && !list_heap(&walk, heap, blocks, &program->arena)))
         return false;
     VECTOR_EACH (mapping, &walk.target->mappings)
-        for (uint64_t start = roundup(mapping->range.start, ARENA_HEAP_SIZE);
-             mapping->writable && start < mapping->range.end; start += ARENA_HEAP_SIZE)
-            if (find_arena_heap(walk.target, start, &heap) &&
+        for (uint64_t start = roundup(mapping->range.start, SMALLEST_ARENA_HEAP);
+             mapping->writable && start < mapping->range.end; start += SMALLEST_ARENA_HEAP)
+            if (find_arena_heap_around(walk.target, start, &heap) && heap.range.start == start &&
                 !list_heap(&walk, heap, blocks, &program->arena))
                 return false;
     return arena_check(&program->arena, vector_sort_by_key(blocks));

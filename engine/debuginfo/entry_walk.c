@@ -96,7 +96,6 @@ static bool read_abbreviation(struct unit *unit, uint8_t *place, struct abbrevia
     struct abbreviation read = {.tag = tag, .has_children = dwarf_haschildren(&die) > 0};
     struct attribute_run runs[MOST_ATTRIBUTES];
     uint16_t *fixed_size = &read.fixed_size;
-    bool is_declaration = false;
     unsigned name, form;
     for (size_t i = 0; !dwarf_getabbrevattr(die.abbrev, i, &name, &form, NULL); i++) {
         if (i == MOST_ATTRIBUTES || form > UINT16_MAX)
@@ -108,11 +107,10 @@ static bool read_abbreviation(struct unit *unit, uint8_t *place, struct abbrevia
         } else {
             *fixed_size += size;
         }
-        read.has_code |= name == DW_AT_low_pc || name == DW_AT_ranges;
+        read.has_addresses |= name == DW_AT_low_pc || name == DW_AT_ranges;
         read.ends_with_sibling = name == DW_AT_sibling && form == DW_FORM_ref4;
-        is_declaration |= name == DW_AT_declaration;
+        read.is_declaration |= name == DW_AT_declaration;
     }
-    read.has_code &= !is_declaration;
     read.runs = arena_copy(&unit->module->program->arena, runs, read.run_count * sizeof *runs);
     if (read.runs)
         *result = read;

@@ -11,8 +11,9 @@ struct abbreviation {
     uint16_t tag;
     uint16_t fixed_size; ///< of the attributes before the first run
     bool has_children;
-    bool has_code; ///< it has addresses, and is no declaration
-    bool ends_with_sibling;
+    bool has_addresses : 1;
+    bool is_declaration : 1;
+    bool ends_with_sibling : 1;
     uint8_t run_count;
     const struct attribute_run *runs;
 };

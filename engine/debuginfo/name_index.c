@@ -1,9 +1,9 @@
 #include "debuginfo/name_index.h"
 
 #include "base/text.h"
+#include "debuginfo/entry_walk.h"
 #include "debuginfo/names.h"
 #include "debuginfo/symbols.h"
-#include "debuginfo/units.h"
 
 #include <elf.h>
 #include <libiberty/hashtab.h>
@@ -27,26 +27,32 @@ static bool is_type_tag(int tag)
            tag == DW_TAG_enumeration_type;
 }
 
-static void index_scope(struct arena *arena, name_list *names, Dwarf_Die *parent, const char *scope,
-                        int depth)
+static void index_scope(name_list *names, struct entry_walk *walk, const char *scope, int depth)
 {
-    EACH_CHILD (die, parent) {
-        int tag = dwarf_tag(&die);
-        if (!is_type_tag(tag) && tag != DW_TAG_typedef && tag != DW_TAG_variable &&
-            tag != DW_TAG_subprogram && tag != DW_TAG_enumerator && tag != DW_TAG_namespace)
-            continue;
-        const char *name = dwarf_diename(&die);
-        if (name && tag != DW_TAG_namespace && !dwarf_hasattr(&die, DW_AT_declaration))
+    struct arena *arena = &walk->unit->module->program->arena;
+    for (const struct abbreviation *entry; (entry = entry_walk_next(walk));) {
+        int tag = entry->tag;
+        bool is_scope = is_type_tag(tag) || tag == DW_TAG_namespace;
+        bool is_sought = !entry->is_declaration &&
+                         (is_type_tag(tag) || tag == DW_TAG_typedef || tag == DW_TAG_variable ||
+                          tag == DW_TAG_subprogram || tag == DW_TAG_enumerator);
+        Dwarf_Die die = entry_walk_die(walk);
+        const char *name = is_sought || is_scope ? dwarf_diename(&die) : NULL;
+        if (name && is_sought)
             arena_check(arena,
                         vector_push(names, {htab_hash_string(name), entry_from_die(&die), scope}));
-        // Clang puts the statics of a function that is only inlined in a function with no name.
-        if (!name && tag == DW_TAG_subprogram && depth < DEEPEST_SCOPE)
-            index_scope(arena, names, &die, STRAY, DEEPEST_SCOPE);
-        bool is_open =
-            !name || (tag == DW_TAG_enumeration_type && !die_flag(&die, DW_AT_enum_class));
-        if (scope && (is_type_tag(tag) || tag == DW_TAG_namespace) && depth < DEEPEST_SCOPE)
-            index_scope(arena, names, &die,
-                        is_open ? scope : arena_format(arena, "%s%s::", scope, name), depth + 1);
+        bool may_enter = entry->has_children && depth < DEEPEST_SCOPE;
+        if (may_enter && is_sought && !name && tag == DW_TAG_subprogram) {
+            // Clang puts the statics of a function that is only inlined in a function with no name.
+            index_scope(names, walk, STRAY, DEEPEST_SCOPE);
+        } else if (may_enter && is_scope && scope) {
+            bool is_open =
+                !name || (tag == DW_TAG_enumeration_type && !die_flag(&die, DW_AT_enum_class));
+            index_scope(names, walk, is_open ? scope : arena_format(arena, "%s%s::", scope, name),
+                        depth + 1);
+        } else {
+            entry_walk_skip(walk, entry);
+        }
     }
 }
 
@@ -57,12 +63,13 @@ static const name_list *names_of(struct name_index *index, struct module *module
     name_list *names = word_map_get_pointer(&index->modules, (uintptr_t)module);
     if (names || !(names = arena_allocate(arena, sizeof *names)))
         return names ?: &none;
-    Dwarf *dwarf = module_dwarf(module);
-    Dwarf_Die root, split;
-    uint8_t type;
-    for (Dwarf_CU *cu = NULL;
-         dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, &split);)
-        index_scope(arena, names, type == DW_UT_skeleton && split.addr ? &split : &root, "", 0);
+    Dwarf_CU *cursor = NULL;
+    struct entry_walk walk;
+    // A shared file has other programs' names too.
+    for (struct unit *unit; (unit = module_next_unit(module, &cursor)) &&
+                            dwarf_cu_getdwarf(cursor) != module->shared_dwarf;)
+        if (entry_walk_enter(&walk, module, &unit_in_full(unit)->root))
+            index_scope(names, &walk, "", 0);
     arena_check(arena, vector_sort_by_key(names) &&
                            word_map_set(&index->modules, (uintptr_t)module, (uintptr_t)names));
     arena_adopt(arena, names);
@@ -91,8 +98,7 @@ static const struct indexed_name *next_named(struct name_index *index, struct mo
                                              const char *name, const struct indexed_name *after)
 {
     const name_list *names = names_of(index, module);
-    size_t scope_length = name_scope_length(name);
-    const char *own = scope_length ? name + scope_length + strlen("::") : name;
+    const char *own = name_unqualified(name);
     uint64_t hash = htab_hash_string(own);
     const struct indexed_name *last = after ? NULL : vector_floor(names, hash);
     for (size_t i = after  ? after - names->items

@@ -148,6 +148,12 @@ size_t name_scope_length(const char *name)
     return length;
 }
 
+const char *name_unqualified(const char *name)
+{
+    size_t length = name_scope_length(name);
+    return length ? name + length + strlen("::") : name;
+}
+
 bool name_matches(const char *name, const char *pattern)
 {
     for (const char *at = name; at;) {

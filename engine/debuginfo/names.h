@@ -22,6 +22,9 @@ const char *name_skip_brackets(const char *name, const char *at);
 /// The length of what comes before the last "::" that is outside brackets, or 0.
 size_t name_scope_length(const char *name);
 
+/// What comes after that "::", or else the whole name.
+const char *name_unqualified(const char *name);
+
 /// Whether a qualified name is `pattern` once all template arguments are left out of it.
 bool name_matches(const char *name, const char *pattern);
 

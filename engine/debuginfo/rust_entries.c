@@ -115,13 +115,17 @@ static struct unit *next_unit_with(struct module *module, Dwarf_CU **cursor, con
     return NULL;
 }
 
-/// The entry of a name that is directly in another, or ASCOPE_NONE, which also stands for the unit.
+/// The indices of those directly in one, for which ASCOPE_NONE stands for the unit.
+#define EACH_CONTAINER_IN(index, unit, outer)                                                      \
+    for (uint32_t index = (outer) + 1;                                                             \
+         (index) < (unit)->containers.count && (unit)->containers.items[index].parent == (outer);  \
+         (index) = (unit)->containers.items[index].end)
+
+/// ASCOPE_NONE if there is none of the name.
 static uint32_t find_inside(struct unit *unit, uint32_t outer, int tag, const char *name)
 {
-    const struct container *containers = unit->containers.items;
-    size_t end = outer == ASCOPE_NONE ? unit->containers.count : containers[outer].end;
-    for (uint32_t i = outer + 1; i < end; i = containers[i].end) {
-        Dwarf_Die die = container_die(unit, &containers[i]);
+    EACH_CONTAINER_IN (i, unit, outer) {
+        Dwarf_Die die = container_die(unit, &unit->containers.items[i]);
         if (dwarf_tag(&die) == tag && text_equals(dwarf_diename(&die), name))
             return i;
     }
@@ -269,28 +273,45 @@ static bool is_at(Dwarf_Die *variable, uint64_t address)
                                         !dwarf_formaddr(&indexed, &found) && found == address;
 }
 
-const struct type *rust_vtable_type(struct module *module, uint64_t address, bool *is_shared)
+static const struct type *find_vtable_in(struct unit *unit, uint64_t address, bool *is_shared)
 {
-    module_dwarf(module);
-    address -= module->dwarf_bias;
-    uint8_t sign[1 + sizeof address] = {DW_OP_addr};
-    memcpy(sign + 1, &address, sizeof address);
     const struct type *found = NULL;
     const char *found_name = NULL;
-    Dwarf_CU *cursor = NULL;
-    for (struct unit *unit;
-         !found && (unit = next_unit_with(module, &cursor, sign, sizeof sign));) {
-        unit_index(unit);
-        VECTOR_EACH (variable, &unit->variables) {
-            Dwarf_Die vtable, owner;
-            if (!is_at(variable, address) || !die_reference(variable, DW_AT_type, &vtable) ||
-                !die_reference(&vtable, DW_AT_containing_type, &owner))
-                continue;
-            *is_shared |= found && !text_equals(found_name, dwarf_diename(variable));
-            found = type_at_entry(module, entry_from_die(&owner));
-            found_name = dwarf_diename(variable);
-        }
+    unit_index(unit);
+    VECTOR_EACH (variable, &unit->variables) {
+        Dwarf_Die vtable, owner;
+        if (!is_at(variable, address - unit->module->dwarf_bias) ||
+            !die_reference(variable, DW_AT_type, &vtable) ||
+            !die_reference(&vtable, DW_AT_containing_type, &owner))
+            continue;
+        *is_shared |= found && !text_equals(found_name, dwarf_diename(variable));
+        found = type_at_entry(unit->module, entry_from_die(&owner));
+        found_name = dwarf_diename(variable);
     }
+    return found;
+}
+
+const struct type *rust_vtable_type(struct module *module, uint64_t address, bool *is_shared)
+{
+    // As a rule it is in the unit of its first method or of its destructor, which spares a search.
+    enum { DESTRUCTOR = 0, FIRST_METHOD = 3 };
+    static const size_t hints[] = {FIRST_METHOD, DESTRUCTOR};
+    const struct type *found = NULL;
+    for (size_t i = 0; !found && i < COUNT_OF(hints); i++) {
+        uint64_t code;
+        struct unit *unit =
+            program_read(module->program, address + hints[i] * WORD_SIZE, &code, sizeof code)
+                ? module_unit_at(module, code)
+                : NULL;
+        found = unit && unit->is_rust ? find_vtable_in(unit, address, is_shared) : NULL;
+    }
+    module_dwarf(module);
+    uint64_t linked = address - module->dwarf_bias;
+    uint8_t sign[1 + sizeof linked] = {DW_OP_addr};
+    memcpy(sign + 1, &linked, sizeof linked);
+    Dwarf_CU *cursor = NULL;
+    for (struct unit *unit; !found && (unit = next_unit_with(module, &cursor, sign, sizeof sign));)
+        found = find_vtable_in(unit, address, is_shared);
     return found;
 }
 
@@ -333,9 +354,11 @@ bool rust_has_lost_twin(const struct function *function, const struct type *inst
         return false;
     unit_index(unit);
     const struct container *self = vector_floor(&unit->containers, (uintptr_t)die.addr);
-    VECTOR_EACH (other, &unit->containers) {
-        Dwarf_Die twin = container_die(unit, other);
-        const char *name = self && other->parent == self->parent ? dwarf_diename(&twin) : NULL;
+    if (!self)
+        return false;
+    EACH_CONTAINER_IN (i, unit, self->parent) {
+        Dwarf_Die twin = container_die(unit, &unit->containers.items[i]);
+        const char *name = dwarf_diename(&twin);
         if (name && strcmp(name, instance->name) != 0 &&
             are_instances_of_one(name, instance->name) &&
             die_number(&twin, DW_AT_byte_size, 0) == instance->size &&

@@ -26,7 +26,7 @@ static void index_children(struct entry_walk *walk, uint32_t parent, int depth)
     struct unit *unit = walk->unit;
     struct arena *arena = &unit->module->program->arena;
     for (const struct abbreviation *entry; (entry = entry_walk_next(walk));) {
-        if (entry->has_code && entry->tag == DW_TAG_subprogram)
+        if (entry->has_addresses && entry->tag == DW_TAG_subprogram && !entry->is_declaration)
             index_code(unit, entry_walk_die(walk));
         if (!depth && unit->is_rust && entry->tag == DW_TAG_variable)
             arena_check(arena, vector_push(&unit->variables, entry_walk_die(walk)));

@@ -42,9 +42,9 @@ struct flow {
     fact_list facts;
 };
 
-/// Analyses a function whose code is `parts`, the first of which starts with its entry. Returns
-/// NULL if there is no such code, and also if memory runs out, which the program's arena records.
-/// `frame_origin` is as in struct machine_context.
+/// In flow_builder.c. Analyses a function whose code is `parts`, the first of which starts with its
+/// entry. Returns NULL if there is no such code, and also if memory runs out, which the program's
+/// arena records. `frame_origin` is as in struct machine_context.
 struct flow *flow_create(struct module *module, const struct range *parts, size_t part_count,
                          const struct machine *initial, uint32_t frame_origin);
 
@@ -57,12 +57,23 @@ uint32_t flow_find(const struct flow *flow, uint64_t address);
 /// The one that starts there, or NO_INSTRUCTION.
 uint32_t flow_find_start(const struct flow *flow, uint64_t address);
 
+static inline struct block *flow_block_of(const struct flow *flow, uint32_t index)
+{
+    return &flow->blocks.items[flow->uses[index].block];
+}
+
 static inline struct effect flow_step(struct flow *flow, struct machine *machine, uint32_t index)
 {
     return machine_step(machine, &flow->context, &flow->instructions.items[index], index);
 }
 
 void flow_state_before(struct flow *flow, uint32_t index, struct machine *machine);
+
+/// What an instruction does with what is known before it.
+struct effect flow_effect(struct flow *flow, uint32_t index);
+
+/// The instruction that one goes on to unless it jumps, or NO_INSTRUCTION.
+uint32_t flow_following(const struct flow *flow, uint32_t index);
 
 /// The instruction after one that had this effect, or NO_INSTRUCTION if that is outside the
 /// function or is not known.
@@ -95,6 +106,12 @@ uint32_t flow_find_store(struct flow *flow, uint32_t start, uint64_t number, str
 
 /// Whether an instruction stores or passes on an address in a part of the frame.
 bool flow_passes_on(const struct flow *flow, uint32_t index, struct range part);
+
+/// Whether it does that, or stores to the part.
+bool flow_may_write(const struct flow *flow, uint32_t index, struct range place);
+
+/// Whether any instruction may.
+bool flow_ever_writes(const struct flow *flow, struct range place);
 
 enum search_step { SEARCH_GO_ON, SEARCH_TURN_BACK, SEARCH_FOUND };
 

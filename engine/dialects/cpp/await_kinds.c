@@ -32,11 +32,11 @@ static bool has_awaiter_of_yield(const struct coroutine *coroutine,
 /// The await on a line, if all that are there are alike.
 static bool find_in_source(struct coroutine *coroutine, uint32_t line, struct source_await *found)
 {
-    AUTO_VECTOR await_list awaits = {0};
-    if (!line || !coroutine->debug || !coroutine_list_source_awaits(coroutine, &awaits))
+    const await_list *awaits = line ? coroutine_source_awaits(coroutine) : NULL;
+    if (!awaits)
         return false;
     *found = (struct source_await){0};
-    VECTOR_EACH (await, &awaits) {
+    VECTOR_EACH (await, awaits) {
         if (await->line != line)
             continue;
         if (!found->line)

@@ -161,11 +161,9 @@ static void observe_call(const struct observation *seen)
 /// The address that an opaque value was loaded from, if it was.
 static struct value source_of(struct flow *flow, struct value value)
 {
-    struct machine machine;
     if (value.origin >= flow->instructions.count || flow_is_call(flow, value.origin))
         return (struct value){0};
-    flow_state_before(flow, value.origin, &machine);
-    return flow_step(flow, &machine, value.origin).load_address;
+    return flow_effect(flow, value.origin).load_address;
 }
 
 void observe_hand_over(const struct observation *seen)

@@ -67,7 +67,7 @@ static const struct frame_use *find_first_load(const struct body *body, bool *de
 {
     struct flow *flow = body->flow;
     const struct frame_use *first = NULL;
-    uint32_t end = flow ? flow->blocks.items[flow->uses[flow->entry].block].end : 0;
+    uint32_t end = flow ? flow_block_of(flow, flow->entry)->end : 0;
     for (uint32_t i = flow ? flow->entry : 0; i < end && !flow_is_call(flow, i); i++) {
         const struct frame_use *use = &flow->uses[i];
         if (!is_narrow(use->load, use->load_size) || !is_own(body, i))
@@ -88,7 +88,7 @@ static const struct frame_use *find_final_store(const struct flow *flow)
     for (uint32_t i = 0; i < flow->instructions.count; i++) {
         if (flow->uses[i].store != 0 || flow->uses[i].store_size != WORD_SIZE)
             continue;
-        uint32_t end = flow->blocks.items[flow->uses[i].block].end, next = i + 1;
+        uint32_t end = flow_block_of(flow, i)->end, next = i + 1;
         if (next + 1 < end && flow->uses[next].store < 0 &&
             flow->instructions.items[next].operation == OP_MOVE &&
             flow->instructions.items[next].operands[1].kind == OPERAND_NUMBER)
@@ -100,20 +100,13 @@ static const struct frame_use *find_final_store(const struct flow *flow)
     return NULL;
 }
 
-static struct value stored_by(struct flow *flow, uint32_t index)
-{
-    struct machine machine;
-    flow_state_before(flow, index, &machine);
-    return flow_step(flow, &machine, index).stored[0];
-}
-
 /// Whether a store adds to what its place held, in one instruction or through a register.
 static bool updates(struct flow *flow, uint32_t index)
 {
     int32_t offset = flow->uses[index].store;
     if (flow->uses[index].load == offset)
         return true;
-    struct value value = stored_by(flow, index);
+    struct value value = flow_effect(flow, index).stored[0];
     return value.kind == VALUE_OPAQUE && value.number && value.origin < flow->instructions.count &&
            flow->uses[value.origin].load == offset;
 }
@@ -176,7 +169,7 @@ static const struct frame_use *find_first_store(const struct coroutine *coroutin
         if (load && load->load == use->store)
             return use;
         found = found ? found : use;
-        struct value value = stored_by(flow, i);
+        struct value value = flow_effect(flow, i).stored[0];
         if (value.kind == VALUE_NUMBER && !value.number)
             zeroing = use;
     }

@@ -293,6 +293,7 @@ static void deinit_type(struct frame_type *type)
     VECTOR_EACH (suspension, &coroutine->suspensions)
         suspension_deinit(*suspension);
     free(coroutine->suspensions.items);
+    free(coroutine->source_awaits.items);
 }
 
 const struct dialect cpp_dialect = {

@@ -3,6 +3,7 @@
 #define ENGINE_DIALECTS_CPP_COROUTINE_H
 
 #include "dialects/catalog.h"
+#include "dialects/cpp/source_awaits.h"
 #include "dialects/cpp/suspensions.h"
 
 /// The resume pointer and the destroy pointer.
@@ -41,6 +42,9 @@ struct coroutine {
     bool starts_in_ramp; ///< it may suspend at an await before it is first resumed
     struct flow *destroy_flow;
     suspension_list suspensions;
+    bool has_sought_source;
+    bool has_source;
+    await_list source_awaits;
 };
 
 struct cpp_compiler {
@@ -130,8 +134,7 @@ struct suspension *coroutine_study_state(struct coroutine *coroutine, uint32_t n
 bool coroutine_keeps_parameter(const struct coroutine *coroutine, const struct variable *parameter,
                                const struct type *type);
 
-/// In locals.c. The offset is the one at which all of a variable's locations put it, or -1.
-int64_t body_frame_offset(const struct body *body, const struct variable *variable);
+/// In locals.c.
 void coroutine_list_locals(const struct frame_state *state, frame_locals *locals);
 
 #endif

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "dialects/cpp/source_lines.h"
 #include "dialects/cpp/statements.h"
+#include "dialects/cpp/variable_places.h"
 
 #include <ctype.h>
 
@@ -109,9 +110,7 @@ static void seed_own_handle(struct coroutine *coroutine)
         if (use->store <= MAX(found, FRAME_HEADER_SIZE) || use->store_size != WORD_SIZE ||
             (uint32_t)use->store >= coroutine->type.state_offset)
             continue;
-        struct machine machine;
-        flow_state_before(flow, i, &machine);
-        if (value_is_frame(flow_step(flow, &machine, i).stored[0]))
+        if (value_is_frame(flow_effect(flow, i).stored[0]))
             found = use->store;
     }
     struct machine initial;

@@ -177,13 +177,12 @@ static void describe_await(struct guard_catalog *catalog, const struct coroutine
     await->awaiter = class ? guard_class_of(catalog, class) : NULL;
     if (class && type_find_method(class, "await_resume", &result))
         await->grant = as_guard(catalog, result);
-    const char *own_name = await->name ? await->name + name_scope_length(await->name) : NULL;
+    const char *own_name = await->name ? name_unqualified(await->name) : NULL;
     await->may_give_up =
         speaks_of_time(own_name) || (await->awaiter && await->awaiter->has_deadline) ||
         (result && (result->kind == TYPE_BOOL || name_matches(result->name, "optional")));
-    const char *function = coroutine->type.function;
     await->limits_child = is_named_for_a_race(own_name) || speaks_of_time(own_name) ||
-                          is_named_for_a_race(function + name_scope_length(function)) ||
+                          is_named_for_a_race(name_unqualified(coroutine->type.function)) ||
                           (await->awaiter && await->awaiter->has_deadline);
     uint32_t line = suspension->chosen.position.line;
     if (!await->grant && line && coroutine->debug) {

@@ -28,8 +28,7 @@ static bool is_symbol_called(struct module *module, struct token callee, const c
     if (!symbol || !memmem(symbol, strlen(symbol), callee.start, callee.length))
         return false;
     const char *name = name_from_symbol(&module->program->arena, symbol);
-    size_t scope = name ? name_scope_length(name) : 0;
-    return is_called(callee, name ? name + scope + (scope ? 2 : 0) : symbol);
+    return is_called(callee, name ? name_unqualified(name) : symbol);
 }
 
 /// A variable that a real call takes by reference has an address, and DWARF gives that. An inlined

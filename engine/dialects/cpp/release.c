@@ -130,7 +130,7 @@ static bool each_way_frees(struct search *search, struct flow *flow, uint32_t in
                            struct machine machine, int forks)
 {
     while (forks < MOST_FORKS && search->steps++ < MOST_STEPS) {
-        const struct block *block = &flow->blocks.items[flow->uses[index].block];
+        const struct block *block = flow_block_of(flow, index);
         if (flow->instructions.items[index].operation == OP_CALL &&
             call_frees(search, flow, index, 0))
             return true;

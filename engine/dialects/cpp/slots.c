@@ -91,14 +91,10 @@ static void add_pointers(struct slot_list *list, const struct type *type, uint64
 
 static bool stores_pointer(struct flow *flow, uint32_t offset)
 {
-    for (uint32_t i = 0; flow && i < flow->instructions.count; i++) {
-        if (flow->uses[i].store != (int32_t)offset || flow->uses[i].store_size != WORD_SIZE)
-            continue;
-        struct machine machine;
-        flow_state_before(flow, i, &machine);
-        if (flow_step(flow, &machine, i).stored[0].kind != VALUE_NUMBER)
+    for (uint32_t i = 0; flow && i < flow->instructions.count; i++)
+        if (flow->uses[i].store == (int32_t)offset && flow->uses[i].store_size == WORD_SIZE &&
+            flow_effect(flow, i).stored[0].kind != VALUE_NUMBER)
             return true;
-    }
     return false;
 }
 

@@ -17,11 +17,17 @@ bool coroutine_list_awaits(struct coroutine *coroutine, suspension_list *awaits)
     return true;
 }
 
-bool coroutine_list_source_awaits(struct coroutine *coroutine, await_list *lines)
+const await_list *coroutine_source_awaits(struct coroutine *coroutine)
 {
-    const char *text = function_source(coroutine->debug, coroutine->type.declared);
-    return text && arena_check(coroutine_arena(coroutine),
-                               source_list_awaits(text, coroutine->type.declared.line, lines));
+    await_list *lines = &coroutine->source_awaits;
+    if (!coroutine->has_sought_source) {
+        struct position declared = coroutine->type.declared;
+        const char *text = coroutine->debug ? function_source(coroutine->debug, declared) : NULL;
+        coroutine->has_sought_source = true;
+        coroutine->has_source = text && arena_check(coroutine_arena(coroutine),
+                                                    source_list_awaits(text, declared.line, lines));
+    }
+    return coroutine->has_source ? lines : NULL;
 }
 
 size_t count_awaits_on(const await_list *lines, uint32_t line)
@@ -34,18 +40,17 @@ size_t count_awaits_on(const await_list *lines, uint32_t line)
 
 bool coroutine_source_denies(struct coroutine *coroutine, uint32_t line)
 {
-    AUTO_VECTOR await_list lines = {0};
+    const await_list *lines = coroutine_source_awaits(coroutine);
     AUTO_VECTOR suspension_list awaits = {0};
-    return coroutine_list_source_awaits(coroutine, &lines) &&
-           coroutine_list_awaits(coroutine, &awaits) && lines.count >= awaits.count &&
-           !count_awaits_on(&lines, line);
+    return lines && coroutine_list_awaits(coroutine, &awaits) && lines->count >= awaits.count &&
+           !count_awaits_on(lines, line);
 }
 
 uint32_t coroutine_statement_start(struct coroutine *coroutine, uint32_t line)
 {
-    AUTO_VECTOR await_list lines = {0};
-    if (coroutine_list_source_awaits(coroutine, &lines))
-        VECTOR_EACH (own, &lines)
+    const await_list *lines = coroutine_source_awaits(coroutine);
+    if (lines)
+        VECTOR_EACH (own, lines)
             if (own->line == line)
                 return own->statement_line;
     return 0;
@@ -61,7 +66,6 @@ size_t count_claims(const suspension_list *awaits, uint32_t line)
 
 void coroutine_doubt_shared_lines(struct coroutine *coroutine)
 {
-    AUTO_VECTOR await_list lines = {0};
     AUTO_VECTOR suspension_list awaits = {0};
     if (!arena_check(coroutine_arena(coroutine), coroutine_list_awaits(coroutine, &awaits)))
         return;
@@ -70,11 +74,11 @@ void coroutine_doubt_shared_lines(struct coroutine *coroutine)
         size_t claims = line ? count_claims(&awaits, line) : 0;
         if (claims < 2)
             continue;
+        const await_list *lines = coroutine_source_awaits(coroutine);
         // With fewer awaits than states, some are hidden in macros.
-        if (!lines.count &&
-            (!coroutine_list_source_awaits(coroutine, &lines) || lines.count < awaits.count))
+        if (!lines || lines->count < awaits.count)
             return;
-        size_t in_source = count_awaits_on(&lines, line);
+        size_t in_source = count_awaits_on(lines, line);
         VECTOR_EACH (other, &awaits)
             if (in_source && claims > in_source && (*other)->chosen.position.line == line)
                 (*other)->chosen = (struct clue){0};
@@ -89,11 +93,11 @@ void coroutine_snap_to_source(struct coroutine *coroutine, struct suspension *su
         if ((clue->kind == CLUE_STATEMENT || clue->kind == CLUE_STORE) &&
             clue_is_exclusive(clue, suspension) && coroutine_contains(coroutine, clue->position))
             start = MIN(start, clue->position.line);
-    AUTO_VECTOR await_list lines = {0};
-    if (start == line || !coroutine_list_source_awaits(coroutine, &lines))
+    const await_list *lines = start == line ? NULL : coroutine_source_awaits(coroutine);
+    if (!lines)
         return;
     uint32_t keyword = 0;
-    VECTOR_EACH (own, &lines)
+    VECTOR_EACH (own, lines)
         keyword = own->line >= start && own->line <= line ? own->line : keyword;
     if (keyword && keyword != line)
         suspension->chosen.position = (struct position){suspension->chosen.position.file, keyword};

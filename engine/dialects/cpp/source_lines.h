@@ -14,8 +14,8 @@ size_t count_claims(const suspension_list *awaits, uint32_t line);
 /// In source_order.c: gives lines to the states that have none, once all have chosen their clues.
 void coroutine_order_by_source(struct coroutine *coroutine);
 
-/// False if the source is not at hand.
-bool coroutine_list_source_awaits(struct coroutine *coroutine, await_list *lines);
+/// NULL if the source is not at hand.
+const await_list *coroutine_source_awaits(struct coroutine *coroutine);
 
 /// Takes a line from all the states that claim it, if the source has fewer awaits there: merged
 /// code has kept the line of just one of them.

@@ -253,16 +253,16 @@ static void compare_orders(struct coroutine *coroutine, const suspension_list *a
 
 void coroutine_order_by_source(struct coroutine *coroutine)
 {
-    AUTO_VECTOR await_list lines = {0};
+    const await_list *lines = coroutine_source_awaits(coroutine);
     AUTO_VECTOR suspension_list awaits = {0};
-    if (!coroutine_list_source_awaits(coroutine, &lines) || lines.may_be_reordered ||
+    if (!lines || lines->may_be_reordered ||
         !arena_check(coroutine_arena(coroutine), coroutine_list_awaits(coroutine, &awaits)) ||
         !awaits.count || awaits.count > MOST_AWAITS)
         return;
     VECTOR_EACH (suspension, &coroutine->suspensions)
         suspension_find_next(coroutine, *suspension);
     uint32_t agreed[MOST_AWAITS] = {0};
-    compare_orders(coroutine, &awaits, &lines, agreed);
+    compare_orders(coroutine, &awaits, lines, agreed);
     for (size_t i = 0; i < awaits.count; i++) {
         struct suspension *state = awaits.items[i];
         if (agreed[i] && !state->chosen.position.line &&

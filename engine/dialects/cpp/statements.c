@@ -161,8 +161,7 @@ static struct clue first_after(const struct coroutine *coroutine,
 {
     const struct body *body = &coroutine->resume;
     uint32_t start = suspension->resume_start;
-    uint32_t end =
-        start == NO_INSTRUCTION ? 0 : body->flow->blocks.items[body->flow->uses[start].block].end;
+    uint32_t end = start == NO_INSTRUCTION ? 0 : flow_block_of(body->flow, start)->end;
     for (uint32_t i = start; i < end && body->passages[i].resuming != SHARED_PASSAGE; i++) {
         struct clue clue = body_locate(body, CLUE_NEIGHBOUR, i);
         if (has_own_line(coroutine, &clue))
@@ -252,7 +251,7 @@ void suspension_add_ready_clues(struct coroutine *coroutine, struct suspension *
         if (branch == NO_INSTRUCTION)
             continue;
         uint32_t line = body_locate(body, CLUE_READY, branch).position.line;
-        uint32_t first = body->flow->blocks.items[body->flow->uses[branch].block].first;
+        uint32_t first = flow_block_of(body->flow, branch)->first;
         for (uint32_t i = branch + 1; line && i-- > first && branch - i <= LONGEST_TEST;) {
             struct clue clue = body_locate(body, CLUE_READY, i);
             if (clue.position.line == line && clue_calls(&clue, "await_ready") &&

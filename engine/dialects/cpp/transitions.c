@@ -24,8 +24,7 @@ static bool run_block(struct coroutine *coroutine, struct suspension *suspension
 {
     struct flow *flow = coroutine->resume.flow;
     const struct frame_type *type = &coroutine->type;
-    for (uint32_t end = flow->blocks.items[flow->uses[path->index].block].end; path->index < end;
-         path->index++) {
+    for (uint32_t end = flow_block_of(flow, path->index)->end; path->index < end; path->index++) {
         flow_step(flow, &path->machine, path->index);
         if (flow_stores_to(flow, path->index, 0))
             return false;
@@ -51,7 +50,7 @@ void suspension_find_next(struct coroutine *coroutine, struct suspension *suspen
     bool fits = visits && (path.index == NO_INSTRUCTION || vector_push(&pending, path));
     while (fits && pending.count) {
         path = pending.items[--pending.count];
-        const struct block *block = &flow->blocks.items[flow->uses[path.index].block];
+        const struct block *block = flow_block_of(flow, path.index);
         if (!run_block(coroutine, suspension, &path))
             continue;
         VECTOR_EACH (next, &block->successors) {

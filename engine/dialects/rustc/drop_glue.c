@@ -125,7 +125,7 @@ static void follow_ways(struct glue_run *run, struct flow *flow)
                 note_touch(run, effect.load_address, code);
             if (is_call)
                 seed(run, &way.machine);
-            const struct block *block = &flow->blocks.items[flow->uses[at].block];
+            const struct block *block = flow_block_of(flow, at);
             at = at + 1 == block->end && !block->successors.count ? NO_INSTRUCTION
                                                                   : flow_next(flow, at, &effect);
             for (size_t i = 0; at == NO_INSTRUCTION && !is_call && i < block->successors.count; i++)

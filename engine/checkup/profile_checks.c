@@ -65,7 +65,7 @@ static uint64_t count_in_state(const struct checker *checker, const struct profi
 {
     uint64_t count = 0;
     VECTOR_EACH (frame, &checker->walker->table.frames)
-        count += !frame->is_gone && profiled_state_node(frame->state) == node;
+        count += profiled_state_node(frame->state) == node;
     return count;
 }
 

@@ -248,6 +248,13 @@ def test_doctor_shows_what_each_rule_matched_and_where_it_failed(machines, profi
     assert re.search(r"machines.yaml:7\b.*function: step.*matched 2 frames", lines)
 
 
+def test_doctor_counts_the_states_of_outermost_frames(start):
+    source = REPOSITORY / "tests/bench/listed_tasks.c"
+    subject = start(build(source), "3")
+    lines = run("doctor", subject.pid, "--profile", source.with_suffix(".yaml")).stdout
+    assert re.findall(r"states {.*matched (.*)", lines) == ["3 frames"] * 3
+
+
 def test_schema_accepts_the_shipped_profiles():
     files = [*EXAMPLES.glob("*/*.yaml"), *REPOSITORY.glob("engine/profiles/*.yaml")]
     profiles = [file for file in files if not file.name.endswith(".frames.yaml")]

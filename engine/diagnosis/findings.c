@@ -244,7 +244,8 @@ static void count_tasks_behind(struct findings *findings)
                     continue;
                 is_counted[edge->from] = true;
                 draft->finding.tasks_behind += edge->from < findings->snapshot->task_count;
-                arena_check(findings->arena, vector_push(&draft->nodes, edge->from));
+                if (is_needed(graph, edge->from))
+                    arena_check(findings->arena, vector_push(&draft->nodes, edge->from));
             }
         }
     }

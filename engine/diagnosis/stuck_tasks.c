@@ -181,9 +181,8 @@ static void find_cycles(struct findings *findings)
     struct cycle_search search = {
         findings, graph, arena_allocate(&graph->arena, graph->nodes.count * sizeof(struct mark))};
     for (uint32_t node = 0; search.marks && node < graph->nodes.count; node++)
-        // Most are in a queue, and nothing waits for them.
-        if (graph->needed_by.starts[node] != graph->needed_by.starts[node + 1] &&
-            graph->nodes.items[node].is_stuck && !search.marks[node].order)
+        if (is_needed(graph, node) && graph->nodes.items[node].is_stuck &&
+            !search.marks[node].order)
             search_from(&search, node);
     free(search.open.items);
     free(search.path.items);

@@ -79,6 +79,12 @@ static inline uint32_t thread_node(const struct wait_graph *graph, uint32_t thre
     return graph->snapshot->task_count + thread;
 }
 
+/// Most tasks are in a queue, and nothing waits for them.
+static inline bool is_needed(const struct wait_graph *graph, uint32_t node)
+{
+    return graph->needed_by.starts[node] != graph->needed_by.starts[node + 1];
+}
+
 /// Whether a node is a task or a thread.
 static inline bool is_agent(const struct wait_graph *graph, uint32_t node)
 {

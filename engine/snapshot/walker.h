@@ -38,6 +38,7 @@ struct walker {
     VECTOR(struct ascope_local) context_values; ///< the snapshot's, as the runtimes read them
     RUNTIMES(RUNTIME_STATE)
     bool has_relisted; ///< the target's memory, after which it cannot say whether it has rested
+    bool has_indirect_links;            ///< some frame has had LINK_COUNTED or LINK_SHARED
     VECTOR(struct native_stack) stacks; ///< one for each of the target's threads
     /// The members of promises that are seen to lead to a parent, by link_member_key().
     struct word_map link_members;

@@ -161,6 +161,8 @@ static void examine_branch(struct builder *builder, const struct found_frame *br
 void causes_of_cpp_exceptions(struct builder *builder)
 {
     struct walker *walker = builder->walker;
+    if (!walker->has_indirect_links)
+        return;
     CLEANUP(word_map_deinit) struct word_map failures = {0};
     CLEANUP(word_map_deinit) struct word_map seen = {0};
     list_failures(builder, &failures);

@@ -352,21 +352,23 @@ static void add_pointing_waits(struct lock_search *search)
         arena_check(builder->arena,
                     vector_push(&places, {lock->range, lock - search->locks.items}));
     vector_sort(&places, keyed_compare);
-    const struct found_frame *last = NULL;
+    const struct frame_state *state = NULL;
+    const struct await_shape *await = NULL;
     const struct place *last_place = NULL;
     bool waits = false;
     VECTOR_EACH (frame, &builder->walker->table.frames) {
-        const struct await_shape *await =
-            frame_is_waiting_leaf(builder, frame)
-                ? await_shape_of(&search->rehearsal.guards, frame->state)
-                : NULL;
+        if (!frame_is_waiting_leaf(builder, frame))
+            continue;
+        if (frame->state != state) {
+            await = await_shape_of(&search->rehearsal.guards, state = frame->state);
+            last_place = NULL;
+        }
         const struct place *place = await ? awaited_place(&places, frame, await) : NULL;
         if (!place || word_map_get(&search->is_queued, frame->address))
             continue;
         struct lock *lock = &search->locks.items[place->lock];
-        if (!last || last->state != frame->state || last_place != place)
+        if (last_place != place)
             waits = waits_by_pointer(search, lock, frame, await);
-        last = frame;
         last_place = place;
         if (waits)
             add_wait(search, lock, frame, await);

@@ -25,6 +25,8 @@ void walker_set_parent(struct walker *walker, struct found_frame *frame, struct 
 {
     frame->parent = parent ? walker_index(walker, parent) : ASCOPE_NONE;
     frame->link = kind;
+    if (kind == LINK_COUNTED || kind == LINK_SHARED)
+        walker->has_indirect_links = true;
     if (parent)
         parent->has_child = true;
 }

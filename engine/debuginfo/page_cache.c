@@ -19,7 +19,7 @@ void page_cache_release(struct page_cache *cache)
     VECTOR_EACH (block, &cache->blocks)
         free(*block);
     free(cache->blocks.items);
-    *cache = (struct page_cache){cache->program};
+    *cache = (struct page_cache){cache->program, cache->earlier};
 }
 
 static uint8_t *make_room(struct page_cache *cache, size_t size)
@@ -41,14 +41,19 @@ static uint8_t *make_room(struct page_cache *cache, size_t size)
     return cache->blocks.items[index] + (cache->used - size) % HUGE_PAGE;
 }
 
+static const uint8_t *find_page(const struct page_cache *cache, uint64_t page)
+{
+    return (cache->earlier ? find_page(cache->earlier, page) : NULL)
+               ?: word_map_get_pointer(&cache->pages, page);
+}
+
 /// How much to read from a page on in one direction: as much as is at hand in the other.
 static uint64_t run_length(const struct page_cache *cache, uint64_t page, int64_t step,
                            uint64_t room)
 {
     uint64_t pages = 1;
     while (pages * PAGE_BYTES < MIN(room, LONGEST_RUN / 2) &&
-           word_map_get(&cache->pages, page - pages * step) &&
-           !word_map_get(&cache->pages, page + pages * step))
+           find_page(cache, page - pages * step) && !find_page(cache, page + pages * step))
         pages++;
     return pages * PAGE_BYTES;
 }
@@ -84,7 +89,7 @@ bool page_cache_read(struct page_cache *cache, uint64_t address, void *buffer, s
 {
     for (size_t done = 0, part; done < size; done += part) {
         uint64_t at = address + done, page = at - at % PAGE_BYTES;
-        const uint8_t *bytes = word_map_get_pointer(&cache->pages, page) ?: fetch_page(cache, page);
+        const uint8_t *bytes = find_page(cache, page) ?: fetch_page(cache, page);
         // A file's segment may have only a part of a page.
         if (!bytes)
             return program_read(cache->program, address, buffer, size);

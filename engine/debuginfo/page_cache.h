@@ -9,6 +9,7 @@ enum { RECENT_PAGES = 256 };
 
 struct page_cache {
     struct program *program;
+    const struct page_cache *earlier; ///< NULL, or one at rest whose pages come first
     struct recent_page {
         uint64_t end; ///< its last address, so that 0 is no page's
         const uint8_t *bytes;

@@ -125,7 +125,7 @@ static void load_vdso(struct program *program)
 
 struct ascope_error *program_init(struct program *program, struct ascope_target *target)
 {
-    *program = (struct program){.target = target};
+    *program = (struct program){.target = target, .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
     elf_version(EV_CURRENT);
     const struct mapping *entry = target_mapping_at(target, target->entry_point);
     VECTOR_EACH (mapping, &target->mappings) {
@@ -247,8 +247,11 @@ bool program_read(const struct program *program, uint64_t address, void *buffer,
 {
     if (target_read(program->target, address, buffer, size))
         return true;
+    pthread_mutex_t *lock = (pthread_mutex_t *)&program->lock;
+    pthread_mutex_lock(lock);
     const struct module *module = program_module_at(program, address);
     const uint8_t *bytes = module ? module_bytes(module, address, size) : NULL;
+    pthread_mutex_unlock(lock);
     if (bytes)
         memcpy(buffer, bytes, size);
     return bytes;

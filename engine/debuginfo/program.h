@@ -8,6 +8,8 @@
 #include "debuginfo/elf_files.h"
 #include "target/target.h"
 
+#include <pthread.h>
+
 struct symbol {
     struct range range;
     const char *name;
@@ -82,6 +84,7 @@ struct program {
     struct word_map units;     ///< by their libdw handles
     struct word_map functions; ///< by their DWARF entries
     struct word_map types;     ///< likewise
+    pthread_mutex_t lock;      ///< for this and its catalog, while several threads run; recursive
 };
 
 /// Deinitialize the program even if this fails.
@@ -96,7 +99,7 @@ void program_warn(struct program *program, struct ascope_error *warning);
 struct module *program_module_at(const struct program *program, uint64_t address);
 
 /// Reads the target, or else the files: cores leave out constants, and a process may not have
-/// them resident.
+/// them resident. Several threads may call it.
 bool program_read(const struct program *program, uint64_t address, void *buffer, size_t size);
 
 /// Copies a string of at most `longest` bytes into an arena. NULL if it cannot be read.

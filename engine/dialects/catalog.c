@@ -58,8 +58,7 @@ struct ascope_error *catalog_explain_emptiness(struct catalog *catalog)
 struct ascope_error *catalog_init(struct catalog *catalog, struct program *program,
                                   const struct ascope_profiles *profiles)
 {
-    *catalog = (struct catalog){
-        .program = program, .profiles = profiles, .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    *catalog = (struct catalog){.program = program, .profiles = profiles};
     VECTOR_EACH (module, &program->modules)
         for (size_t i = 0; i < COUNT_OF(dialects); i++)
             if (dialects[i]->find_signatures && !dialects[i]->find_signatures(catalog, *module))
@@ -145,18 +144,18 @@ void catalog_describe(struct catalog *catalog, struct frame_type *type)
 {
     if (__atomic_load_n(&type->is_described, __ATOMIC_ACQUIRE))
         return;
-    pthread_mutex_lock(&catalog->lock);
+    pthread_mutex_lock(&catalog->program->lock);
     if (!type->is_described) {
         type->dialect->describe_type(type);
         type->itself = (struct link_rule){RULE_FRAME, .type = type};
-        type->first_states =
-            arena_allocate(&catalog->program->arena, FIRST_STATES * sizeof *type->first_states);
+        type->quick_states =
+            arena_allocate(&catalog->program->arena, QUICK_STATES * sizeof *type->quick_states);
         type->is_library |=
             profiles_call_library(catalog->profiles, type->function, type->declared.file) ||
             (type->module && type->module->is_system);
         __atomic_store_n(&type->is_described, true, __ATOMIC_RELEASE);
     }
-    pthread_mutex_unlock(&catalog->lock);
+    pthread_mutex_unlock(&catalog->program->lock);
 }
 
 struct frame_state *catalog_bare_state(struct catalog *catalog, struct frame_type *type,
@@ -164,6 +163,7 @@ struct frame_state *catalog_bare_state(struct catalog *catalog, struct frame_typ
 {
     struct arena *arena = &catalog->program->arena;
     uint64_t key = ~(uint64_t)kind;
+    pthread_mutex_lock(&catalog->program->lock);
     struct frame_state *state = word_map_get_pointer(&type->states, key);
     if (!state && (state = arena_allocate(arena, sizeof *state))) {
         *state = (struct frame_state){.type = type,
@@ -173,6 +173,7 @@ struct frame_state *catalog_bare_state(struct catalog *catalog, struct frame_typ
                                       .site = ASCOPE_NONE};
         arena_check(arena, word_map_set(&type->states, key, (uintptr_t)state));
     }
+    pthread_mutex_unlock(&catalog->program->lock);
     return state;
 }
 
@@ -181,7 +182,7 @@ find_state(struct catalog *catalog, struct frame_type *type, uint32_t number, bo
 {
     struct arena *arena = &catalog->program->arena;
     uint64_t key = (uint64_t)number << 1 | is_finished;
-    pthread_mutex_lock(&catalog->lock);
+    pthread_mutex_lock(&catalog->program->lock);
     struct frame_state *state = word_map_get_pointer(&type->states, key);
     if (!state && (state = arena_allocate(arena, sizeof *state))) {
         *state = (struct frame_state){.type = type,
@@ -192,18 +193,20 @@ find_state(struct catalog *catalog, struct frame_type *type, uint32_t number, bo
         type->dialect->describe_state(state);
         arena_check(arena, word_map_set(&type->states, key, (uintptr_t)state));
     }
-    pthread_mutex_unlock(&catalog->lock);
+    pthread_mutex_unlock(&catalog->program->lock);
     return state;
 }
 
 struct frame_state *catalog_state(struct catalog *catalog, struct frame_type *type, uint32_t number,
                                   bool is_finished)
 {
-    struct frame_state **quick = type->first_states && number < FIRST_STATES
-                                     ? &type->first_states[number][is_finished]
-                                     : NULL;
-    struct frame_state *state = quick ? __atomic_load_n(quick, __ATOMIC_ACQUIRE) : NULL;
-    if (!state && (state = find_state(catalog, type, number, is_finished)) && quick)
+    struct frame_state **quick =
+        type->quick_states ? &type->quick_states[number % QUICK_STATES][is_finished] : NULL;
+    struct frame_state *known = quick ? __atomic_load_n(quick, __ATOMIC_ACQUIRE) : NULL;
+    if (known && known->number == number)
+        return known;
+    struct frame_state *state = find_state(catalog, type, number, is_finished);
+    if (quick && !known)
         __atomic_store_n(quick, state, __ATOMIC_RELEASE);
     return state;
 }

@@ -6,7 +6,6 @@
 #include "dialects/frame_type.h"
 
 #include <awaitscope/profile.h>
-#include <pthread.h>
 
 /// The two words that a frame starts with. Identical-code folding can give several coroutines one
 /// destroy function, so it takes both to tell the type.
@@ -32,7 +31,6 @@ struct catalog {
     struct profiled_program *profiled; ///< NULL unless a profile has roots
     bool knows_task_kinds, has_header_runtime;
     bool has_read_images; ///< those of a JIT
-    pthread_mutex_t lock; ///< for this and the program, while several threads run; recursive
 };
 
 /// Deinitialize the catalog even if this fails.
@@ -68,7 +66,7 @@ static inline const struct signature *catalog_match(const struct catalog *catalo
     return signature;
 }
 
-/// These two may be called from several threads.
+/// These three may be called from several threads.
 void catalog_describe(struct catalog *catalog, struct frame_type *type);
 
 /// A state of which only the kind is known. NULL if out of memory.

@@ -24,7 +24,7 @@ struct frame_slot {
     uint16_t reach; ///< the size of what it points at, or 0 where unknown
 };
 
-enum { FIRST_STATES = 128, MAX_SLOTS = 20, MAX_AWAITER_PARTS = 3 };
+enum { QUICK_STATES = 128, MAX_SLOTS = 20, MAX_AWAITER_PARTS = 3 };
 
 /// One suspension point.
 struct frame_state {
@@ -136,8 +136,9 @@ struct frame_type {
 
     struct link_rule itself; ///< the rule for a frame of this type that starts the object
     struct word_map states;
-    /// The first of those again, to be read without a lock: by number, and then by being finished.
-    struct frame_state *(*first_states)[2];
+    /// Some of those again, to be read without a lock: by the number's low bits, and then by being
+    /// finished.
+    struct frame_state *(*quick_states)[2];
 };
 
 /// A generator between pulls goes on pointing at whoever pulled it last.

@@ -38,6 +38,7 @@ struct link_follower {
                   bool is_caller);
     void (*wait)(struct link_follower *follower, uint8_t kind, uint64_t value, bool needs_all);
     void (*mark)(struct link_follower *follower, uint8_t marks);
+    struct link_reader *reader;
     uint64_t task; ///< where the walk began
     uint32_t thread;
 };

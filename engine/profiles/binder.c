@@ -18,7 +18,8 @@ struct outcome *binder_outcome(struct binder *binder, const struct profile_node 
 {
     struct arena *arena = &binder->program->arena;
     struct outcome *outcome = word_map_get_pointer(&binder->outcome_of, (uintptr_t)node);
-    if (!outcome && (outcome = arena_copy(arena, &(struct outcome){node}, sizeof *outcome)))
+    if (!outcome && (outcome = arena_copy(arena, &(struct outcome){node, binder->outcomes.count},
+                                          sizeof *outcome)))
         arena_check(arena,
                     vector_push(&binder->outcomes, outcome) &&
                         word_map_set(&binder->outcome_of, (uintptr_t)node, (uintptr_t)outcome));

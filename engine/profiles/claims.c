@@ -111,7 +111,8 @@ void claims_evaluate(struct evaluator *evaluator, struct claim_rules rules,
         if (!make_claim(evaluator, rule, variables, claim))
             continue;
         claims->count++;
-        rule->outcome->matches += claim->kind != ASCOPE_WAIT_UNKNOWN;
+        if (claim->kind != ASCOPE_WAIT_UNKNOWN)
+            evaluator_count_match(evaluator, rule->outcome);
         uint64_t holder;
         if (claim->kind && rule->holder && evaluate(evaluator, rule->holder, variables, &holder) &&
             (int64_t)holder > 0)

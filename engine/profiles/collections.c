@@ -140,7 +140,7 @@ __attribute__((always_inline)) static inline void visit_element(const struct tou
     if (collection->each) {
         collection_visit(tour->evaluator, collection->each, tour->variables, tour->visitor);
     } else {
-        collection->outcome->matches++;
+        evaluator_count_match(tour->evaluator, collection->outcome);
         tour->visitor->visit(tour->visitor, object, tour->variables);
     }
 }

@@ -2,6 +2,19 @@
 
 #include "profiles/syntax.h"
 
+void tally_restart(struct tally *tally, struct outcome *outcome)
+{
+    if (tally->outcome)
+        __atomic_fetch_add(&tally->outcome->matches, tally->matches, __ATOMIC_RELAXED);
+    *tally = (struct tally){outcome};
+}
+
+void evaluator_report_matches(struct evaluator *evaluator)
+{
+    for (size_t i = 0; i < TALLY_COUNT; i++)
+        tally_restart(&evaluator->tallies[i], NULL);
+}
+
 static uint64_t fail(struct evaluator *evaluator, const char *fault, uint64_t address)
 {
     if (!evaluator->fault) {

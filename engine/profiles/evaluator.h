@@ -9,6 +9,8 @@
 /// An expression has at most so many variables: `this`, and what is around it.
 enum { VARIABLE_COUNT = 16 };
 
+enum { TALLY_COUNT = 256 };
+
 enum formula_kind {
     FORMULA_CONSTANT,     ///< `number`
     FORMULA_VARIABLE,     ///< the one at `index`, plus `number`
@@ -32,6 +34,7 @@ struct formula {
 /// What has become of one key of a profile.
 struct outcome {
     const struct profile_node *node;
+    size_t index;
     const char *failure; ///< why it does not fit the program, or NULL
     const char *remedy;
     bool is_optional; ///< that calls for no warning
@@ -58,7 +61,25 @@ struct evaluator {
     VECTOR(uint64_t) nodes; ///< of the lists and trees that are being visited
     const char *fault;
     uint64_t fault_address;
+    /// Threads that counted in the outcomes themselves would wait for each other's caches.
+    struct tally {
+        struct outcome *outcome;
+        uint64_t matches;
+    } tallies[TALLY_COUNT];
 };
+
+void tally_restart(struct tally *tally, struct outcome *outcome);
+
+static inline void evaluator_count_match(struct evaluator *evaluator, struct outcome *outcome)
+{
+    struct tally *tally = &evaluator->tallies[outcome->index % TALLY_COUNT];
+    if (tally->outcome != outcome)
+        tally_restart(tally, outcome);
+    tally->matches++;
+}
+
+/// Adds what has been counted to the outcomes.
+void evaluator_report_matches(struct evaluator *evaluator);
 
 /// Leaves `fault` set if the value is not known.
 uint64_t formula_run(struct evaluator *evaluator, const struct formula *formula,
@@ -67,8 +88,9 @@ uint64_t formula_run(struct evaluator *evaluator, const struct formula *formula,
 /// Always false.
 static inline bool outcome_note_fault(struct outcome *outcome, const char *fault, uint64_t address)
 {
-    if (!outcome->fault) {
-        outcome->fault = fault;
+    const char *first = __atomic_load_n(&outcome->fault, __ATOMIC_RELAXED);
+    if (!first && __atomic_compare_exchange_n(&outcome->fault, &first, fault, false,
+                                              __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
         outcome->fault_address = address;
         outcome->faulty_readings++;
     }

@@ -119,7 +119,8 @@ static bool holds_true(struct evaluator *evaluator, const struct expression *tes
 {
     uint64_t value;
     bool is_true = evaluate(evaluator, test, variables, &value) && value;
-    test->outcome->matches += is_true;
+    if (is_true)
+        evaluator_count_match(evaluator, test->outcome);
     return is_true;
 }
 
@@ -252,23 +253,11 @@ static void start_reading(struct profiled_program *program)
         program_list_thread_storage(program->catalog->program, &evaluator->threads);
 }
 
-void profiled_list_tasks(struct profiled_program *program, struct task_listing *listing)
+/// Leaves each task once, with what all its roots say of it.
+static void merge_listed(const struct lister *lister)
 {
-    struct arena *arena = &program->catalog->program->arena;
-    struct lister lister = {{add_task}, program, listing};
-    start_reading(program);
-    listing->tasks.count = listing->claims.count = 0;
-    program->claims = &listing->claims;
-    for (; lister.origin < program->root_count; lister.origin++) {
-        size_t first = listing->tasks.count;
-        visit_root(&lister);
-        turn_if_falling(listing, first);
-    }
-    // One root that went one way has left nothing to sort or to merge.
-    bool is_in_order = program->root_count == 1 && !(lister.has_risen && lister.has_fallen);
-    if (!arena_check(arena, !listing->names.failed) || (is_in_order && !program->roots->has_shared))
-        return;
-    arena_check(arena, is_in_order || vector_sort_by_key(&listing->tasks));
+    struct profiled_program *program = lister->program;
+    struct task_listing *listing = lister->listing;
     struct profiled_task *tasks = listing->tasks.items;
     size_t count = 0;
     for (size_t i = 0; i < listing->tasks.count; count++) {
@@ -279,9 +268,28 @@ void profiled_list_tasks(struct profiled_program *program, struct task_listing *
             merge_tasks(task, &tasks[i]);
         program->evaluator.thread = task->thread;
         if (program->roots[task->origin].has_shared)
-            apply_rules(&lister, &program->roots[task->origin].shared, &task->address, task);
+            apply_rules(lister, &program->roots[task->origin].shared, &task->address, task);
     }
     listing->tasks.count = count;
+}
+
+void profiled_list_tasks(struct profiled_program *program, struct task_listing *listing)
+{
+    struct arena *arena = &program->catalog->program->arena;
+    struct lister lister = {{add_task}, program, listing};
+    start_reading(program);
+    listing->tasks.count = listing->claims.count = 0;
+    for (; lister.origin < program->root_count; lister.origin++) {
+        size_t first = listing->tasks.count;
+        visit_root(&lister);
+        turn_if_falling(listing, first);
+    }
+    // One root that went one way has left nothing to sort or to merge.
+    bool is_in_order = program->root_count == 1 && !(lister.has_risen && lister.has_fallen);
+    if (is_in_order ? program->roots->has_shared
+                    : arena_check(arena, vector_sort_by_key(&listing->tasks)))
+        merge_listed(&lister);
+    evaluator_report_matches(&program->evaluator);
     arena_check(arena, !listing->names.failed);
 }
 

@@ -1,3 +1,4 @@
+#include "dialects/profiled/link_reader.h"
 #include "snapshot/descent_steps.h"
 #include "target/gather.h"
 
@@ -159,4 +160,5 @@ void descent_deinit(struct descent *descent)
     free(descent->next_level.items);
     free(descent->postponed.items);
     word_map_deinit(&descent->types_by_key);
+    link_reader_destroy(descent->reader);
 }

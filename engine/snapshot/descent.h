@@ -36,8 +36,7 @@ struct walk_source {
     size_t (*prepare)(void *context, struct ascope_span tasks, struct task_walk *walks);
     void (*finish)(void *context, struct ascope_span tasks, const struct task_walk *walks);
     void *context;
-    bool has_computed_rules; ///< which only one thread can follow
-    bool drops_frames;       ///< `finish` takes them out of the table again
+    bool drops_frames; ///< `finish` takes them out of the table again
 };
 
 /// Both append to the walker's table, which cannot be searched after that, and record a failed

@@ -4,7 +4,7 @@
 
 enum { FIRST_BATCH = 2048, LARGEST_BATCH = 1 << WALK_BITS, WALKS_A_READ = 4 };
 
-/// The catalog's lock guards this, and all else that the jobs share.
+/// The program's lock guards this, and all else that the jobs share.
 struct batches {
     struct walker *walker;
     const struct walk_source *source;
@@ -73,7 +73,7 @@ static void *walk_batches(void *argument)
     struct walker *walker = batches->walker;
     CLEANUP(descent_deinit) struct descent descent = {walker};
     AUTO_VECTOR VECTOR(struct task_walk) walks = {0};
-    pthread_mutex_lock(&walker->catalog.lock);
+    pthread_mutex_lock(&walker->program.lock);
     while (batches->next < source->count && !walker->program.arena.failed) {
         struct ascope_span tasks = {batches->next,
                                     MIN(batches->size, source->count - batches->next)};
@@ -83,9 +83,9 @@ static void *walk_batches(void *argument)
         walks.count = source->prepare(source->context, tasks, walks.items);
         uint64_t allowed = descent.steps_left = batches->steps_left;
 
-        pthread_mutex_unlock(&walker->catalog.lock);
+        pthread_mutex_unlock(&walker->program.lock);
         descent_walk(&descent, walks.items, walks.count);
-        pthread_mutex_lock(&walker->catalog.lock);
+        pthread_mutex_lock(&walker->program.lock);
 
         batches->steps_left -= MIN(batches->steps_left, allowed - descent.steps_left);
         hand_over(&descent, walks.count);
@@ -96,7 +96,7 @@ static void *walk_batches(void *argument)
         if (descent.read_count > tasks.count / WALKS_A_READ)
             batches->size = MAX(batches->size, MIN(share, LARGEST_BATCH));
     }
-    pthread_mutex_unlock(&walker->catalog.lock);
+    pthread_mutex_unlock(&walker->program.lock);
     return NULL;
 }
 
@@ -117,9 +117,7 @@ void walker_descend_all(struct walker *walker, const struct walk_source *source)
     walker_check(walker, vector_reserve(frames, frames->count + TYPICAL_DEPTH * kept) &&
                              vector_reserve(&walker->waits, walker->waits.count + kept));
     page_warmer_expect(&walker->program.warmer, frames, (TYPICAL_DEPTH - 1) * kept);
-    size_t job_count = source->has_computed_rules
-                           ? 1
-                           : subset_job_count((struct frame_subset){.count = source->count});
+    size_t job_count = subset_job_count((struct frame_subset){.count = source->count});
     struct batches batches = {walker, source, job_count, .size = FIRST_BATCH,
                               .steps_left = allowed_steps(walker->target)};
     parallel_run(walk_batches, &batches, 0, job_count);

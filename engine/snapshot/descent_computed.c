@@ -1,5 +1,6 @@
 /// The rules that a profile computes. They read the target themselves, and the descent links,
 /// bounds and checks what they find as it does all else.
+#include "dialects/profiled/link_reader.h"
 #include "snapshot/descent_steps.h"
 
 struct computed_visit {
@@ -43,8 +44,11 @@ static void add_wait(struct link_follower *follower, uint8_t kind, uint64_t valu
 void descent_follow(struct descent *descent, const struct link_rule *rule, uint64_t address,
                     struct path path)
 {
+    if (!descent->reader &&
+        !(descent->reader = link_reader_create(descent->walker->catalog.profiled)))
+        return;
     const struct task_walk *walk = &descent->walks[path.walk];
     struct computed_visit visit = {
-        {enter, add_wait, mark_frame, walk->address, walk->thread}, descent, path};
+        {enter, add_wait, mark_frame, descent->reader, walk->address, walk->thread}, descent, path};
     rule->follow(rule->link, address, &visit.follower);
 }

@@ -184,9 +184,9 @@ static struct frame_type *keyed_type(struct descent *descent, uint64_t key)
     struct frame_type *type = word_map_get_pointer(&descent->types_by_key, key);
     if (type)
         return type;
-    pthread_mutex_lock(&catalog->lock);
+    pthread_mutex_lock(&catalog->program->lock);
     type = catalog_keyed_type(catalog, key);
-    pthread_mutex_unlock(&catalog->lock);
+    pthread_mutex_unlock(&catalog->program->lock);
     walker_check(descent->walker,
                  type && word_map_set(&descent->types_by_key, key, (uintptr_t)type));
     return type;

@@ -36,7 +36,8 @@ struct descent {
     struct task_walk *walks;
     frame_list frames;
     found_wait_list waits;
-    struct word_map types_by_key; ///< those of the catalog's that can be had without its lock
+    struct word_map types_by_key; ///< those of the catalog's that can be had without the lock
+    struct link_reader *reader;   ///< once a computed rule has been met
     size_t read_count;            ///< for the last walks
     visit_list level;
     visit_list next_level;

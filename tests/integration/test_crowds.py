@@ -5,8 +5,9 @@ from collections import Counter
 
 import pytest
 
+import models
 from async_c import ASYNC_SUBJECTS, GCC_O2, marked_lines
-from awaitscope_cli import dump, text
+from awaitscope_cli import dump, run, text
 
 SOURCE = ASYNC_SUBJECTS / "crowd.c"
 LINES = marked_lines(SOURCE.read_text().splitlines())
@@ -47,3 +48,21 @@ def test_text_lists_every_task_once_and_in_order(crowd, start):
     listing = text("dump", start(crowd, str(COUNT), "1").pid, "--locals")
     firsts = re.findall(r"^task .*\n  descend .*\n(?: {6}.*\n)*? {6}number = (\d+)$", listing, re.M)
     assert firsts == [str(number) for number in range(COUNT)]
+
+
+def test_a_profile_gives_each_task_its_frames_its_wait_and_its_hold(start):
+    source = models.PROFILED / "crowd.c"
+    lines = marked_lines(source.read_text().splitlines())
+    arguments = start(models.build(source), str(COUNT)).pid, "--profile", source.with_suffix(".yaml")
+    report = dump(*arguments, "--all")
+    holders = {lock["address"]: lock["holders"] for lock in report["resources"]}
+    assert [int(task["id"]) for task in report["tasks"]] == list(range(1, COUNT + 1))
+    for number, task in enumerate(report["tasks"], 1):
+        (branch,) = task["branches"]
+        own = lines["odd" if number % 2 else "even"]
+        assert [frame["line"] for frame in branch["frames"]] == [lines["acquire"], own]
+        awaited = [int(hold["task"]) for wait in task["waits"] for hold in holders[wait["address"]]]
+        assert awaited == ([number - 1] if number > 1 else [])
+    matched = dict(re.findall(r"(\w+) {.*matched (\d+)", run("doctor", *arguments).stdout))
+    counts = {"roots": COUNT, "frames": 2 * COUNT, "awaits": COUNT, "wait": COUNT - 1}
+    assert {rule: int(count) for rule, count in matched.items()} == {**counts, "holds": COUNT}

@@ -30,7 +30,7 @@ void profiled_program_deinit(struct profiled_program *program)
     page_cache_release(&program->evaluator.memory);
     word_map_deinit(&program->family_of);
     void *arrays[] = {program->families.items,        program->timers.items,
-                      program->stacked.items,         program->evaluator.threads.items,
+                      program->holds.items,           program->evaluator.threads.items,
                       program->evaluator.nodes.items, program->tried_locals.items};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);

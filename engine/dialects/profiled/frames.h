@@ -17,12 +17,7 @@ struct profiled_program {
     struct word_map family_of; ///< by node
     VECTOR(struct frame_family *) families;
     timer_list timers;
-    claim_list *claims; ///< receives what frames hold
-    VECTOR(struct stacked_frame {
-        struct frame_state *state;
-        uint64_t address;
-    })
-    stacked;                     ///< of the stacks that are being read
+    claim_list holds;            ///< of the frames that have been walked
     frame_locals tried_locals;   ///< so that a faulty rule shows before locals are asked for
     struct profiled_root *roots; ///< these are the runtime's
     size_t root_count;

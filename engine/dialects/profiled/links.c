@@ -1,9 +1,8 @@
 /// A profile's links, as rules that the walker follows like any others.
 #include "base/text.h"
-#include "dialects/profiled/frames.h"
+#include "dialects/profiled/link_reader.h"
 
 struct link {
-    struct profiled_program *program;
     const struct collection *objects; ///< NULL for one that `start` gives, or the task itself
     struct frame_family *family;
     const struct expression *start, *length;
@@ -22,38 +21,45 @@ struct link_visitor {
 };
 
 /// NULL if it cannot be read.
-static inline struct frame_state *read_state(struct profiled_program *program,
-                                             struct frame_type *type, const uint64_t *variables)
+static inline struct frame_state *read_state(struct link_reader *reader, struct frame_type *type,
+                                             const uint64_t *variables)
 {
+    struct catalog *catalog = reader->program->catalog;
     struct profiled_type *own = type_as_profiled(type);
     uint64_t number = 0;
     if (!own)
-        return !type->state_size || page_cache_load(&program->evaluator.memory,
+        return !type->state_size || page_cache_load(&reader->evaluator.memory,
                                                     variables[FRAME_VARIABLE] + type->state_offset,
                                                     type->state_size, &number)
-                   ? catalog_state(program->catalog, type, number, false)
+                   ? catalog_state(catalog, type, number, false)
                    : NULL;
-    own->outcome->matches++;
+    evaluator_count_match(&reader->evaluator, own->outcome);
     if (own->is_broken)
-        return catalog_bare_state(program->catalog, type, ASCOPE_SITE_AWAIT);
-    if (own->state && !evaluate(&program->evaluator, own->state, variables, &number))
+        return catalog_bare_state(catalog, type, ASCOPE_SITE_AWAIT);
+    if (own->state && !evaluate(&reader->evaluator, own->state, variables, &number))
         return NULL;
-    return catalog_state(program->catalog, type, number & own->state_mask, false);
+    return catalog_state(catalog, type, number & own->state_mask, false);
+}
+
+static bool push_frame(struct link_reader *reader, struct frame_state *state, uint64_t address)
+{
+    return arena_check(&reader->program->catalog->program->arena,
+                       vector_push(&reader->stacked, {state, address}));
 }
 
 static void visit_object(struct collection_visitor *visitor, uint64_t object, uint64_t *outer)
 {
     const struct link_visitor *own = (struct link_visitor *)visitor;
     struct frame_family *family = own->link->family;
-    struct profiled_program *program = family->owner;
+    struct link_reader *reader = own->follower->reader;
     uint64_t variables[] = {[TASK_VARIABLE] = outer[TASK_VARIABLE], [FRAME_VARIABLE] = object}, key;
     struct frame_type *type = family->only;
     if (!type) {
-        if (!family->key || !evaluate(&program->evaluator, family->key, variables, &key)) {
+        if (!family->key || !evaluate(&reader->evaluator, family->key, variables, &key)) {
             visitor->marks |= ASCOPE_MARK_WILD_POINTER;
             return;
         }
-        if (!(type = family_type(family, key)) && key) {
+        if (!(type = link_reader_type(reader, family, key)) && key) {
             outcome_note_fault(family->key->outcome, "no coroutine has the key", key);
             visitor->marks |= ASCOPE_MARK_WILD_POINTER;
         }
@@ -62,17 +68,16 @@ static void visit_object(struct collection_visitor *visitor, uint64_t object, ui
     }
     const struct profiled_type *profiled = type_as_profiled(type);
     const struct expression *at = profiled ? profiled->at : family->at;
-    bool is_found = !at || evaluate(&program->evaluator, at, variables, &object);
+    bool is_found = !at || evaluate(&reader->evaluator, at, variables, &object);
     variables[FRAME_VARIABLE] = object;
-    struct frame_state *state = is_found && object ? read_state(program, type, variables) : NULL;
+    struct frame_state *state = is_found && object ? read_state(reader, type, variables) : NULL;
     // Where the state is a line, 0 is also what a coroutine leaves behind when it ends.
     bool is_idle = state && state->kind == ASCOPE_SITE_START && profiled && profiled->is_by_line &&
                    own->link->objects && !own->link->is_stack;
     if (!state)
         visitor->marks |= object || !is_found ? ASCOPE_MARK_WILD_POINTER : 0;
     else if (own->link->is_stack)
-        arena_check(&program->catalog->program->arena,
-                    vector_push(&program->stacked, {state, object}));
+        push_frame(reader, state, object);
     else if (!is_idle)
         own->follower->enter(own->follower, state, object, false);
 }
@@ -81,7 +86,7 @@ static void visit_object(struct collection_visitor *visitor, uint64_t object, ui
 static void enter_stack(const struct link *link, struct link_follower *follower, size_t first,
                         uint8_t marks)
 {
-    typeof(link->program->stacked) *stacked = &link->program->stacked;
+    typeof(follower->reader->stacked) *stacked = &follower->reader->stacked;
     size_t count = stacked->count - first;
     for (size_t i = 0; i < count; i++) {
         struct stacked_frame frame =
@@ -96,16 +101,16 @@ static void enter_stack(const struct link *link, struct link_follower *follower,
 static void follow_link(const void *context, uint64_t address, struct link_follower *follower)
 {
     const struct link *link = context;
-    struct evaluator *evaluator = &link->program->evaluator;
+    struct evaluator *evaluator = &follower->reader->evaluator;
     struct link_visitor own = {{visit_object}, link, follower};
     uint64_t variables[VARIABLE_COUNT];
     variables[TASK_VARIABLE] = follower->task;
     variables[FRAME_VARIABLE] = address;
     evaluator->thread = follower->thread;
-    size_t first = link->program->stacked.count;
+    size_t first = follower->reader->stacked.count;
     if (link->objects && link->is_embedded && evaluator->steps_left) {
         evaluator->steps_left--;
-        link->objects->outcome->matches++;
+        evaluator_count_match(evaluator, link->objects->outcome);
         visit_object(&own.visitor, address + link->objects->start->formula.number, variables);
     } else if (link->objects) {
         collection_visit(evaluator, link->objects, variables, &own.visitor);
@@ -120,15 +125,15 @@ static void follow_link(const void *context, uint64_t address, struct link_follo
 
 /// From the top down, the stack has a function's address and then its arguments. Returns the marks
 /// for what is wrong with it.
-static uint8_t unpack(const struct link *link, uint64_t base, uint64_t length, uint64_t *variables)
+static uint8_t unpack(const struct link *link, struct link_reader *reader, uint64_t base,
+                      uint64_t length, uint64_t *variables)
 {
-    struct profiled_program *program = link->program;
     uint64_t key_size = roundup(WORD_SIZE, link->alignment), key;
     while (length) {
-        struct frame_type *type = length >= key_size && program->evaluator.steps_left &&
-                                          page_cache_load(&program->evaluator.memory,
+        struct frame_type *type = length >= key_size && reader->evaluator.steps_left &&
+                                          page_cache_load(&reader->evaluator.memory,
                                                           base + length - key_size, WORD_SIZE, &key)
-                                      ? family_type(link->family, key)
+                                      ? link_reader_type(reader, link->family, key)
                                       : NULL;
         const struct profiled_type *own = type ? type_as_profiled(type) : NULL;
         uint64_t size = type ? key_size + roundup(type->size, link->alignment) : 0;
@@ -137,12 +142,11 @@ static uint8_t unpack(const struct link *link, uint64_t base, uint64_t length, u
                                base + length);
             return ASCOPE_MARK_WILD_POINTER;
         }
-        program->evaluator.steps_left--;
-        link->outcome->matches++;
+        reader->evaluator.steps_left--;
+        evaluator_count_match(&reader->evaluator, link->outcome);
         variables[FRAME_VARIABLE] = base + (length -= size);
-        struct frame_state *state = read_state(program, type, variables);
-        if (!state || !arena_check(&program->catalog->program->arena,
-                                   vector_push(&program->stacked, {state, base + length})))
+        struct frame_state *state = read_state(reader, type, variables);
+        if (!state || !push_frame(reader, state, base + length))
             return ASCOPE_MARK_WILD_POINTER;
         if (length && !(own ? own->has_size : type->size)) {
             outcome_note_fault(link->outcome, "has no `size` or `type` for the function at", key);
@@ -155,23 +159,23 @@ static uint8_t unpack(const struct link *link, uint64_t base, uint64_t length, u
 static void follow_packed(const void *context, uint64_t address, struct link_follower *follower)
 {
     const struct link *link = context;
-    struct evaluator *evaluator = &link->program->evaluator;
+    struct evaluator *evaluator = &follower->reader->evaluator;
     uint64_t variables[] = {[TASK_VARIABLE] = address, [FRAME_VARIABLE] = address}, base, length;
-    size_t first = link->program->stacked.count;
+    size_t first = follower->reader->stacked.count;
     evaluator->thread = follower->thread;
     if (evaluate(evaluator, link->start, variables, &base) &&
         evaluate(evaluator, link->length, variables, &length))
-        enter_stack(link, follower, first, unpack(link, base, length, variables));
+        enter_stack(link, follower, first, unpack(link, follower->reader, base, length, variables));
 }
 
 static void follow_claims(const void *context, uint64_t address, struct link_follower *follower)
 {
     const struct link *link = context;
     uint64_t variables[] = {[TASK_VARIABLE] = follower->task, [FRAME_VARIABLE] = address};
-    claim_list *claims = link->program->claims;
+    claim_list *claims = &follower->reader->holds;
     size_t kept = claims->count;
-    link->program->evaluator.thread = follower->thread;
-    claims_evaluate(&link->program->evaluator, link->claims, variables, follower->task, claims);
+    follower->reader->evaluator.thread = follower->thread;
+    claims_evaluate(&follower->reader->evaluator, link->claims, variables, follower->task, claims);
     for (size_t i = kept; i < claims->count; i++) {
         const struct claim *claim = &claims->items[i];
         if (claim->holder)
@@ -189,9 +193,10 @@ static void follow_nothing(const void *context __attribute__((unused)),
     follower->mark(follower, ASCOPE_MARK_INCOMPLETE);
 }
 
-static struct link_rule rule_of(const struct link *link, link_function *follow)
+static struct link_rule rule_of(struct profiled_program *program, const struct link *link,
+                                link_function *follow)
 {
-    const void *kept = arena_copy(&link->program->catalog->program->arena, link, sizeof *link);
+    const void *kept = arena_copy(&program->catalog->program->arena, link, sizeof *link);
     return (struct link_rule){RULE_COMPUTED, .follow = kept ? follow : follow_nothing,
                               .link = kept};
 }
@@ -218,7 +223,7 @@ static struct frame_family *find_family(struct profiled_program *program,
 static struct link_rule bind_link(struct profiled_program *program, const struct profile_node *node,
                                   const struct binding *bindings)
 {
-    struct link link = {program, bind_collection(&program->binder, node, bindings, NULL),
+    struct link link = {bind_collection(&program->binder, node, bindings, NULL),
                         .is_stack = node_get(node, "order"),
                         .is_innermost_first =
                             node_number(node, "order", 0) == ORDER_INNERMOST_FIRST};
@@ -228,15 +233,15 @@ static struct link_rule bind_link(struct profiled_program *program, const struct
                        !objects->where && !objects->each &&
                        objects->start->formula.kind == FORMULA_VARIABLE &&
                        objects->start->formula.index == FRAME_VARIABLE;
-    return rule_of(&link, link.family ? follow_link : follow_nothing);
+    return rule_of(program, &link, link.family ? follow_link : follow_nothing);
 }
 
 struct link_shape bind_children(struct profiled_type *type, const struct profile_node *mapping,
                                 struct link_shape before)
 {
     struct profiled_program *program = type->family->owner;
-    struct link link = {
-        program, .claims = bind_claims(&program->binder, mapping, &type->frame, &program->timers)};
+    struct link link = {.claims =
+                            bind_claims(&program->binder, mapping, &type->frame, &program->timers)};
     size_t added =
         node_count(mapping, "awaits") + node_count(mapping, "owns") + !!link.claims.count;
     struct link_rule *rules = added ? arena_allocate(&program->catalog->program->arena,
@@ -248,7 +253,7 @@ struct link_shape bind_children(struct profiled_type *type, const struct profile
     VECTOR_EACH (rule, &before)
         rules[count++] = *rule;
     if (link.claims.count)
-        rules[count++] = rule_of(&link, follow_claims);
+        rules[count++] = rule_of(program, &link, follow_claims);
     NODE_EACH (node, mapping, "awaits") {
         rules[count] = bind_link(program, node, &type->frame);
         rules[count++].join = node_number(mapping, "needs", NEEDS_ANY) == NEEDS_ALL ? JOIN_ALL : 0;
@@ -278,7 +283,7 @@ const struct link_rule *bind_start(struct profiled_program *program,
     struct binding object = {&named, task, NULL, FRAME_VARIABLE, true};
     const struct profile_node *way = format_way_of(root);
     bool is_packed = way && text_equals(way->key->name, "packed");
-    struct link link = {program, .is_stack = is_packed, .is_innermost_first = true};
+    struct link link = {.is_stack = is_packed, .is_innermost_first = true};
     struct link_rule rule = {0};
     if (way && text_equals(way->key->name, "calls")) {
         rule = bind_link(program, way, &object);
@@ -293,7 +298,7 @@ const struct link_rule *bind_start(struct profiled_program *program,
         if (frame && binder->failure_count == failure_count)
             link.family = profiled_family(program, frame, is_packed ? NULL : type);
         if (link.family && !link.family->is_broken)
-            rule = rule_of(&link, is_packed ? follow_packed : follow_link);
+            rule = rule_of(program, &link, is_packed ? follow_packed : follow_link);
     }
     return rule.follow && rule.follow != follow_nothing
                ? arena_copy(&binder->program->arena, &rule, sizeof rule)

@@ -81,10 +81,13 @@ void profiled_read_frames(struct walker *walker, struct task_listing *listing,
 {
     struct listed_tasks listed = {
         walker, listing, tasks, is_kept, walker->table.frames.count, walker->waits.count};
-    walker_descend_all(walker,
-                       &(struct walk_source){tasks ? tasks->count : listing->tasks.count,
-                                             prepare_walks, take_walks, &listed,
-                                             .has_computed_rules = true, .drops_frames = !is_kept});
+    claim_list *holds = &walker->catalog.profiled->holds;
+    holds->count = 0;
+    walker_descend_all(walker, &(struct walk_source){tasks ? tasks->count : listing->tasks.count,
+                                                     prepare_walks, take_walks, &listed,
+                                                     .drops_frames = !is_kept});
+    VECTOR_EACH (hold, holds)
+        walker_check(walker, vector_push(&listing->claims, *hold));
 }
 
 void profiled_sign(struct walker *walker, struct task_listing *listing)

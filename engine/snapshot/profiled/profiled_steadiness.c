@@ -11,6 +11,7 @@ enum {
     STREAK = 8,
     FEW_READINGS = 3, // a task that moves between two lists can be missed by one reading
     ENOUGH_READINGS = 48,
+    LONGEST_ABSENCE = 32, // in readings, of a task that half of them miss
     ENOUGH_WATCHES = 3,
     CROWD = 64,
     CALM = 16,    // at most one in so many of a crowd has moved
@@ -23,6 +24,8 @@ struct tracked {
     uint32_t streak;
     uint32_t watches_before; ///< that had begun when the streak did
     uint32_t first_listed, last_listed, times_listed;
+    uint32_t changes;  ///< from one sighting to the next, under its present id
+    bool has_returned; ///< likewise, after a reading had missed it
     bool is_settled;
     bool has_other_root; ///< its outermost function has been seen to change
 };
@@ -89,6 +92,9 @@ static void compare(struct tracker *tracker, struct tracked *own, struct profile
         walker_check(tracker->walker, word_map_set(&tracker->crowds, own->task.shape,
                                                    word_map_get(&tracker->crowds, own->task.shape) +
                                                        (is_same ? 1 : UINT64_C(1) << 32)));
+    bool has_same_id = own->times_listed > 1 && task->id && task->id == own->task.id;
+    own->changes = has_same_id ? own->changes + (own->task.signature != task->signature) : 0;
+    own->has_returned = has_same_id && (own->has_returned || !own->streak);
     if (!is_same) {
         drop_frames(tracker->walker, &own->task);
         own->task.has_moved = true;
@@ -127,11 +133,20 @@ static void read_again(struct tracker *tracker)
             compare(tracker, track(tracker, *task), *task);
 }
 
+/// A reading that is torn misses a task that goes from list to list, and may also stray into freed
+/// ones. But what has been freed changes at most once.
+static bool is_elusive(const struct tracker *tracker, const struct tracked *own)
+{
+    return own->has_returned && own->changes > 1 &&
+           own->last_listed + LONGEST_ABSENCE > tracker->reading;
+}
+
 /// Returns whether a task that may have been there all along is still in doubt.
 static bool settle(struct tracker *tracker)
 {
     bool is_open = false;
     VECTOR_EACH (own, &tracker->tasks) {
+        is_open |= !own->is_settled && own->has_returned;
         if (own->is_settled || own->last_listed != tracker->reading) {
             is_open |= !own->is_settled && own->last_listed + FEW_READINGS > tracker->reading &&
                        own->first_listed < FEW_READINGS;
@@ -215,8 +230,9 @@ uint32_t profiled_keep_steady(struct walker *walker)
     result->tasks.count = 0;
     VECTOR_EACH (own, &tracker.tasks) {
         // What has left the lists has ended. What was seldom in them may never have been a task.
-        bool is_there = own->last_listed + STREAK > tracker.reading &&
-                        (own->is_settled || 2 * own->times_listed > tracker.reading);
+        bool is_there = is_elusive(&tracker, own) ||
+                        (own->last_listed + STREAK > tracker.reading &&
+                         (own->is_settled || 2 * own->times_listed > tracker.reading));
         if (!is_there)
             drop_frames(walker, &own->task);
         else if (!own->is_settled)
@@ -225,7 +241,6 @@ uint32_t profiled_keep_steady(struct walker *walker)
         walker_check(walker, !is_there || vector_push(&result->tasks, own->task));
     }
     walker_check(walker, vector_sort_by_key(&result->tasks) && !result->names.failed);
-    walker->catalog.profiled->claims = &result->claims;
     task_listing_deinit(&tracker.listing);
     word_map_deinit(&tracker.by_address);
     word_map_deinit(&tracker.crowds);

@@ -18,6 +18,17 @@ struct wait_adder {
     void (*describe)(struct builder *builder, struct ascope_wait *wait, uint64_t value);
 };
 
+static inline void add_found_wait(const struct wait_adder *adder, const struct found_wait *found,
+                                  uint32_t leaf)
+{
+    struct ascope_wait wait = {found->kind, .frame = adder->frames.first + leaf};
+    if (wait_is_on_descriptor(wait.kind))
+        wait.descriptor = (int)found->value;
+    else if (wait.kind < ASCOPE_WAIT_MUTEX)
+        adder->describe(adder->builder, &wait, found->value);
+    builder_add_wait(adder->builder, wait, found->value);
+}
+
 /// Returns the number of waits that the frame has, or `most` if that is less.
 static uint32_t add_waits_of(const struct wait_adder *adder, uint32_t frame, uint32_t leaf,
                              uint32_t most, struct found_wait *last)
@@ -29,12 +40,7 @@ static uint32_t add_waits_of(const struct wait_adder *adder, uint32_t frame, uin
         if (found->kind == last->kind && found->value == last->value)
             continue;
         *last = *found;
-        struct ascope_wait wait = {found->kind, .frame = adder->frames.first + leaf};
-        if (wait_is_on_descriptor(wait.kind))
-            wait.descriptor = (int)found->value;
-        else if (wait.kind < ASCOPE_WAIT_MUTEX)
-            adder->describe(adder->builder, &wait, found->value);
-        builder_add_wait(adder->builder, wait, found->value);
+        add_found_wait(adder, found, leaf);
     }
     return MIN(notes[WAIT_COUNT], most);
 }
@@ -83,19 +89,25 @@ static bool note_ancestors(const struct wait_adder *adder)
     return has_unawaited;
 }
 
+/// Whether each frame awaits the next.
+static bool is_chain(const struct builder *builder, struct ascope_frame_tree tree)
+{
+    for (uint32_t i = tree.first + 1; i < tree.first + tree.count; i++)
+        if (builder->frames.items[i].parent != i - 1 ||
+            builder->frames.items[i].marks & ASCOPE_MARK_NOT_AWAITED)
+            return false;
+    return true;
+}
+
 void builder_add_branch_waits(struct builder *builder, const struct ascope_task *task,
                               struct ascope_task_details *details, struct ascope_span found,
                               void (*describe)(struct builder *builder, struct ascope_wait *wait,
                                                uint64_t value))
 {
-    size_t note_count = (size_t)task->frames.count * NOTES;
-    if (!found.count ||
-        !arena_check(builder->arena, vector_reserve(&builder->waiting_frames, note_count)))
+    if (!found.count)
         return;
     found_wait_list waits = {builder->walker->waits.items + found.first, found.count};
-    struct wait_adder adder = {
-        builder, task->frames, waits.items,
-        memset(builder->waiting_frames.items, 0, note_count * sizeof(uint32_t)), describe};
+    struct wait_adder adder = {builder, task->frames, waits.items, .describe = describe};
     details->waits_for_all = true;
     VECTOR_EACH (wait, &waits) {
         wait->order = builder_frame_of(builder, &builder->walker->table.frames.items[wait->frame]) -
@@ -104,7 +116,19 @@ void builder_add_branch_waits(struct builder *builder, const struct ascope_task 
             return;
         details->waits_for_all &= wait->needs_all;
     }
-    arena_check(builder->arena, waits.count == 1 || vector_sort_by_key(&waits));
+    // The commonest task by far needs no notes.
+    if (waits.count == 1 && waits.items->kind && waits.items->order == task->frames.count - 1 &&
+        task->state == ASCOPE_TASK_WAITING && is_chain(builder, task->frames)) {
+        uint32_t first = builder->waits.count;
+        add_found_wait(&adder, waits.items, waits.items->order);
+        details->waits = (struct ascope_span){first, builder->waits.count - first};
+        return;
+    }
+    size_t note_count = (size_t)task->frames.count * NOTES;
+    if (!arena_check(builder->arena, vector_reserve(&builder->waiting_frames, note_count) &&
+                                         vector_sort_by_key(&waits)))
+        return;
+    adder.notes = memset(builder->waiting_frames.items, 0, note_count * sizeof(uint32_t));
     for (uint32_t i = waits.count; i--;) {
         adder.notes[waits.items[i].order][FIRST_WAIT] = i;
         adder.notes[waits.items[i].order][WAIT_COUNT]++;

@@ -65,8 +65,11 @@ static struct path with_root(struct descent *descent, struct path path)
     return path;
 }
 
-static void apply_with_meaning(struct descent *descent, const struct link_rule *rule,
-                               uint64_t address, struct path path, uint64_t kept)
+/// Inlined, it would have every shape's path taken apart, which few need.
+__attribute__((noinline)) static void apply_with_meaning(struct descent *descent,
+                                                         const struct link_rule *rule,
+                                                         uint64_t address, struct path path,
+                                                         uint64_t kept)
 {
     if (rule->is_branch || rule->kind == RULE_WAIT)
         path = with_root(descent, path);

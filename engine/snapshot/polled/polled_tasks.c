@@ -233,7 +233,7 @@ static void polled_walk(struct walker *walker)
         !walker_check(walker, vector_reserve(&pending, polled->tasks.count)))
         return;
     for (uint32_t i = 0; i < polled->tasks.count; i++)
-        if (polled->tasks.items[i].root == ASCOPE_NONE)
+        if (i < polled->header_count || polled->tasks.items[i].root == ASCOPE_NONE)
             pending.items[pending.count++] = i;
     read_tasks(walker, &pending);
 

@@ -4,12 +4,9 @@
 #define ENGINE_TARGET_ARCHIVE_LIBRARY_H
 
 #include <archive.h>
-#include <archive_entry.h>
 #include <awaitscope/error.h>
 
 #define ARCHIVE_FUNCTIONS(F)                                                                       \
-    F(entry_pathname)                                                                              \
-    F(entry_size)                                                                                  \
     F(error_string)                                                                                \
     F(read_append_filter)                                                                          \
     F(read_data)                                                                                   \
@@ -18,8 +15,7 @@
     F(read_next_header)                                                                            \
     F(read_open_fd)                                                                                \
     F(read_open_memory)                                                                            \
-    F(read_support_format_raw)                                                                     \
-    F(read_support_format_zip)
+    F(read_support_format_raw)
 
 /// `library.read_new` is archive_read_new(), and so on.
 struct archive_library {

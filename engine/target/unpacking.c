@@ -11,8 +11,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <zlib.h>
 
-enum { MAGIC_SIZE = 6, BLOCK_BYTES = 256 << 10 };
+enum { MAGIC_SIZE = 6, BLOCK_BYTES = 256 << 10, TRAILING_BLOCKS = 64 };
 
 /// Zeros take no room, and a real core may have terabytes of them. All else may take this much,
 /// and so many times the compressed size besides.
@@ -50,13 +51,17 @@ static int filter_of_file(int file)
 struct stream {
     struct archive_library library;
     struct archive *archive;
+    gzFile gzip; ///< in place of `archive`, which would not check the sums
     const char *label;
+    const char *damage; ///< why it has broken off, if it is not for want of more
 };
 
 static void stream_deinit(struct stream *stream)
 {
     if (stream->archive)
         stream->library.read_free(stream->archive);
+    if (stream->gzip)
+        gzclose(stream->gzip);
 }
 
 static struct ascope_error *damage_error(const struct stream *stream)
@@ -67,11 +72,26 @@ static struct ascope_error *damage_error(const struct stream *stream)
                         reason ? reason : "it cannot be unpacked");
 }
 
+static struct ascope_error *open_gzip(struct stream *stream, int file)
+{
+    AUTO_CLOSE int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0 || lseek(copy, 0, SEEK_SET))
+        return error_format(ASCOPE_SYSTEM, "decompress it yourself", "cannot read %s: %m",
+                            stream->label);
+    if (!(stream->gzip = gzdopen(copy, "r")))
+        return error_no_memory();
+    copy = -1;
+    gzbuffer(stream->gzip, BLOCK_BYTES / 8);
+    return NULL;
+}
+
 /// Reads `file`, or else the bytes. The one filter is named, since libarchive would otherwise go on
 /// to unpack what comes out of it.
 static struct ascope_error *stream_open(struct stream *stream, int filter, int file,
                                         const void *bytes, size_t size)
 {
+    if (filter == ARCHIVE_FILTER_GZIP && file >= 0)
+        return open_gzip(stream, file);
     const struct archive_library *library = &stream->library;
     struct ascope_error *err = archive_library_load(&stream->library);
     if (err)
@@ -89,16 +109,37 @@ static struct ascope_error *stream_open(struct stream *stream, int filter, int f
     return is_open ? NULL : damage_error(stream);
 }
 
-/// Short only where the stream ends or breaks off. libarchive drops what it has read in a call that
-/// fails, so little is asked for at a time.
+/// 0 where the stream ends or breaks off.
+static size_t read_part(struct stream *stream, void *buffer, size_t size)
+{
+    ssize_t part = stream->gzip ? gzread(stream->gzip, buffer, size)
+                                : stream->library.read_data(stream->archive, buffer, size);
+    if (part >= 0)
+        return part;
+    const char *reason = stream->gzip ? "its data or its checksum is wrong"
+                                      : stream->library.error_string(stream->archive) ?: "it cannot be unpacked";
+    // libarchive has one code for all failures.
+    if (!strcasestr(reason, "truncated") && !strstr(reason, "No progress"))
+        stream->damage = reason;
+    return 0;
+}
+
+/// Short only where the stream ends or breaks off. What has been read in a call that fails is
+/// dropped, so little is asked for at a time.
 static size_t stream_read(struct stream *stream, void *buffer, size_t size)
 {
     size_t done = 0;
-    for (ssize_t part; done < size; done += part)
-        if ((part = stream->library.read_data(stream->archive, (char *)buffer + done,
-                                              MIN(size - done, BLOCK_BYTES / 4))) <= 0)
-            break;
+    for (size_t part = 1; part && done < size && !stream->damage; done += part)
+        part = read_part(stream, (char *)buffer + done, MIN(size - done, BLOCK_BYTES / 4));
     return done;
+}
+
+static struct ascope_error *check_stream(const struct stream *stream)
+{
+    return stream->damage
+               ? error_format(ASCOPE_BAD_INPUT, "copy it again, or decompress it yourself",
+                              "%s is damaged: %s", stream->label, stream->damage)
+               : NULL;
 }
 
 struct ascope_error *file_peek(int file, const char *label, void *buffer, size_t *size)
@@ -114,7 +155,7 @@ struct ascope_error *file_peek(int file, const char *label, void *buffer, size_t
     CLEANUP(stream_deinit) struct stream stream = {.label = label};
     struct ascope_error *err = stream_open(&stream, filter, file, NULL, 0);
     *size = err ? 0 : stream_read(&stream, buffer, *size);
-    return err;
+    return err ?: check_stream(&stream);
 }
 
 struct ascope_error *bytes_unpack(const void *packed, size_t packed_size, const char *label,
@@ -177,7 +218,10 @@ static struct ascope_error *copy_out(struct stream *stream, uint64_t packed_size
                                 "%s unpacks to more than 1 GB and %d times its size, zeros aside",
                                 stream->label, LARGEST_RATIO);
     }
-    return ftruncate(plain, (off_t)done) ? room_error(stream->label) : NULL;
+    // The checksum comes at the end, after the little that may follow a core's last segment.
+    for (int i = 0; i < TRAILING_BLOCKS && done == most && stream_read(stream, block, BLOCK_BYTES);)
+        i++;
+    return ftruncate(plain, (off_t)done) ? room_error(stream->label) : check_stream(stream);
 }
 
 struct ascope_error *file_unpack(int *file, const char *label, uint64_t most)

@@ -37,9 +37,7 @@ void recorder_deinit(struct recorder *recorder)
 static bool read_written(const struct recorder *recorder, uint64_t address, void *buffer,
                          size_t size)
 {
-    struct ascope_target *target = recorder->target;
-    return target->motion ? target->motion->read_touched(target, address, buffer, size)
-                          : target_read(target, address, buffer, size);
+    return target_read_touched(recorder->target, address, buffer, size);
 }
 
 static bool find_new_rings(struct recorder *recorder, struct recorder_copy *copy)

@@ -18,7 +18,9 @@ static void warn_of_damage(struct program *program)
 {
     program_warn(program,
                  error_format(ASCOPE_BAD_INPUT,
-                              "look for a stray write in the program, or take the core again",
+                              program->target->is_truncated
+                                  ? "take the core again"
+                                  : "look for a stray write in the program, or take the core again",
                               "the task tables of %s are damaged, so tasks may be missing",
                               program->target->label));
 }
@@ -71,8 +73,7 @@ void tables_deinit(struct tables *tables)
 /// A chunk may be newer than the list of the target's memory, and it leads to all the older ones.
 static bool read_chunk(struct ascope_target *target, uint64_t address, struct ascope_chunk *chunk)
 {
-    return target->motion ? target->motion->read_touched(target, address, chunk, sizeof *chunk)
-                          : target_read(target, address, chunk, sizeof *chunk);
+    return target_read_touched(target, address, chunk, sizeof *chunk);
 }
 
 /// How much of a range can be read, from its start on. The rest of a chunk is newer than the

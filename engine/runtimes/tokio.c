@@ -12,7 +12,6 @@ enum {
     MOST_SHARDS = 1 << 16,
     MOST_BLOCKING_REFERENCES = 8,
     MOST_FINISHED_REFERENCES = 8,
-    WIDEST_STACK_GUARD = 1 << 20,
 };
 
 struct tokio_kind {
@@ -174,20 +173,11 @@ static bool is_owner(struct scheduler_notes *notes, const struct tokio_kind *own
     return arena_check(&notes->program->arena, word_map_set(&notes->owners, scheduler, id));
 }
 
-/// A task is put together on a stack before it is moved to the heap, and stacks outlive their
-/// threads.
+/// A task is put together on a stack before it is moved to the heap.
 static bool is_on_stack(const struct ascope_target *target, uint64_t address)
 {
-    const struct mapping *mapping = target_mapping_at(target, address);
-    const struct mapping *below =
-        mapping ? target_mapping_at(target, mapping->range.start - 1) : NULL;
-    if (below && !below->writable && !below->path &&
-        below->range.end - below->range.start <= WIDEST_STACK_GUARD)
-        return true;
-    VECTOR_EACH (thread, &target->threads)
-        if (mapping && range_contains(mapping->range, thread->registers.values[RSP]))
-            return true;
-    return false;
+    enum { WIDEST_GUARD = 1 << 20 };
+    return target_may_be_stack(target, target_mapping_at(target, address), WIDEST_GUARD);
 }
 
 static bool is_genuine(const struct task_kind *kind, struct scheduler_notes *notes,

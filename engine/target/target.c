@@ -35,6 +35,26 @@ bool target_lacks_private_memory(const struct ascope_target *target)
            !target_extent_at(target, target->program_name_address);
 }
 
+bool target_read_touched(struct ascope_target *target, uint64_t address, void *buffer, size_t size)
+{
+    return (target->motion ? target->motion->read_touched : target_read)(target, address, buffer,
+                                                                         size);
+}
+
+bool target_may_be_stack(const struct ascope_target *target, const struct mapping *mapping,
+                         uint64_t widest_guard)
+{
+    VECTOR_EACH (thread, &target->threads)
+        if (mapping && range_contains(mapping->range, thread->registers.values[RSP]))
+            return true;
+    const struct mapping *below = mapping && mapping > target->mappings.items ? mapping - 1 : NULL;
+    if (below && below->range.end == mapping->range.start)
+        return !below->writable && !below->path &&
+               below->range.end - below->range.start <= widest_guard;
+    // A core may leave the guard out.
+    return below && !target->is_live && mapping->range.start - below->range.end == PAGE_BYTES;
+}
+
 static bool is_untouched(const struct ascope_target *target, uint64_t address)
 {
     const struct mapping *mapping = target_mapping_at(target, address);

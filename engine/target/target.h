@@ -99,7 +99,9 @@ struct ascope_target {
     const void *vdso_image; ///< NULL if it is to be read from the extents
     uint64_t pause_ns;
     struct ascope_crash crash;
+    struct timespec written_at; ///< of a core; else 0
     bool is_truncated;
+    bool has_matched_files; ///< a core that lists none, so they were found by their bytes
     struct ascope_file_search search;
     const char *executable; ///< the path that the user gave for a core's program, or NULL
     const char *root;       ///< where we reach a process's root directory; NULL if it is ours
@@ -122,6 +124,14 @@ struct read_request {
 void target_read_many(struct ascope_target *target, struct read_request *requests, size_t count);
 
 bool target_read(struct ascope_target *target, uint64_t address, void *buffer, size_t size);
+
+/// Reads memory that the target is known to have touched, whether or not it was listed.
+bool target_read_touched(struct ascope_target *target, uint64_t address, void *buffer, size_t size);
+
+/// A stack can hold a copy of what is on the heap, and outlives its thread. It lies above a guard.
+/// The mapping may be NULL.
+bool target_may_be_stack(const struct ascope_target *target, const struct mapping *mapping,
+                         uint64_t widest_guard);
 
 /// Reads a thread's stack as it was when its registers were read.
 bool target_read_stack(struct ascope_target *target, const struct thread *thread, uint64_t address,

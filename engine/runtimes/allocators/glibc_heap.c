@@ -37,20 +37,14 @@ struct walk {
     bool has_trails;
 };
 
-static bool read_fresh(struct ascope_target *target, uint64_t address, void *buffer, size_t size)
-{
-    return target->motion ? target->motion->read_touched(target, address, buffer, size)
-                          : target_read(target, address, buffer, size);
-}
-
 static uint64_t fill_window(struct walk *walk, uint64_t chunk)
 {
     // After a large chunk the next is likely to be large too, and only its header is needed.
     size_t size = chunk - walk->window.end > WINDOW_BYTES / 16 ? PAGE_BYTES / 4 : WINDOW_BYTES;
     const struct extent *extent = target_extent_at(walk->target, chunk);
     size = extent ? MIN(size, extent->range.end - chunk) : CHUNK_HEADER_SIZE;
-    bool is_read = size >= CHUNK_HEADER_SIZE &&
-                   (extent ? target_read : read_fresh)(walk->target, chunk, walk->buffer, size);
+    bool is_read = size >= CHUNK_HEADER_SIZE && (extent ? target_read : target_read_touched)(
+                                                    walk->target, chunk, walk->buffer, size);
     walk->window = (struct range){chunk, is_read ? chunk + (size & -CHUNK_HEADER_SIZE) : chunk};
     return is_read ? load_word(walk->buffer + WORD_SIZE) : 0;
 }
@@ -74,7 +68,8 @@ static bool is_top(const struct walk *walk, uint64_t end)
 {
     uint64_t now = 0;
     if (end != walk->heap.range.end && walk->target->motion &&
-        read_fresh(walk->target, walk->heap.end_field, &now, sizeof now) && !walk->heap.is_main)
+        target_read_touched(walk->target, walk->heap.end_field, &now, sizeof now) &&
+        !walk->heap.is_main)
         now += walk->heap.range.start;
     return end == walk->heap.range.end || end == now;
 }
@@ -240,7 +235,7 @@ static bool find_main_heap(const struct module *libc, struct heap *heap)
     struct symbol symbol;
     uint64_t end;
     if (!module_find_symbol(libc, "__curbrk", &symbol) ||
-        !read_fresh(program->target, symbol.range.start, &end, sizeof end))
+        !target_read_touched(program->target, symbol.range.start, &end, sizeof end))
         return false;
     // A running target may have moved the break since its mappings were listed.
     const struct mapping *mapping = vector_floor(&target->mappings, end - 1);

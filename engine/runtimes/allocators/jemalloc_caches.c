@@ -81,8 +81,8 @@ static void list_bin(struct listing *listing, struct bin bin)
         !arena_check(&listing->view->arena, vector_reserve(blocks, blocks->count + count)))
         return;
     // The stack may have grown into a page that was not resident when those were listed.
-    bool is_read = (target->motion ? target->motion->read_touched : target_read)(
-        target, bin.blocks.start, blocks->items + blocks->count, size);
+    bool is_read =
+        target_read_touched(target, bin.blocks.start, blocks->items + blocks->count, size);
     blocks->count += is_read ? count : 0;
     listing->is_whole &= is_read;
 }
@@ -111,6 +111,10 @@ static void list_cache(struct listing *listing, uint64_t known)
         if (!parse_bin(listing->style, bytes + at, &bin) ||
             bin.blocks.end - first.blocks.end + WIDEST_STACKS > 2UL * WIDEST_STACKS ||
             word_map_get(&listing->seen, start + at))
+            continue;
+        // These are all in one array. Before it is a pointer to the stacks, which with its
+        // neighbours reads as one great bin at some addresses.
+        if (listing->style == CACHE_WITH_HEAD && (int64_t)(start + at - known) % BIN_BYTES)
             continue;
         // Caches that a program has made itself lie side by side, and each needs its own look.
         if (start + at - known + WIDEST_CACHE / 4 <= WIDEST_CACHE / 2)

@@ -13,20 +13,6 @@ static bool is_in(const struct module *module)
            module_find_symbol(module, "mi_free", &symbol);
 }
 
-/// A stack can hold a copy of a frame's first two words, and outlives its thread. It lies above a
-/// guard, which a core may leave out.
-static bool may_be_stack(const struct ascope_target *target, const struct mapping *mapping)
-{
-    VECTOR_EACH (thread, &target->threads)
-        if (range_contains(mapping->range, thread->registers.values[RSP]))
-            return true;
-    const struct mapping *below = mapping > target->mappings.items ? mapping - 1 : NULL;
-    if (below && below->range.end == mapping->range.start)
-        return !below->writable && !below->path &&
-               below->range.end - below->range.start <= WIDEST_GUARD;
-    return below && mapping->range.start - below->range.end == PAGE_BYTES;
-}
-
 struct mimalloc {
     struct range last; ///< a mapping that has been found to be the heap's
 };
@@ -43,7 +29,7 @@ static struct heap_place locate(struct heap_view *view, uint64_t address)
     const struct ascope_target *target = view->program->target;
     if (!range_contains(heap->last, address)) {
         const struct mapping *mapping = target_mapping_at(target, address);
-        if (!heap_may_hold(view, address) || may_be_stack(target, mapping) ||
+        if (!heap_may_hold(view, address) || target_may_be_stack(target, mapping, WIDEST_GUARD) ||
             program_module_at(view->program, address))
             return (struct heap_place){BLOCK_OUTSIDE};
         heap->last = mapping->range;

@@ -77,6 +77,7 @@ struct frame_table {
     struct heap_signs signs[MAX_JOBS];
     struct module *heap_module;        ///< whose malloc is in use; NULL if that is not a known one
     const struct allocator *allocator; ///< NULL for glibc's too
+    bool has_second_heap; ///< malloc is not that of `heap_module`, which has operator new
     bool seeks_spare_storage;
     struct catalog *catalog;
     frame_list frames;           ///< by address

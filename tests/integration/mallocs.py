@@ -11,6 +11,10 @@ MALLOCS = {
 }
 
 
+def library_of(allocator: str) -> Path:
+    return require_file(Path("/usr/lib/x86_64-linux-gnu", MALLOCS[allocator]))
+
+
 def preloading(allocator: str) -> dict[str, str]:
     """The environment in which a program uses it."""
-    return {"LD_PRELOAD": str(require_file(Path("/usr/lib/x86_64-linux-gnu", MALLOCS[allocator])))}
+    return {"LD_PRELOAD": str(library_of(allocator))}

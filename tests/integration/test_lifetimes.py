@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from awaitscope_cli import dump
-from mallocs import MALLOCS, preloading
+from deployed import tool
+from mallocs import MALLOCS, library_of, preloading
 from marks import assert_stacks, marked_place, places
 from toolchains import CLANG_BUILD, GCC_BUILD, LIBCXX_BUILD, require_program
 
@@ -77,6 +78,32 @@ def test_other_mallocs_are_read(start, dialect_build, allocator):
     for report in live_and_core_reports(subject):
         assert_survivors_are_listed(report, subject)
         assert_only_survivors_are_listed(report, subject)
+
+
+# With GCC, jemalloc's operator delete would hand its blocks to glibc's free, which aborts.
+@pytest.mark.parametrize(
+    ("build", "allocator"),
+    [*((CLANG_BUILD, each) for each in MALLOCS), (GCC_BUILD, "tcmalloc"), (GCC_BUILD, "mimalloc")],
+    ids=str,
+)
+def test_allocator_that_a_library_brings_in(start, tmp_path, build, allocator):
+    """The program is in C, so the allocator replaces operator new, and malloc stays glibc's."""
+    code, library = build.compile("lifetimes.cpp", "-c", "-fPIC"), tmp_path / "libmortal.so"
+    tool("g++-12", "-shared", code, "-Wl,--no-as-needed", library_of(allocator), "-o", library)
+    tool("gcc-12", library, "-o", tmp_path / "host")
+    subject = start(tmp_path / "host", "destroyed")
+    for report in live_and_core_reports(subject):
+        assert_survivors_are_listed(report, subject)
+        assert_only_survivors_are_listed(report, subject)
+
+
+def test_linked_allocator_of_a_program_that_takes_the_address_of_malloc(start, tmp_path):
+    source, program = tmp_path / "hook.c", tmp_path / "lifetimes"
+    source.write_text("#include <stdlib.h>\nvoid *hook(void) { return malloc; }")
+    code = CLANG_BUILD.compile("lifetimes.cpp", "-c", "-fPIC")
+    tool("gcc-12", "-fno-pie", "-no-pie", source, code, library_of("jemalloc"), "-lstdc++", "-o", program)
+    subject = start(program, "destroyed")
+    assert_only_survivors_are_listed(dump(subject.pid, "--all"), subject)
 
 
 @pytest.mark.parametrize("linking", ["-static", "-pie"])

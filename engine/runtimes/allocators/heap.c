@@ -22,19 +22,21 @@ static bool is_glibc(const struct module *module)
            module_find_symbol(module, "__curbrk", &symbol);
 }
 
-/// glibc calls malloc through a table, in which the dynamic linker has put the one that won.
-static struct module *find_bound_malloc(struct program *program, struct module *libc)
+/// The module that the dynamic linker has bound another's calls of a function to, or NULL.
+static struct module *find_bound(struct module *caller, const char *name)
 {
-    module_import_at(libc, 0);
-    for (size_t i = 0; i < libc->imports.capacity; i++) {
-        uint64_t slot = libc->imports.entries[i].key, address;
-        if (!libc->imports.entries[i].value ||
-            !text_equals(module_import_at(libc, slot), "malloc") ||
+    struct program *program = caller->program;
+    module_import_at(caller, 0);
+    for (size_t i = 0; i < caller->imports.capacity; i++) {
+        uint64_t slot = caller->imports.entries[i].key, address;
+        if (!caller->imports.entries[i].value ||
+            !text_equals(module_import_at(caller, slot), name) ||
             !target_read(program->target, slot, &address, sizeof address))
             continue;
-        struct module *module = program_module_at(program, address);
+        struct module *module =
+            program_module_at(program, program_original_of(program, address) ?: address);
         struct symbol symbol;
-        if (module && module_find_symbol(module, "malloc", &symbol))
+        if (module && module_find_symbol(module, name, &symbol))
             return module;
     }
     return NULL;
@@ -58,7 +60,8 @@ static struct module *find_malloc(struct program *program)
             other_count++;
         }
     }
-    return !other ? libc : libc ? find_bound_malloc(program, libc) : other_count > 1 ? NULL : other;
+    // glibc too calls the malloc that has won.
+    return !other ? libc : libc ? find_bound(libc, "malloc") : other_count > 1 ? NULL : other;
 }
 
 static const struct allocator *allocator_in(const struct module *module)
@@ -69,16 +72,35 @@ static const struct allocator *allocator_in(const struct module *module)
     return NULL;
 }
 
+/// An allocator that comes in with a library is too late to replace malloc, but may be in time to
+/// replace operator new. Returns that one, or else malloc's.
+static struct module *find_new(struct program *program, struct module *with_malloc)
+{
+    struct symbol symbol;
+    VECTOR_EACH (module, &program->modules) {
+        if (*module == with_malloc || *module == program->main ||
+            !module_find_symbol(*module, "malloc", &symbol) ||
+            !module_find_symbol(*module, "_Znwm", &symbol))
+            continue;
+        VECTOR_EACH (caller, &program->modules)
+            if (*caller != *module && find_bound(*caller, "_Znwm") == *module)
+                return *module;
+    }
+    return with_malloc;
+}
+
 const struct module *heap_find_glibc(struct program *program)
 {
-    const struct module *module = find_malloc(program);
+    const struct module *module = find_new(program, find_malloc(program));
     // A static program has both, if another malloc was linked before glibc's.
     return module && is_glibc(module) && !allocator_in(module) ? module : NULL;
 }
 
 void heap_identify(struct frame_table *table)
 {
-    struct module *module = find_malloc(table->catalog->program);
+    struct module *with_malloc = find_malloc(table->catalog->program);
+    struct module *module = find_new(table->catalog->program, with_malloc);
+    table->has_second_heap = module != with_malloc;
     table->allocator = allocator_in(module);
     table->heap_module = table->allocator || (module && is_glibc(module)) ? module : NULL;
     table->seeks_spare_storage =
@@ -165,5 +187,5 @@ bool heap_classify_frames(struct frame_table *table)
     arena_check(&view.program->arena, !view.arena.failed);
     arena_deinit(&view.arena);
     free(view.reader);
-    return is_known && !view.is_partial;
+    return is_known && !view.is_partial && !table->has_second_heap;
 }

@@ -5,6 +5,7 @@
 #include "base/word_map.h"
 #include "target/interrupt.h"
 #include "target/process.h"
+#include "target/spare_memory.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -15,14 +16,6 @@ static uint64_t resident_bytes(const struct ascope_target *target)
     VECTOR_EACH (extent, &target->extents)
         bytes += extent->range.end - extent->range.start;
     return bytes;
-}
-
-static uint64_t available_memory(const struct process *process)
-{
-    char text[512];
-    process_read_file(process, text, sizeof text, "/proc/meminfo");
-    const char *line = strstr(text, "MemAvailable:");
-    return line ? strtoull(line + strlen("MemAvailable:"), NULL, 10) << 10 : UINT64_MAX;
 }
 
 static struct ascope_error *reserve_image(struct process *process)
@@ -36,11 +29,10 @@ static struct ascope_error *reserve_image(struct process *process)
 
     // The room to spare is for what the process gains before it stops.
     uint64_t size = roundup(needed + needed / 16 + 1, HUGE_PAGE);
-    // Running the machine out of memory could get the target killed.
-    if (size > available_memory(process) / 4 * 3)
+    if (size > spare_memory() / 4 * 3)
         return error_format(ASCOPE_NO_MEMORY,
                             "leave out --stop, or take a core with `gcore` and dump that",
-                            "a copy of %s needs %" PRIu64 " MB, more than this machine can spare",
+                            "a copy of %s needs %" PRIu64 " MB, more than can be spared",
                             process->target.label, size >> 20);
     process->image = aligned_alloc(HUGE_PAGE, size);
     if (!process->image)

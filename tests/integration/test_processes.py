@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from awaitscope_cli import dump
+from awaitscope_cli import AWAITSCOPE, dump
 from debug_servers import HeldServer
 from deployed import (
     STACKS,
@@ -211,3 +211,29 @@ def test_a_hundred_untouched_gigabytes(start, program, options):
     before = page_tables()
     assert_whole(pid, *options)
     assert page_tables() == before
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("limit", "usage"),
+    [
+        ("memory.max", "memory.current"),
+        ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes"),
+    ],
+    ids=["version_2", "version_1"],
+)
+def test_stop_takes_no_more_than_the_control_group_has_left(start, program, limit, usage):
+    if not IS_ROOT:
+        raise Unavailable("only root may both mount and read another namespace's process")
+    script = (
+        "mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir memory; "
+        f'echo {1 << 30} >{limit}; echo $2 >{usage}; exec "$0" dump "$1" --stop'
+    )
+    command = [require_program("unshare"), "--mount", "sh", "-ec", script, AWAITSCOPE]
+    command.append(str(start(program).pid))
+    roomy, full = (
+        subprocess.run([*command, str(used)], capture_output=True, text=True, check=False)
+        for used in (1 << 29, (1 << 30) - 4096)
+    )
+    assert (roomy.returncode, full.returncode) == (0, 2)
+    assert "more than can be spared" in full.stderr

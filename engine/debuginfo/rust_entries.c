@@ -21,11 +21,11 @@ struct surroundings {
     size_t count;
 };
 
-static struct surroundings surroundings_of(const struct type *type)
+static struct surroundings surroundings_of(struct module *module, struct entry entry)
 {
     struct surroundings around = {.count = 0};
-    Dwarf_Die die = entry_to_die(type->entry);
-    while (around.count < DEEPEST_PATH && die_container(type->module, &die, &die))
+    Dwarf_Die die = entry_to_die(entry);
+    while (around.count < DEEPEST_PATH && die_container(module, &die, &die))
         around.items[around.count++] = die;
     return around;
 }
@@ -37,7 +37,7 @@ const char *rust_type_path(const struct type *type)
     if (type->path)
         return type->path;
     struct arena *arena = &type->module->program->arena;
-    struct surroundings around = surroundings_of(type);
+    struct surroundings around = surroundings_of(type->module, type->entry);
     const char *path = arena_format(arena, "%.*s", (int)strcspn(type->name, "<"), type->name);
     for (size_t i = 0; path && i < around.count; i++) {
         const char *name = dwarf_diename(&around.items[i]);
@@ -133,21 +133,21 @@ static uint32_t find_inside(struct unit *unit, uint32_t outer, int tag, const ch
 }
 
 /// `path` has the namespaces from the inside out.
-static bool find_function(struct unit *unit, const char *const *path, size_t length,
-                          const char *name, Dwarf_Die *found)
+static bool find_entry(struct unit *unit, const char *const *path, size_t length, int tag,
+                       const char *name, Dwarf_Die *found)
 {
     unit_index(unit);
     uint32_t at = ASCOPE_NONE;
     while (length--)
         if ((at = find_inside(unit, at, DW_TAG_namespace, path[length])) == ASCOPE_NONE)
             return false;
-    at = find_inside(unit, at, DW_TAG_subprogram, name);
+    at = find_inside(unit, at, tag, name);
     if (at != ASCOPE_NONE)
         *found = container_die(unit, &unit->containers.items[at]);
     return at != ASCOPE_NONE;
 }
 
-/// The units that may speak of a coroutine, its own first.
+/// The units that may speak of a coroutine or its function, its own first.
 struct unit_cursor {
     struct unit *own;
     bool is_past_own;
@@ -155,10 +155,10 @@ struct unit_cursor {
     Dwarf_CU *last;
 };
 
-static struct unit_cursor units_about(const struct type *coroutine)
+static struct unit_cursor units_about(struct module *module, struct entry entry)
 {
-    Dwarf_Die die = entry_to_die(coroutine->entry);
-    struct surroundings around = surroundings_of(coroutine);
+    Dwarf_Die die = entry_to_die(entry);
+    struct surroundings around = surroundings_of(module, entry);
     // They all refer to one string for the name of the function around it.
     size_t named = 0;
     while (named < around.count && text_starts_with(dwarf_diename(&around.items[named]), "{"))
@@ -166,8 +166,7 @@ static struct unit_cursor units_about(const struct type *coroutine)
     Dwarf_Attribute name;
     bool has_sign = named < around.count && dwarf_attr(&around.items[named], DW_AT_name, &name) &&
                     name.form == DW_FORM_strp;
-    return (struct unit_cursor){module_unit_of(coroutine->module, &die),
-                                .sign = has_sign ? name.valp : NULL};
+    return (struct unit_cursor){module_unit_of(module, &die), .sign = has_sign ? name.valp : NULL};
 }
 
 static struct unit *next_unit(struct unit_cursor *cursor)
@@ -179,23 +178,46 @@ static struct unit *next_unit(struct unit_cursor *cursor)
     return unit;
 }
 
+/// A coroutine's type and its function are in one namespace. Returns the unit, or NULL.
+static struct unit *find_sibling(struct module *module, struct entry entry, int tag,
+                                 const char *name, Dwarf_Die *found)
+{
+    const char *path[DEEPEST_PATH];
+    struct surroundings around = surroundings_of(module, entry);
+    for (size_t i = 0; i < around.count; i++)
+        path[i] = dwarf_diename(&around.items[i]);
+    struct unit_cursor cursor = units_about(module, entry);
+    for (struct unit *unit; name && (unit = next_unit(&cursor));)
+        if (find_entry(unit, path, around.count, tag, name, found))
+            return unit;
+    return NULL;
+}
+
 const struct function *rust_resume_function(const struct type *coroutine)
 {
-    const char *suffix = strstr(coroutine->name, "_env#"), *path[DEEPEST_PATH];
+    const char *suffix = strstr(coroutine->name, "_env#");
     const char *name = suffix ? arena_format(&coroutine->module->program->arena, "%.*s%s",
                                              (int)(suffix - coroutine->name), coroutine->name,
                                              suffix + strlen("_env"))
                               : NULL;
-    struct surroundings around = surroundings_of(coroutine);
-    for (size_t i = 0; i < around.count; i++)
-        path[i] = dwarf_diename(&around.items[i]);
-    struct unit_cursor cursor = units_about(coroutine);
-    for (struct unit *unit; name && (unit = next_unit(&cursor));) {
-        Dwarf_Die die;
-        if (find_function(unit, path, around.count, name, &die))
-            return unit_load_function(unit, &die);
-    }
-    return NULL;
+    Dwarf_Die die;
+    struct unit *unit =
+        find_sibling(coroutine->module, coroutine->entry, DW_TAG_subprogram, name, &die);
+    return unit ? unit_load_function(unit, &die) : NULL;
+}
+
+const struct type *rust_resumed_coroutine(struct module *module, struct entry function)
+{
+    struct entry origin = abstract_origin(function);
+    Dwarf_Die die = entry_to_die(origin);
+    const char *own = die.addr ? dwarf_diename(&die) : NULL,
+               *number = own ? strchr(own, '#') : NULL;
+    const char *name = number ? arena_format(&module->program->arena, "%.*s_env%s",
+                                             (int)(number - own), own, number)
+                              : NULL;
+    return name && find_sibling(module, origin, DW_TAG_structure_type, name, &die)
+               ? type_at_entry(module, entry_from_die(&die))
+               : NULL;
 }
 
 struct glue_search {
@@ -230,7 +252,8 @@ static bool offer_users(const struct glue_search *search, struct unit *unit, uin
 static bool find_glue_in(const struct glue_search *search, struct unit *unit)
 {
     Dwarf_Die own;
-    if (!find_function(unit, (const char *[]){"ptr", "core"}, 2, search->name, &own))
+    if (!find_entry(unit, (const char *[]){"ptr", "core"}, 2, DW_TAG_subprogram, search->name,
+                    &own))
         return false;
     if (dwarf_hasattr(&own, DW_AT_low_pc))
         return offer_glue(search, unit, own);
@@ -252,7 +275,7 @@ void rust_find_drop_glue(const struct type *coroutine,
 {
     const char *name = arena_format(&coroutine->module->program->arena, "drop_in_place<%s%s>",
                                     rust_type_path(coroutine), strchrnul(coroutine->name, '<'));
-    struct unit_cursor cursor = units_about(coroutine);
+    struct unit_cursor cursor = units_about(coroutine->module, coroutine->entry);
     for (struct unit *unit; name && (unit = next_unit(&cursor));)
         if (find_glue_in(&(struct glue_search){name, true, take, context}, unit) ||
             find_glue_in(&(struct glue_search){name, false, take, context}, unit))

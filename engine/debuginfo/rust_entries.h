@@ -27,6 +27,9 @@ const struct type *rust_first_parameter(struct module *module, struct entry entr
 /// The function that resumes a coroutine, perhaps only as it is inlined; or NULL.
 const struct function *rust_resume_function(const struct type *coroutine);
 
+/// The other way round, by their names, for a function or an inlined call. NULL if there is none.
+const struct type *rust_resumed_coroutine(struct module *module, struct entry function);
+
 /// Offers `take` the destructors that are a coroutine's own, called `name`, or have that inlined;
 /// in that order, until it returns true.
 void rust_find_drop_glue(const struct type *coroutine,

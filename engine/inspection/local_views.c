@@ -127,9 +127,10 @@ struct ascope_error *ascope_inspect_locals(struct ascope_snapshot *snapshot, uin
                                            .size = local->type->size};
         if (function)
             find_declaration(function, local, view);
-        if (is_in_one_piece(local))
+        bool is_there = !value_doubt(reader, base, &local->place);
+        if (is_there && is_in_one_piece(local))
             view->address = base + local->place.pieces->place;
-        else
+        else if (is_there)
             view->bytes = assemble(reader, base, local, arena);
         view++;
     }

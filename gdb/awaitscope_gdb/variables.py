@@ -18,10 +18,12 @@ class Variable:
     # None if gdb cannot have all of it. `description` then says what is known.
     value: gdb.Value | None
     description: str = "<optimized out>"
+    # Without a pretty-printer, gdb shows the innards of Rust's strings and vectors.
+    is_rust: bool = False
 
     def __str__(self) -> str:
         try:
-            if self.value is None:
+            if self.value is None or (self.is_rust and not gdb.default_visualizer(self.value)):
                 return self.description
             return self.value.format_string(deref_refs=True)
         except gdb.error as error:
@@ -128,7 +130,8 @@ def variables(frame: Frame) -> list[Variable]:
     if frame.thread:
         with inferior.selection_kept():
             return _running_variables(frame)
+    is_rust = text(frame.view.language) == "rust"
     return [
-        Variable(text(local.name), _suspended_value(frame, local), text(local.text))
+        Variable(text(local.name), _suspended_value(frame, local), text(local.text), is_rust)
         for local in frame.locals
     ]

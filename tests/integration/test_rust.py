@@ -301,7 +301,7 @@ def test_a_build_without_types_is_told_the_cargo_setting(stripping, start, tmp_p
 
 def test_a_member_that_is_missing_is_named_and_costs_only_its_wait(start, tmp_path):
     program = tmp_path / "shop"
-    program.write_bytes(RELEASE.compile().read_bytes().replace(b"\0deadline\0", b"\0due_time\0"))
+    program.write_bytes(RELEASE.compile().read_bytes().replace(b"deadline\0", b"due_time\0"))
     program.chmod(0o755)
     subject = start(program, "waits")
     assert "Sleep has no member deadline" in run("dump", subject.pid).stderr

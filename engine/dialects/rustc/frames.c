@@ -108,13 +108,17 @@ struct frame_type *rustc_resumed_type(struct catalog *catalog, const struct func
 {
     if (!text_starts_with(scope_name(function, scope), "{async_"))
         return NULL;
-    // Its first parameter is a `Pin<&mut _>`.
-    struct route pinned = {
-        rust_first_parameter(function->module, function->scopes.items[scope].entry)};
-    if (!pinned.type || !route_find_scalar(&pinned) || pinned.type->kind != TYPE_POINTER ||
-        !rust_type_is_coroutine(type_target(pinned.type)))
-        return NULL;
-    struct frame_type *type = rustc_future_type(catalog, type_target(pinned.type));
+    // Its first parameter is a `Pin<&mut _>`, which rustc 1.85 does not describe.
+    struct entry entry = function->scopes.items[scope].entry;
+    struct route pinned = {rust_first_parameter(function->module, entry)};
+    const struct type *coroutine = pinned.type && route_find_scalar(&pinned) &&
+                                           pinned.type->kind == TYPE_POINTER &&
+                                           rust_type_is_coroutine(type_target(pinned.type))
+                                       ? type_target(pinned.type)
+                                       : rust_resumed_coroutine(function->module, entry);
+    struct frame_type *type = coroutine && rust_type_is_coroutine(coroutine)
+                                  ? rustc_future_type(catalog, coroutine)
+                                  : NULL;
     if (type)
         catalog_describe(catalog, type);
     return type;

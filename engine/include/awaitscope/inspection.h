@@ -74,7 +74,7 @@ struct ascope_local_view {
     uint32_t line;  ///< of its declaration
     uint64_t size;
     uint64_t address;     ///< if it is in memory in one piece, else 0
-    const uint8_t *bytes; ///< else its value, if all of that is known
+    const uint8_t *bytes; ///< else its value, if all of that is known and it has not been moved
 };
 
 ASCOPE_MUST_CHECK struct ascope_error *ascope_inspect_locals(struct ascope_snapshot *snapshot,

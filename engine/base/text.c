@@ -3,6 +3,8 @@
 #include "base/bytes.h"
 
 #include <awaitscope/report.h>
+#include <float.h>
+#include <stdlib.h>
 #include <unictype.h>
 #include <unistr.h>
 
@@ -85,4 +87,14 @@ uint64_t text_hash(uint64_t hash, const char *text)
     for (; text && *text; text++)
         hash = mix_hash(hash, (uint8_t)*text);
     return mix_hash(hash, 0);
+}
+
+char *text_of_float(long double number, bool is_single, char text[FLOAT_TEXT_SIZE])
+{
+    for (int digits = is_single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(text, FLOAT_TEXT_SIZE, "%.*Lg", digits, number);
+        if (is_single ? strtof(text, NULL) == (float)number : strtod(text, NULL) == (double)number)
+            break;
+    }
+    return text;
 }

@@ -2,6 +2,7 @@
 #ifndef ENGINE_BASE_TEXT_H
 #define ENGINE_BASE_TEXT_H
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -21,6 +22,12 @@ static inline bool text_starts_with(const char *text, const char *prefix)
 static inline bool text_contains(const char *text, const char *part)
 {
     return text && strstr(text, part);
+}
+
+/// Of an identifier in source code.
+static inline bool is_word_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_' || character & 0x80;
 }
 
 bool text_ends_with(const char *text, const char *suffix);
@@ -47,6 +54,11 @@ static inline size_t text_plain_length(const char *bytes, size_t size, char quot
 /// For numbers by the million, at a fifth of the cost of printf(). The second writes "0x" first.
 void text_write_decimal(FILE *out, unsigned __int128 number);
 void text_write_hex(FILE *out, uint64_t number);
+
+enum { FLOAT_TEXT_SIZE = 48 };
+
+/// With the fewest digits that read back as the same float, or else the same double.
+char *text_of_float(long double number, bool is_single, char text[FLOAT_TEXT_SIZE]);
 
 /// Writes printable UTF-8 as it is and all else as C escapes. A `quote` other than 0 is escaped
 /// too, as are backslashes then.

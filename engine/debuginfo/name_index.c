@@ -179,11 +179,11 @@ static void search_symbols(struct search *search, struct module *module, const c
             !is_wanted_file(search, module, source))
             continue;
         bool has_no_bias = type == STT_TLS || raw->st_shndx == SHN_ABS;
-        offer(search, (struct named_value){type == STT_TLS    ? NAMED_THREAD_LOCAL
-                                           : type == STT_FUNC ? NAMED_FUNCTION
-                                                              : NAMED_VARIABLE,
-                                           module, raw->st_value + (has_no_bias ? 0 : module->bias),
-                                           raw->st_size});
+        offer(search,
+              (struct named_value){type == STT_TLS    ? NAMED_THREAD_LOCAL
+                                   : type == STT_FUNC ? NAMED_FUNCTION
+                                                      : NAMED_VARIABLE,
+                                   module, raw->st_value + (has_no_bias ? 0 : module->bias)});
     }
 }
 

@@ -22,7 +22,6 @@ struct named_value {
     enum named_kind kind;
     struct module *module;
     uint64_t value; ///< an address, an offset in the module's thread-local block, or a number
-    uint64_t size;  ///< of its symbol, or 0
     const struct type *type; ///< of a variable; NULL without DWARF
     struct shrinking shrunk;
 };

@@ -150,14 +150,8 @@ static void print_float(struct printer *printer, struct object object)
     long double number = size == sizeof raw.single  ? raw.single
                          : size == sizeof raw.twice ? raw.twice
                                                     : raw.extended;
-    char text[48];
-    for (int digits = size == sizeof raw.single ? 6 : 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*Lg", digits, number);
-        if (size == sizeof raw.single ? strtof(text, NULL) == raw.single
-                                      : strtod(text, NULL) == (double)number)
-            break;
-    }
-    fputs(text, printer->out);
+    fputs(text_of_float(number, size == sizeof raw.single, (char[FLOAT_TEXT_SIZE]){0}),
+          printer->out);
 }
 
 void print_text(struct printer *printer, struct object first, uint64_t length, bool ends_at_zero)

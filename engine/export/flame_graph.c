@@ -3,7 +3,7 @@
 /// root is at the top, where no deep stack can push it off the screen.
 #include "base/bytes.h"
 #include "base/text.h"
-#include "export/profile_formats.h"
+#include "export/weights.h"
 
 #include <inttypes.h>
 #include <libiberty/hashtab.h>

@@ -1,7 +1,7 @@
 /// A line for each stack: its frames from the root down, and a count or microseconds.
 #include "base/clock.h"
 #include "base/text.h"
-#include "export/profile_formats.h"
+#include "export/weights.h"
 
 #include <inttypes.h>
 

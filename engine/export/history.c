@@ -1,6 +1,6 @@
 #include "export/history.h"
 
-#include "export/profile_formats.h"
+#include "export/weights.h"
 
 #include <inttypes.h>
 

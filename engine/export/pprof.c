@@ -2,7 +2,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "export/profile_formats.h"
+#include "export/weights.h"
 
 #include <zlib.h>
 

@@ -155,7 +155,7 @@ static void write_summary(struct text_writer *writer, const group_list *groups)
         write_duration(writer, snapshot->pause_ns);
     fputc('\n', writer->out);
     if (snapshot->is_time_estimated && snapshot->task_count)
-        fputs("Ages and timers count from the last time that a task ran or was spawned.\n",
+        fputs("Ages and timers count from the last event that the program recorded.\n",
               writer->out);
     const struct ascope_report_options *options = writer->report->options;
     if (snapshot->lacks_context &&

@@ -1,9 +1,9 @@
 /// A trace for people: the heaviest part of each of its tables.
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "export/profile_formats.h"
 #include "export/text_writer.h"
 #include "export/trace.h"
+#include "export/weights.h"
 
 #include <inttypes.h>
 

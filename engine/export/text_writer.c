@@ -33,6 +33,8 @@ void text_target(const struct text_writer *writer)
     ascope_write_escaped(writer->out, snapshot->program);
     if (snapshot->is_heap_dump)
         fputs(" (heap dump)", writer->out);
+    else if (!snapshot->pid)
+        fputs(" (core)", writer->out);
     else
         fprintf(writer->out, snapshot->is_live ? " (pid %d)" : " (core of pid %d)", snapshot->pid);
 }

@@ -115,6 +115,7 @@ enum { CLASS_BITS = 24 };
 /// In hprof.c. The heap is zeroed, and borrows the bytes. Deinitialize it even if this fails.
 ASCOPE_MUST_CHECK struct ascope_error *heap_read(struct heap *heap, const void *bytes, size_t size,
                                                  const char *label);
+
 void heap_deinit(struct heap *heap);
 
 /// A name of the dump's. Never NULL.

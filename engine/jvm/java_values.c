@@ -32,11 +32,8 @@ static void write_real(FILE *out, struct java_value value)
         fputs(isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity", out);
         return;
     }
-    char text[32];
-    int digits = value.type == JAVA_FLOAT ? 6 : 15;
-    do
-        snprintf(text, sizeof text, "%.*g", digits++, number);
-    while ((value.type == JAVA_FLOAT ? strtof(text, NULL) : strtod(text, NULL)) != number);
+    char text[FLOAT_TEXT_SIZE];
+    text_of_float(number, value.type == JAVA_FLOAT, text);
     fprintf(out, strpbrk(text, ".e") ? "%s" : "%s.0", text);
 }
 

@@ -12,7 +12,7 @@
     F(clauseObject) F(clauses) F(coder) F(codesource) F(completion) F(completion_) F(cont) \
     F(context) F(continuation) F(data) F(decision) F(decisionAndIndex) F(delegate) F(dispatcher) \
     F(disposableHandleOrSegment) F(element) F(elementData) F(flow) F(group) F(head) F(holder) \
-    F(id) F(intercepted) F(isActive) F(isCompleting) F(item) F(job) F(key) F(label) \
+    F(id) F(intercepted) F(isCompleting) F(item) F(job) F(key) F(label) \
     F(lastScheduledTask) F(left) F(location) F(locked) F(map) F(name) F(nanoTime) F(next) \
     F(nextStep) F(owner) F(parallelism) F(parentHandle) F(path) F(permits) F(queue) F(receivers) \
     F(result) F(runnable) F(select) F(size) F(slots) F(state) F(table) F(task) F(threadStatus) \

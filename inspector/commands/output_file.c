@@ -66,7 +66,7 @@ static FILE *open_draft(struct output_file *file, const char *path, const struct
         file->draft_path = NULL;
         return NULL;
     }
-    int descriptor = mkstemp(file->draft_path);
+    int descriptor = mkostemp(file->draft_path, O_CLOEXEC);
     if (descriptor < 0)
         return NULL;
     mode_t mask = umask(0);

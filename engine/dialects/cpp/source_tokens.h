@@ -2,10 +2,7 @@
 #ifndef ENGINE_DIALECTS_CPP_SOURCE_TOKENS_H
 #define ENGINE_DIALECTS_CPP_SOURCE_TOKENS_H
 
-#include <ctype.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
+#include "base/text.h"
 
 struct token {
     const char *start;
@@ -21,11 +18,6 @@ struct lexer {
 /// A literal, a word or a number; otherwise one character. Comments and white space are skipped,
 /// but for the newline that ends a directive. Empty at the end.
 struct token lexer_next(struct lexer *lexer);
-
-static inline bool is_word_character(char character)
-{
-    return isalnum((unsigned char)character) || character == '_' || character & 0x80;
-}
 
 static inline bool token_equals(struct token a, struct token b)
 {

@@ -4,8 +4,6 @@
 #include "debuginfo/source_files.h"
 #include "dialects/rustc/coroutine.h"
 
-#include <ctype.h>
-
 static bool is_in_body(const struct frame_type *type, struct position position)
 {
     bool has_end =
@@ -38,11 +36,6 @@ static struct position find_by_variable(const struct frame_state *state, const s
     return variables == awaits && is_in_body(type, found) ? found : (struct position){0};
 }
 
-static bool is_in_word(char character)
-{
-    return isalnum((unsigned char)character) || character == '_';
-}
-
 /// The name of the macro that has an await at a position, in the text of its file; or NULL.
 static const char *macro_around(const struct function *resume, struct position await,
                                 size_t *length)
@@ -56,7 +49,7 @@ static const char *macro_around(const struct function *resume, struct position a
         at += strlen("macro_rules!");
         name = at + strspn(at, " \t");
     }
-    for (*length = 0; name && is_in_word(name[*length]);)
+    for (*length = 0; name && is_word_character(name[*length]);)
         ++*length;
     return *length ? name : NULL;
 }
@@ -83,7 +76,7 @@ static struct position find_in_source(const struct frame_state *state)
     const char *at = source_line(text, type->declared.line);
     for (uint32_t line = type->declared.line; *at && line <= type->end.line; line += *at++ == '\n')
         if (!strncmp(at, name, length) && at[length] == '!' &&
-            (at == text || !is_in_word(at[-1])) && uses++ <= earlier)
+            (at == text || !is_word_character(at[-1])) && uses++ <= earlier)
             found.line = line;
     return uses == awaits || uses == 1 ? found : (struct position){0};
 }

@@ -145,8 +145,7 @@ static void note_count(struct rehearsal *rehearsal, uint64_t address, size_t siz
     while (i < release->counter_count && release->counters[i].address != address)
         i++;
     if (i < MOST_NOTED) {
-        release->counters[i] =
-            (struct counter){address, release->counters[i].change + change, after};
+        release->counters[i] = (struct counter){address, release->counters[i].change + change};
         release->counter_count = MAX(release->counter_count, i + 1);
     }
 }

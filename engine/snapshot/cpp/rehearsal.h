@@ -25,7 +25,6 @@ struct release {
     struct counter {
         uint64_t address;
         int64_t change;
-        uint64_t value; ///< afterwards
     } counters[MOST_NOTED];
     size_t counter_count;
     const struct found_frame *seen[MOST_NOTED]; ///< leaves whose addresses it read

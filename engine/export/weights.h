@@ -1,6 +1,6 @@
-/// What the formats that show a profile share.
-#ifndef ENGINE_EXPORT_PROFILE_FORMATS_H
-#define ENGINE_EXPORT_PROFILE_FORMATS_H
+/// The weights of a profile, in words.
+#ifndef ENGINE_EXPORT_WEIGHTS_H
+#define ENGINE_EXPORT_WEIGHTS_H
 
 #include "export/formats.h"
 #include "export/stack_profile.h"

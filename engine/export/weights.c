@@ -1,4 +1,4 @@
-#include "export/profile_formats.h"
+#include "export/weights.h"
 
 #include "base/clock.h"
 

@@ -17,14 +17,14 @@ static void add_item(struct arena *arena, const char **list, const char *item)
 }
 
 static const char *count_coroutines(const struct catalog *catalog, const struct module *module,
-                                    const struct cpp_compiler *compiler, const char *name)
+                                    const struct cpp_compiler *compiler)
 {
     size_t count = 0;
     VECTOR_EACH (type, &catalog->types)
         count += (*type)->module == module && (*type)->dialect == &cpp_dialect &&
                  ((const struct coroutine *)*type)->compiler == compiler;
     return count ? arena_format(&catalog->program->arena, "%zu C++ coroutine%s from %s", count,
-                                count == 1 ? "" : "s", name)
+                                count == 1 ? "" : "s", compiler->name)
                  : NULL;
 }
 
@@ -33,8 +33,8 @@ static const char *list_runtimes(const struct catalog *catalog, struct module *m
 {
     struct arena *arena = &catalog->program->arena;
     const char *list = NULL;
-    add_item(arena, &list, count_coroutines(catalog, module, &gcc_compiler, "GCC"));
-    add_item(arena, &list, count_coroutines(catalog, module, &clang_compiler, "Clang"));
+    for (size_t i = 0; cpp_compilers[i]; i++)
+        add_item(arena, &list, count_coroutines(catalog, module, cpp_compilers[i]));
     if (list && module_has_symbol_with(module, "4asio9awaitable"))
         add_item(arena, &list, "Asio");
     if (module_find_note(module, ASCOPE_NOTE_NAME, ASCOPE_NOTE_REGISTRY))
@@ -59,10 +59,7 @@ static const char *describe_debug_info(struct module *module, bool is_needed, bo
     if (!*is_whole)
         return "debug info that cannot be read";
 
-    size_t split = 0;
-    Dwarf_CU *cursor = NULL;
-    for (struct unit *unit; is_needed && (unit = module_next_unit(module, &cursor));)
-        split += unit_in_full(unit) != unit;
+    size_t split = is_needed ? module_count_split_units(module) : 0;
     size_t missing = module->missing_split_units;
     *is_whole = !missing;
     const char *text = is_own || !module->debug_path
@@ -80,7 +77,8 @@ static void check_module(const struct catalog *catalog, struct module *module,
     bool is_needed = found || module == catalog->program->main, is_whole;
     const char *debug_info = describe_debug_info(module, is_needed, &is_whole);
     // Coroutines cannot be seen in a stripped library, so it may well have some.
-    bool is_lacking = !is_whole && (is_needed || (module->is_stripped && !module->is_system));
+    bool is_lacking = !is_whole && (is_needed || (module->is_stripped && !module->is_system) ||
+                                    module_may_hide_coroutines(module, IS_PROGRAMS_OWN));
     check_report(listener, is_lacking ? ASCOPE_LIMITED : ASCOPE_WORKS, module->path,
                  is_lacking
                      ? "install its debug package, pass --debug-dir, set DEBUGINFOD_URLS, or "

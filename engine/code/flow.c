@@ -79,7 +79,8 @@ static bool never_returns(const struct flow *flow, uint32_t index)
                                         "glibcxx_assert_fail", NULL};
     const char *callee = flow_callee(flow, index, NULL);
     return text_matches_any(text_equals, callee, names) ||
-           text_matches_any(text_contains, callee, parts);
+           text_matches_any(text_contains, callee, parts) ||
+           (text_starts_with(callee, "__asan_report_") && !text_ends_with(callee, "_noabort"));
 }
 
 uint32_t flow_following(const struct flow *flow, uint32_t index)

@@ -132,7 +132,7 @@ static bool try_all(struct search *search, const char *real_path)
     // A system has too many libraries to ask about each, and their lines are not shown.
     return try_root(search, NULL, path) ||
            (real_path && strcmp(real_path, path) != 0 && try_link(search, NULL, real_path)) ||
-           (!module->is_system &&
+           ((!module->is_system || module->exports_coroutine_types) &&
             search_try_file(
                 search, debug_server_fetch(module->program, DOWNLOAD_DEBUG_INFO, &search->id, path),
                 "the file from debuginfod"));

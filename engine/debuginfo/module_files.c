@@ -98,6 +98,17 @@ static bool is_private(const struct search *search, const struct elf_file *file)
            (!search->has_page && (fstat(file->descriptor, &status) || !(status.st_mode & S_IROTH)));
 }
 
+/// What the user has given, or what has been matched by its bytes, is taken as it is.
+static bool is_newer_than_core(const struct search *search, const struct elf_file *file)
+{
+    const struct ascope_target *target = search->program->target;
+    struct stat status;
+    return target->written_at.tv_sec && !target->has_matched_files && !target->search.sysroot &&
+           !(search->is_main && target->executable) && !fstat(file->descriptor, &status) &&
+           (status.st_mtim.tv_sec - target->written_at.tv_sec
+                ?: status.st_mtim.tv_nsec - target->written_at.tv_nsec) > 0;
+}
+
 static struct ascope_error *check_file(const struct search *search, const struct elf_file *file,
                                        const char *shown)
 {
@@ -122,6 +133,12 @@ static struct ascope_error *check_file(const struct search *search, const struct
         return error_format(code, remedy,
                             "%s came from another build of %s (no build id, and other segments)",
                             label, shown);
+    if (!search->has_page && is_newer_than_core(search, file))
+        return error_format(code,
+                            "if it is the same build, give the program with --exe, and a library "
+                            "with --sysroot /",
+                            "%s is newer than %s, which lacks the page that has its build id",
+                            shown, label);
     return NULL;
 }
 
@@ -175,6 +192,23 @@ static bool try_all(struct search *search, const struct mapping *mapping)
            try_elsewhere(search);
 }
 
+static void warn_if_unproven(const struct search *search)
+{
+    const struct ascope_target *target = search->program->target;
+    static const char remedy[] = "make sure that it is the same build, or lines may be wrong";
+    if (!target->written_at.tv_sec || target->has_matched_files || is_system_path(search->path))
+        return;
+    if (!search->has_page)
+        program_warn(search->program,
+                     error_format(ASCOPE_BAD_INPUT, remedy,
+                                  "%s lacks the first page of %s, which has its build id",
+                                  target->label, search->path));
+    else if (!*search->id.hex && is_newer_than_core(search, search->base.found))
+        program_warn(search->program, error_format(ASCOPE_BAD_INPUT, remedy,
+                                                   "%s has no build id, and is newer than %s",
+                                                   search->path, target->label));
+}
+
 struct ascope_error *program_find_file(struct program *program, const struct mapping *mapping,
                                        bool is_main, struct elf_file *file)
 {
@@ -194,6 +228,7 @@ struct ascope_error *program_find_file(struct program *program, const struct map
 
     if (try_all(&search, mapping)) {
         ascope_error_destroy(search.base.refusal);
+        warn_if_unproven(&search);
         return NULL;
     }
     if (search.base.refusal)

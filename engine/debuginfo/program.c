@@ -151,6 +151,10 @@ struct ascope_error *program_init(struct program *program, struct ascope_target 
     load_vdso(program);
     if (program->arena.failed)
         return error_no_memory();
+    if (!program->main && entry && !entry->path)
+        return error_format(ASCOPE_UNSUPPORTED,
+                            "if it moves its code to huge pages, link it with -z separate-code",
+                            "the program of %s is not mapped from a file", target->label);
     if (!program->main)
         return error_format(ASCOPE_UNSUPPORTED, "awaitscope reads x86-64 and aarch64 programs",
                             "the program of %s is not an %s ELF file", target->label,

@@ -49,8 +49,10 @@ struct module {
     size_t symbol_count;
     const char *symbol_names;
     size_t symbol_names_size;
-    bool is_stripped;        ///< it has only the symbols that it exports
-    bool has_packed_symbols; ///< from .gnu_debugdata, which has no variables
+    bool is_stripped;             ///< it has only the symbols that it exports
+    bool lacks_local_symbols;     ///< though it is not stripped
+    bool exports_coroutine_types; ///< noted only where its own file has no local symbols
+    bool has_packed_symbols;      ///< from .gnu_debugdata, which has no variables
     bool has_indexed_imports;
     symbol_list functions;
     symbol_list variables;

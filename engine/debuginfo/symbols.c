@@ -83,14 +83,37 @@ static struct table add_packed_symbols(struct module *module, struct table expor
     return table;
 }
 
+/// Coroutines' functions are local ones, which `strip -x` and `ld -x` drop. Linkers add some that
+/// have no size. The local symbols come first.
+static bool has_local_functions(struct table table)
+{
+    for (size_t i = 0; i < table.count && ELF64_ST_BIND(table.symbols[i].st_info) == STB_LOCAL; i++)
+        if (ELF64_ST_TYPE(table.symbols[i].st_info) == STT_FUNC &&
+            (table.symbols[i].st_size || text_equals(name_in(table, i), "frame_dummy")))
+            return true;
+    return false;
+}
+
+static bool has_name_with(struct table table, const char *text)
+{
+    return table.count && memmem(table.names, table.names_size, text, strlen(text));
+}
+
 void module_load_symbols(struct module *module)
 {
-    struct table table = read_table(module->elf, SHT_SYMTAB);
-    if (!table.count)
-        table = read_table(module_debug_file(module)->elf, SHT_SYMTAB);
+    struct table table = read_table(module->elf, SHT_SYMTAB),
+                 dynamic = read_table(module->elf, SHT_DYNSYM);
+    if (!has_local_functions(table)) {
+        module->exports_coroutine_types = has_name_with(dynamic, "coroutine_handle") ||
+                                          has_name_with(dynamic, "promise_type") ||
+                                          has_name_with(dynamic, "4asio9awaitable");
+        struct table separate = read_table(module_debug_file(module)->elf, SHT_SYMTAB);
+        table = separate.count ? separate : table;
+    }
     module->is_stripped = !table.count;
+    module->lacks_local_symbols = table.count && module->file.elf && !has_local_functions(table);
     if (module->is_stripped)
-        table = add_packed_symbols(module, read_table(module->elf, SHT_DYNSYM));
+        table = add_packed_symbols(module, dynamic);
     module->is_stripped &= !module->has_packed_symbols;
     module->symbol_table = table.symbols;
     module->symbol_count = table.count;

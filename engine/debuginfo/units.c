@@ -204,3 +204,12 @@ const char *unit_path(struct unit *unit, const char *name)
     }
     return path;
 }
+
+size_t module_count_split_units(struct module *module)
+{
+    size_t count = 0;
+    Dwarf_CU *cursor = NULL;
+    for (struct unit *unit; (unit = module_next_unit(module, &cursor));)
+        count += unit_in_full(unit) != unit;
+    return count;
+}

@@ -58,6 +58,9 @@ struct unit *module_next_unit(struct module *module, Dwarf_CU **cursor);
 /// one whose file is missing.
 struct unit *unit_in_full(struct unit *unit);
 
+/// Opens them all, so that the module's `missing_split_units` is known too.
+size_t module_count_split_units(struct module *module);
+
 /// Fills in the module's `units`, once.
 void module_list_units(struct module *module);
 

@@ -31,6 +31,36 @@ void catalog_find_all_keys(struct catalog *catalog)
             find_keys(catalog, *module);
 }
 
+bool module_may_hide_coroutines(const struct module *module, enum suspicion least)
+{
+    if (!module->file.elf || !(module->is_stripped || module->lacks_local_symbols))
+        return false;
+    if (module->exports_coroutine_types || least == HAS_THEIR_TYPES)
+        return module->exports_coroutine_types;
+    if (module->is_system)
+        return least == HAS_CPP && module_imports(module, "_Znw");
+    return module_imports(module, "_Znw") || (module->is_stripped && rust_is_in_file(module));
+}
+
+struct ascope_error *module_explain_hiding(const struct module *module)
+{
+    if (module->lacks_local_symbols)
+        return error_format(ASCOPE_NO_DEBUG_INFO, "link it, and strip it, without -x",
+                            "%s has no local symbols, so any coroutines in it cannot be found",
+                            module->path);
+    return error_format(ASCOPE_NO_DEBUG_INFO,
+                        "install its debug package, pass --debug-dir, or set DEBUGINFOD_URLS",
+                        "%s is stripped, so any coroutines in it cannot be found", module->path);
+}
+
+static const struct module *find_suspect(const struct program *program, enum suspicion least)
+{
+    VECTOR_EACH (module, &program->modules)
+        if (module_may_hide_coroutines(*module, least))
+            return *module;
+    return NULL;
+}
+
 struct ascope_error *catalog_explain_emptiness(struct catalog *catalog)
 {
     struct program *program = catalog->program;
@@ -47,12 +77,18 @@ struct ascope_error *catalog_explain_emptiness(struct catalog *catalog)
         return error_format(ASCOPE_NO_COROUTINES,
                             "link it with awaitscope-hooks, and call the hooks from its scheduler",
                             "%s describes its coroutines, but keeps no table of its tasks", path);
+    const struct module *suspect =
+        find_suspect(program, HAS_THEIR_TYPES) ?: find_suspect(program, IS_PROGRAMS_OWN);
+    if (suspect)
+        return module_explain_hiding(suspect);
+    suspect = find_suspect(program, HAS_CPP);
     return error_format(ASCOPE_NO_COROUTINES,
                         "awaitscope reads C++20 coroutines, tokio, smol, programs that call its "
                         "hooks, and others with --profile; check "
                         "that this is the right process, and use gdb for its threads",
-                        "%s has no coroutines: none are in %s or its libraries",
-                        program->target->label, path);
+                        "%s has no coroutines: none are in %s or its libraries%s%s%s",
+                        program->target->label, path, suspect ? ", unless in one like " : "",
+                        suspect ? suspect->path : "", suspect ? ", which is stripped" : "");
 }
 
 struct ascope_error *catalog_init(struct catalog *catalog, struct program *program,

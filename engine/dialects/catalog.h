@@ -53,6 +53,11 @@ struct frame_type *catalog_keyed_type(struct catalog *catalog, uint64_t key);
 /// Adds all the keyed types of the program's own modules, which are otherwise found as needed.
 void catalog_find_all_keys(struct catalog *catalog);
 
+/// Reasons to think that a module which lacks symbols has coroutines, the weakest first.
+enum suspicion { HAS_CPP, IS_PROGRAMS_OWN, HAS_THEIR_TYPES };
+bool module_may_hide_coroutines(const struct module *module, enum suspicion least);
+ASCOPE_MUST_CHECK struct ascope_error *module_explain_hiding(const struct module *module);
+
 /// Why a program in which nothing was found cannot be read.
 ASCOPE_MUST_CHECK struct ascope_error *catalog_explain_emptiness(struct catalog *catalog);
 

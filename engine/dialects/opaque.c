@@ -42,18 +42,25 @@ static bool could_be_known(const struct catalog *catalog, const struct module *m
     return word_map_get(&catalog->keyed_modules, (uintptr_t)module) > 1;
 }
 
+/// awaitscope-cc names a function's descriptor after it.
+static const char *name_key(struct program *program, uint64_t key)
+{
+    const char *name = key ? program_name_address(program, key) : "??";
+    const char *link = text_starts_with(name, "ascope_type_") ? strstr(name, "_of_") : NULL;
+    return link ? link + strlen("_of_") : name;
+}
+
 struct frame_type *opaque_type(struct catalog *catalog, uint64_t key)
 {
     struct module *module = program_module_at(catalog->program, key);
     const struct symbol *function = module ? module_function_at(module, key) : NULL;
-    return add_type(catalog,
-                    (struct frame_type){
-                        .module = module,
-                        .symbol = function ? function->name : NULL,
-                        .resume = function ? function->range : (struct range){0},
-                        .has_debug_info = !module || could_be_known(catalog, module, key),
-                        .function = key ? program_name_address(catalog->program, key) : "??",
-                    });
+    return add_type(catalog, (struct frame_type){
+                                 .module = module,
+                                 .symbol = function ? function->name : NULL,
+                                 .resume = function ? function->range : (struct range){0},
+                                 .has_debug_info = !module || could_be_known(catalog, module, key),
+                                 .function = name_key(catalog->program, key),
+                             });
 }
 
 struct frame_type *opaque_either_type(struct catalog *catalog, struct frame_type *first,

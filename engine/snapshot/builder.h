@@ -43,12 +43,12 @@ struct builder {
     struct family *families; ///< one for each of the walker's frames
 };
 
-/// In capture.c: those of runtime.h. It ends with a NULL.
+/// In walker.c: those of runtime.h. It ends with a NULL.
 extern const struct runtime *const runtimes[];
 
 /// Likewise. NULL if out of memory.
 struct walker *walker_create(void);
-/// The walker is new, or has forgotten its last capture.
+/// In capture.c. The walker is new, or has forgotten its last capture.
 ASCOPE_MUST_CHECK struct ascope_error *walker_capture(struct walker *walker,
                                                       struct ascope_target *target,
                                                       const struct ascope_capture_options *options,

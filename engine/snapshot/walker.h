@@ -133,6 +133,9 @@ void walker_link_groups(struct walker *walker, struct frame_subset subset,
 /// In cpp/asio_branches.c: hangs what Asio has spawned under the coroutine that awaits it.
 void walker_link_asio_branches(struct walker *walker);
 
+/// In gaps.c, once all runtimes have been walked.
+void walker_warn_of_gaps(struct walker *walker);
+
 /// In steadiness.c: reads a moving target again, and keeps only what holds still.
 void walker_keep_steady(struct walker *walker);
 

@@ -107,6 +107,7 @@ static struct ascope_error *load(struct core *core, const char *path)
     fstat(core->descriptor, &status);
     core->target.user = status.st_uid;
     core->target.group = status.st_gid;
+    core->target.written_at = status.st_mtim;
     struct ascope_error *err = unpack(core);
     if (err)
         return err;
@@ -116,7 +117,8 @@ static struct ascope_error *load(struct core *core, const char *path)
     GElf_Ehdr header;
     if (!elf || !gelf_getehdr(elf, &header))
         return error_format(ASCOPE_BAD_INPUT,
-                            "give a process id, or a core from the kernel or from `gcore PID`",
+                            "give a process id, a core from the kernel or from `gcore PID`, a "
+                            "saved snapshot or a heap dump",
                             "%s is not a core file", path);
     if (header.e_type != ET_CORE)
         return error_format(ASCOPE_BAD_INPUT,

@@ -179,5 +179,6 @@ struct ascope_error *core_read_segments(struct ascope_target *target, int file, 
         return err;
     if (target->is_truncated && !fill_gaps(target))
         return error_no_memory();
+    target->has_matched_files = true;
     return target_recover_file_mappings(target, target->executable);
 }

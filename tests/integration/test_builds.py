@@ -7,6 +7,7 @@ import pytest
 from async_c import ASYNC_SUBJECTS, CLANG_O2, GCC_O2, marked_lines
 from awaitscope_cli import dump
 from deployed import (
+    STACKS,
     assert_functions_alone,
     assert_whole,
     compile_object,
@@ -16,7 +17,7 @@ from deployed import (
     split_off_debug_info,
     tool,
 )
-from marks import count_stacks, marked_place, places
+from marks import count_stacks, marked_place, marked_stacks, places
 from rust_builds import RELEASE, RustBuild
 from rust_marks import assert_stacks, is_own
 from test_rust import COMBINATORS, SESSIONS
@@ -55,6 +56,20 @@ def test_way_of_linking(start, tmp_path, dialect_build, linking):
 @pytest.mark.parametrize("compiling", COMPILINGS)
 def test_way_of_compiling(start, dialect_build, compiling):
     assert_whole_live_and_dead(start(dialect_build.compile("deployed.cpp", *COMPILINGS[compiling])))
+
+
+@pytest.mark.unsanitized
+def test_address_sanitizer(start, dialect_build):
+    program = dialect_build.compile("deployed.cpp", "-fsanitize=address")
+    stacks = dump(start(program).pid)["stacks"]
+    if dialect_build.toolchain.is_gcc:
+        assert count_stacks(stacks) == marked_stacks(STACKS)
+    marks = {(place.function, place.line) for stack in marked_stacks(STACKS) for place in stack}
+    frames = [frame for stack in stacks for frame in stack["frames"]]
+    assert {frame["function"] for frame in frames} == {function for function, _ in marks}
+    for frame in frames:
+        assert frame["kind"] == "await"
+        assert frame["line"] is None or (frame["function"], frame["line"]) in marks
 
 
 @pytest.mark.unsanitized
@@ -217,6 +232,15 @@ def test_async_c(start, tmp_path, monkeypatch, configuration, way):
     lines = marked_lines(PARKED.read_text().splitlines())
     expected = tuple((name, PARKED.name, lines[name]) for name in ("in_macro", "with_locals"))
     assert expected in count_stacks(dump_without_warning(start(program).pid)["stacks"], is_own)
+
+
+def test_async_c_with_symbols_alone_has_each_outermost_function(start, tmp_path):
+    program = GCC_O2.lower(PARKED, tmp_path)
+    outermost = {stack["frames"][-1]["function"] for stack in dump(start(program).pid)["stacks"]}
+    stripped = tmp_path / "stripped"
+    tool("objcopy", "--strip-debug", program, stripped)
+    stacks = dump(start(stripped).pid)["stacks"]
+    assert {stack["frames"][-1]["function"] for stack in stacks} == outermost >= {"with_locals"}
 
 
 def assert_rust_is_whole(start, program):

@@ -60,6 +60,16 @@ def test_compressed_core(start, program, tmp_path, monkeypatch, ending):
     assert "truncated" in run("dump", packed).stderr
 
 
+@pytest.mark.parametrize("ending", COMPRESSORS)
+def test_compressed_core_with_a_wrong_checksum_is_refused(start, program, take_core, ending):
+    packed = compress(take_core(start(program)), ending)
+    data = bytearray(packed.read_bytes())
+    # gzip has the length after the checksum, and xz an index and a footer, each with its own.
+    data[{"gz": -5, "xz": -11}.get(ending, -1)] ^= 1
+    packed.write_bytes(data)
+    assert "is damaged" in refusal("dump", packed)
+
+
 def test_no_room_to_unpack_names_the_remedy(start, program, tmp_path, monkeypatch):
     packed = compress(start(program).kernel_core(), "gz")
     monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
@@ -115,8 +125,37 @@ def test_another_build_is_refused_with_both_ids(start, program, tmp_path, take_c
 def test_another_build_without_an_id_is_refused(start, tmp_path):
     program = link(tmp_path / "depot", "-Wl,--build-id=none")
     core = start(program).kernel_core()
+    os.utime(program, (0, core.stat().st_mtime + 1))
+    assert "has no build id, and is newer" in run("dump", core).stderr
     link(program, "-Wl,--build-id=none", GCC_BUILD.compile("without_libstdcxx.cpp", "-c", "-fPIC"))
     assert "another build" in refusal("dump", core)
+
+
+def test_file_that_a_core_cannot_vouch_for_is_doubted_and_refused_if_newer(start, program):
+    subject = start(program)
+    Path(f"/proc/{subject.pid}/coredump_filter").write_text("0x23")
+    core = subject.kernel_core()
+    assert f"lacks the first page of {program}" in run("dump", core).stderr
+    os.utime(program, (0, core.stat().st_mtime + 1))
+    assert f"{program} is newer than" in refusal("dump", core)
+    assert_stacks(dump(core, "--exe", program), STACKS)
+
+
+def test_core_without_the_memory_of_its_frames_says_so(start, tmp_path):
+    source = tmp_path / "secret.c"
+    source.write_text(
+        "#include <sys/mman.h>\n"
+        "void *_Znwm(unsigned long size) {\n"
+        "    void *block = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);\n"
+        "    madvise(block, size, MADV_DONTDUMP);\n"
+        "    return block;\n"
+        "}\n"
+        "void _ZdlPv(void) {}\nvoid _ZdlPvm(void) {}\n"
+    )
+    tool("gcc-12", "-c", source, "-o", tmp_path / "secret.o")
+    subject = start(link(tmp_path / "depot", tmp_path / "secret.o"))
+    assert_stacks(dump(subject.pid), STACKS)
+    assert "MADV_DONTDUMP" in run("dump", subject.kernel_core()).stderr
 
 
 def start_of_heap(pid):

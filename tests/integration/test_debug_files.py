@@ -23,7 +23,7 @@ from deployed import (
     tool,
 )
 from subject_process import PATIENCE_SECONDS
-from toolchains import GCC_BUILD
+from toolchains import GCC_BUILD, SUBJECTS
 
 
 @pytest.fixture
@@ -161,3 +161,28 @@ def test_a_terminal_shows_that_a_server_is_awaited(bare_pid, tmp_path):
         server.deny()
         assert reader.wait(PATIENCE_SECONDS) == 0
     os.close(screen)
+
+
+def test_program_without_local_symbols_takes_its_debug_files(start, tmp_path):
+    program = link(tmp_path / "depot")
+    tool("objcopy", "--only-keep-debug", program, tmp_path / "kept")
+    tool("strip", "-x", program)
+    pid = start(program).pid
+    assert "no local symbols" in refusal("dump", pid)
+    (tmp_path / "kept").rename(tmp_path / "depot.debug")
+    assert_whole(pid, "--debug-dir", tmp_path)
+
+
+def test_stripped_library_is_named(start, tmp_path):
+    library = link(tmp_path / "libdepot.so", "-shared")
+    tool("strip", library)
+    loader = GCC_BUILD.compile("late_loader.cpp")
+    assert f"{library} is stripped" in refusal("dump", start(loader, library).pid)
+
+    # Now the program has a coroutine of its own, which it never calls.
+    source = tmp_path / "idle.cpp"
+    source.write_text('#include "task_types.h"\nLazy<int> idle() { co_return 0; }\n')
+    both = tmp_path / "loader"
+    tool("g++-12", "-std=c++20", "-g", f"-I{SUBJECTS}", SUBJECTS / "late_loader.cpp", source, "-o", both)
+    result = run("dump", start(both, library).pid)
+    assert (result.returncode, f"{library} is stripped" in result.stderr) == (0, True)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from awaitscope_cli import run
+from awaitscope_cli import dump, run
 from deployed import (
+    STACKS,
     assert_functions_alone,
     assert_whole,
     link,
@@ -19,6 +20,7 @@ from deployed import (
     split_off_debug_info,
     tool,
 )
+from marks import assert_stacks
 from ordinary_user import NOBODY
 from toolchains import GCC_BUILD, SUBJECTS, Unavailable, require_program
 
@@ -118,11 +120,11 @@ def test_private_library_is_not_quoted_to_a_core_that_never_had_it(start, tmp_pa
     if os.geteuid():
         raise Unavailable("only root can read another's private files")
     library = link(tmp_path / "libdepot.so", "-shared")
-    subject = start(GCC_BUILD.compile("late_loader.cpp"), library)
+    subject = start(shutil.copy(GCC_BUILD.compile("late_loader.cpp"), tmp_path), library)
     # This leaves out the first page of each file, which has its build id.
     Path(f"/proc/{subject.pid}/coredump_filter").write_text("0x3")
     core = subject.kernel_core()
-    assert_whole(core)
+    assert_stacks(dump(core), STACKS)
     library.chmod(0o700)
     message = refusal("dump", core)
     assert "private" in message
@@ -143,7 +145,7 @@ def test_file_in_a_folder_that_the_cores_owner_cannot_enter_is_private(start, tm
         os.chown(core, NOBODY, NOBODY)
     assert_whole(with_id, *loader)
     assert "private" in refusal("dump", without_id, *loader)
-    assert_whole(without_id, *loader, "--debug-dir", vault)
+    assert_stacks(dump(without_id, *loader, "--debug-dir", vault), STACKS)
 
     link(library, "-shared", "-Wl,--build-id=0x2222222222222222")
     message = refusal("dump", with_id, *loader)

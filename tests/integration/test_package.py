@@ -91,6 +91,11 @@ def test_the_c_api_example_builds_and_counts(usr, shell, core, build):
     assert sum(counts.get(line, 0) for line in wanting_lines()) == 2 + 19
 
 
+def test_it_tells_the_version_of_its_package(package, shell):
+    version = subprocess.check_output(["dpkg-deb", "--field", package, "Version"], text=True)
+    assert shell("awaitscope --version").split()[:2] == ["awaitscope", version.strip()]
+
+
 def test_each_program_and_command_has_a_man_page_with_its_options(usr):
     pages = {path.name: gzip.decompress(path.read_bytes()) for path in usr.rglob("man1/*")}
     names = [f"-{name}" for name in (*COMMANDS, "cc", "dwarfgen") if name != "gdb"]

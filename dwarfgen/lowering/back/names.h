@@ -5,10 +5,11 @@
 #include "front/unit.h"
 
 /// DWARF in another object cannot refer to what is static, so these two symbols are hidden ones.
+/// Where there is no DWARF, awaitscope takes the function's name from the end of the first.
 static inline const char *descriptor_symbol(const struct unit *unit,
                                             const struct function *function)
 {
-    return format("ascope_type_%zu_%s", function->index, unit->symbol_suffix);
+    return format("ascope_type_%zu_%s_of_%s", function->index, unit->symbol_suffix, function->name);
 }
 
 /// An array with a word for each function, whose address is the key of one with no descriptor.

@@ -273,6 +273,7 @@ static bool find_home(const struct coroutine *coroutine, const struct variable *
 }
 
 const struct cpp_compiler clang_compiler = {
+    .name = "Clang",
     .resume_suffix = ".resume",
     .source_symbol = source_symbol,
     .read_layout = read_layout,

@@ -48,6 +48,7 @@ struct coroutine {
 };
 
 struct cpp_compiler {
+    const char *name;
     const char *resume_suffix;
     /// The symbol of the function as written, from that of one of its parts less the suffix.
     const char *(*source_symbol)(struct arena *arena, const char *stem, size_t length);
@@ -73,6 +74,8 @@ struct cpp_compiler {
 
 extern const struct cpp_compiler gcc_compiler;
 extern const struct cpp_compiler clang_compiler;
+/// In symbols.c. It ends with a NULL.
+extern const struct cpp_compiler *const cpp_compilers[];
 extern const struct dialect cpp_dialect;
 
 static inline struct arena *coroutine_arena(const struct coroutine *coroutine)

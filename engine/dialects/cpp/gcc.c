@@ -349,6 +349,7 @@ static void find_awaiter(struct coroutine *coroutine, struct suspension *suspens
 }
 
 const struct cpp_compiler gcc_compiler = {
+    .name = "GCC",
     .resume_suffix = ".actor",
     .source_symbol = source_symbol,
     .read_layout = read_layout,

@@ -16,7 +16,7 @@ struct part {
     bool is_from_dwarf;
 };
 
-static const struct cpp_compiler *const compilers[] = {&gcc_compiler, &clang_compiler};
+const struct cpp_compiler *const cpp_compilers[] = {&gcc_compiler, &clang_compiler, NULL};
 
 static bool has_suffix_at(const char *at, const char *suffix)
 {
@@ -35,10 +35,10 @@ static bool recognize(struct part *part)
     const char *name = part->symbol.name;
     for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
         part->stem_length = dot - name;
-        for (size_t i = 0; i < COUNT_OF(compilers); i++) {
-            if (has_suffix_at(dot, compilers[i]->resume_suffix)) {
+        for (size_t i = 0; cpp_compilers[i]; i++) {
+            if (has_suffix_at(dot, cpp_compilers[i]->resume_suffix)) {
                 part->role = is_fragment(dot) ? ROLE_RESUME_PART : ROLE_RESUME;
-                part->compiler = compilers[i];
+                part->compiler = cpp_compilers[i];
                 return true;
             }
         }

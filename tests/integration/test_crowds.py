@@ -53,7 +53,11 @@ def test_text_lists_every_task_once_and_in_order(crowd, start):
 def test_a_profile_gives_each_task_its_frames_its_wait_and_its_hold(start):
     source = models.PROFILED / "crowd.c"
     lines = marked_lines(source.read_text().splitlines())
-    arguments = start(models.build(source), str(COUNT)).pid, "--profile", source.with_suffix(".yaml")
+    arguments = (
+        start(models.build(source), str(COUNT)).pid,
+        "--profile",
+        source.with_suffix(".yaml"),
+    )
     report = dump(*arguments, "--all")
     holders = {lock["address"]: lock["holders"] for lock in report["resources"]}
     assert [int(task["id"]) for task in report["tasks"]] == list(range(1, COUNT + 1))

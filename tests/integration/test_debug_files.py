@@ -183,6 +183,15 @@ def test_stripped_library_is_named(start, tmp_path):
     source = tmp_path / "idle.cpp"
     source.write_text('#include "task_types.h"\nLazy<int> idle() { co_return 0; }\n')
     both = tmp_path / "loader"
-    tool("g++-12", "-std=c++20", "-g", f"-I{SUBJECTS}", SUBJECTS / "late_loader.cpp", source, "-o", both)
+    tool(
+        "g++-12",
+        "-std=c++20",
+        "-g",
+        f"-I{SUBJECTS}",
+        SUBJECTS / "late_loader.cpp",
+        source,
+        "-o",
+        both,
+    )
     result = run("dump", start(both, library).pid)
     assert (result.returncode, f"{library} is stripped" in result.stderr) == (0, True)

@@ -101,7 +101,17 @@ def test_linked_allocator_of_a_program_that_takes_the_address_of_malloc(start, t
     source, program = tmp_path / "hook.c", tmp_path / "lifetimes"
     source.write_text("#include <stdlib.h>\nvoid *hook(void) { return malloc; }")
     code = CLANG_BUILD.compile("lifetimes.cpp", "-c", "-fPIC")
-    tool("gcc-12", "-fno-pie", "-no-pie", source, code, library_of("jemalloc"), "-lstdc++", "-o", program)
+    tool(
+        "gcc-12",
+        "-fno-pie",
+        "-no-pie",
+        source,
+        code,
+        library_of("jemalloc"),
+        "-lstdc++",
+        "-o",
+        program,
+    )
     subject = start(program, "destroyed")
     assert_only_survivors_are_listed(dump(subject.pid, "--all"), subject)
 

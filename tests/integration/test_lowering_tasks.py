@@ -193,3 +193,12 @@ def test_the_example_deadlocks_when_asked(shop):
     for stack in dump(pid)["stacks"]:
         counts[lowered_frames(stack["frames"])[0]["function"]] += stack["count"]
     assert (counts["restock_in_a_hurry"], counts["post_to_ledger"], counts["buy"]) == (1, 1, 19)
+
+
+def test_the_task_that_adopts_a_guard_is_its_holder(start, tmp_path):
+    source = ASYNC_SUBJECTS / "handed_guard.c"
+    report = dump(start(GCC_O2.lower(source, tmp_path)).pid, "--all")
+    ids = {task["branches"][0]["frames"][-1]["function"]: task["id"] for task in report["tasks"]}
+    (hold,) = [hold for resource in report["resources"] for hold in resource["holders"]]
+    assert hold["task"] == ids["heir"]
+    assert hold["site"]["line"] == marked_lines(source.read_text().splitlines())["adopts"]

@@ -143,6 +143,8 @@ void coroutine_list_locals(const struct frame_state *state, frame_locals *locals
         clue = NULL;
 
     const struct function *function = clue ? clue->body->debug : coroutine->debug;
+    if (!function)
+        return;
     VECTOR_EACH (variable, &function->variables) {
         bool is_bound = is_binding(coroutine, function, variable);
         bool is_argument = !is_bound && is_parameter(coroutine, variable);

@@ -158,7 +158,7 @@ static struct value_place locate_at_store(const struct state_store *store,
 
     // The last location is the best: an assignment may have been moved to after the store.
     struct value_place local = {0};
-    for (uint32_t i = store->instruction; i < end; i++) {
+    for (uint32_t i = store->instruction; store->body->debug && i < end; i++) {
         struct location location;
         struct value_place here = {0};
         if (find_location(store->body->debug, variable, flow->instructions.items[i].address,

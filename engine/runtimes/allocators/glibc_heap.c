@@ -364,9 +364,9 @@ bool glibc_list_blocks(struct program *program, heap_block_list *blocks)
     if (!arena_check(&program->arena, buffer) || !libc ||
         (find_main_heap(libc, &heap) && !list_heap(&walk, heap, blocks, &program->arena)))
         return false;
-    VECTOR_EACH (mapping, &walk.target->mappings)
-        for (uint64_t start = roundup(mapping->range.start, SMALLEST_ARENA_HEAP);
-             mapping->writable && start < mapping->range.end; start += SMALLEST_ARENA_HEAP)
+    VECTOR_EACH (extent, &walk.target->extents)
+        for (uint64_t start = roundup(extent->range.start, SMALLEST_ARENA_HEAP);
+             extent->writable && range_contains(extent->range, start); start += SMALLEST_ARENA_HEAP)
             if (find_arena_heap_around(walk.target, start, &heap) && heap.range.start == start &&
                 !list_heap(&walk, heap, blocks, &program->arena))
                 return false;

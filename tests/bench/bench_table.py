@@ -28,7 +28,9 @@ from workloads import (
     Workload,
 )
 
-ENOUGH_SECONDS = 1
+# Room for several rounds even of a slow use: in a virtual machine the first ones can take three
+# times as long, while the host backs the pages that they touch.
+ENOUGH_SECONDS = 4
 PLAINEST_INTERFACES = ("text", "file", "screen", "metrics")
 MAX_RATIO_TO_PEER: dict[int, dict[Workload, float]] = {
     MANY: {ASYNC_C: 0.25, GCC: 0.5, CLANG: 0.5, TOKIO: 1, KOTLIN: 0.5},
@@ -172,11 +174,9 @@ def run_workload(workload: Workload, operations: list[Operation]) -> list[Goal]:
     blocks: dict[str, dict[int, Column]] = {}
     sizes, forms = chosen(map(str, workload.sizes)), chosen(["live", "core"])
     for size in (size for size in workload.sizes if str(size) in sizes):
-        for target in workload.targets(size):
-            form = "live" if target.is_live else "core"
-            if form in forms:
-                column = measure(workload, size, target, operations)
-                blocks.setdefault(f"{workload.name}, {form}", {})[size] = column
+        for target in workload.targets(size, forms):
+            title = f"{workload.name}, {'live' if target.is_live else 'core'}"
+            blocks.setdefault(title, {})[size] = measure(workload, size, target, operations)
     goals: list[Goal] = []
     for title, columns in blocks.items():
         print_block(title, workload, columns)

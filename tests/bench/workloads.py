@@ -48,7 +48,7 @@ class Workload:
     tasks: int | None = None
     peer: str = "Go's profile"
 
-    def targets(self, size: int) -> Iterator[Target]:
+    def targets(self, size: int, forms: set[str]) -> Iterator[Target]:
         raise NotImplementedError
 
     def peer_seconds(self, size: int, target: Target) -> float | None:
@@ -61,11 +61,13 @@ class Native(Workload):
     arguments: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
 
-    def targets(self, size: int) -> Iterator[Target]:
+    def targets(self, size: int, forms: set[str]) -> Iterator[Target]:
         program = self.build()
         with running(program, size, *self.arguments) as subject:
-            yield Target(subject.pid, program, self.options)
-            yield Target(core_of(subject), program, self.options)
+            if "live" in forms:
+                yield Target(subject.pid, program, self.options)
+            if "core" in forms:
+                yield Target(core_of(subject), program, self.options)
 
 
 class BesideGdb(Native):
@@ -81,7 +83,9 @@ class Kotlin(Workload):
     dump_options: tuple[str, ...] = ()
     peer: str = "DebugProbes"
 
-    def targets(self, size: int) -> Iterator[Target]:
+    def targets(self, size: int, forms: set[str]) -> Iterator[Target]:
+        if "core" not in forms:
+            return
         with tempfile.TemporaryDirectory() as folder:
             with running_scene(Path(folder), self.scene, str(size), options=[JVM_HEAP]) as jvm:
                 heap = heap_dump(jvm, "heap.hprof", *self.dump_options)

@@ -22,6 +22,7 @@ from toolchains import CLANG_BUILD, GCC_BUILD, SUBJECTS, require_program
 from tracing_tools import folded_stacks, functions, pprof, require_bpf
 
 NAPS = ("short_nap", "long_nap", "idle", "late_nap")
+SERVERS = 24
 MILLISECOND = 1_000_000
 
 
@@ -77,6 +78,18 @@ def trace_second_act(subject, *options, prefix=()):
 
 def report_of(subject, *options, prefix=()):
     return json.loads(trace_second_act(subject, "--format", "json", *options, prefix=prefix)[0])
+
+
+def start_for_sampling(start, program, scenario):
+    """The default budget may buy only two snapshots a second. A share of so few is within 5% only
+    if the first one finds the tasks in their rhythm, and the trace is long."""
+    subject = start(program, scenario, env={"LONG_ACT": "1"})
+
+    def is_in_rhythm():
+        return dump(subject.pid, "--with", "_nap")["totals"]["tasks"] == SERVERS
+
+    wait_until(is_in_rhythm, "every server has begun to nap")
+    return subject
 
 
 def spans(subject, report, name):
@@ -165,7 +178,7 @@ def test_the_kernel_walks_and_adds_up_unmodified_programs(start, name, ends_earl
 @pytest.mark.parametrize("lacking", [(), ("bpf",)])
 def test_shares_hold_at_the_default_budget(start, name, lacking):
     require_bpf()
-    subject = start(unmodified(name), "naps")
+    subject = start_for_sampling(start, unmodified(name), "naps")
     report = report_of(subject, prefix=without(lacking))
     assert (report["method"]["exact_ns"] == 0) == bool(lacking)
     assert_naps(subject, report, 0.05)
@@ -242,7 +255,7 @@ def test_the_jobs_of_blocking_pools_have_names_and_are_no_slow_polls(start):
 @pytest.mark.parametrize("lacking", [("bpf",), ("perfmon",), ("bpf", "perfmon")])
 def test_without_a_privilege_it_samples_and_says_which_is_missing(start, lowered, lacking):
     require_bpf()
-    subject = start(lowered, "naps")
+    subject = start_for_sampling(start, lowered, "naps")
     printed, said = trace_second_act(subject, "--format", "json", prefix=without(lacking))
     names = " and ".join(f"CAP_{name.upper()}" for name in lacking)
     assert f"need {names}, so the profile is sampled\n  run with sudo" in said
@@ -269,7 +282,7 @@ def test_polls_of_cpp_cannot_be_timed_without_the_privilege(start):
 
 def test_a_storm_of_events_turns_it_to_sampling_and_losses_are_counted(start, lowered):
     require_bpf()
-    subject = start(lowered, "storm")
+    subject = start_for_sampling(start, lowered, "storm")
     report = report_of(subject)
     assert 0 < report["method"]["exact_ns"] < report["duration_ns"]
     assert "budget" in report["method"]["sampled_because"]

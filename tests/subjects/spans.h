@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_SPANS = 1 << 16, SECOND_ACT_MS = 2500 };
+enum { MOST_SPANS = 1 << 16, SECOND_ACT_MS = 2500, LONG_ACT_MS = 5000 };
 
 static struct span {
     const char *name;
@@ -64,7 +64,7 @@ static inline void perform(void (*second_act)(void))
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     await_cue();
     second_act();
-    usleep(SECOND_ACT_MS * 1000);
+    usleep((getenv("LONG_ACT") ? LONG_ACT_MS : SECOND_ACT_MS) * 1000);
     if (!getenv("ENDS_EARLY"))
         await_cue();
     long now = read_clock(CLOCK_MONOTONIC);

@@ -158,7 +158,8 @@ pub fn perform(act: &str) -> ! {
         "work" => drop(late.spawn(work())),
         _ => drop(late.spawn(produce(sender.clone()))),
     }
-    std::thread::sleep(Duration::from_millis(2500));
+    let is_long = std::env::var_os("LONG_ACT").is_some();
+    std::thread::sleep(Duration::from_millis(if is_long { 5000 } else { 2500 }));
     if std::env::var_os("ENDS_EARLY").is_none() {
         await_cue();
     }

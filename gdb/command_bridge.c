@@ -3,6 +3,7 @@
 #include "report_options.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct gdb_host {
     struct command_host host;
@@ -55,14 +56,32 @@ const char *ascope_gdb_command_summary(size_t index)
     return report_commands[index].summary;
 }
 
+static ssize_t append(void *cookie, const char *bytes, size_t size)
+{
+    struct ascope_gdb_text *text = cookie;
+    if (text->size + size > text->capacity) {
+        size_t capacity = 2 * (text->size + size);
+        char *larger = realloc(text->bytes, capacity);
+        if (!larger)
+            return 0;
+        text->bytes = larger;
+        text->capacity = capacity;
+    }
+    memcpy(text->bytes + text->size, bytes, size);
+    text->size += size;
+    return (ssize_t)size;
+}
+
+/// open_memstream() copies and clears as it grows, and a report may have hundreds of megabytes.
 static FILE *open_text(struct ascope_gdb_text *text)
 {
-    return open_memstream(&text->bytes, &text->size);
+    return fopencookie(text, "w", (cookie_io_functions_t){.write = append});
 }
 
 static bool close_text(FILE *stream)
 {
-    return stream && !fclose(stream);
+    bool is_whole = stream && !ferror(stream);
+    return stream && !fclose(stream) && is_whole;
 }
 
 bool ascope_gdb_run(size_t index, const struct ascope_gdb_scene *scene, int argc, char **argv,

@@ -10,7 +10,7 @@
 struct ascope_gdb_transcript {
     struct ascope_gdb_text {
         char *bytes;
-        size_t size;
+        size_t size, capacity;
     } output, warnings, errors;
 };
 

@@ -16,7 +16,7 @@ _CHUNK = 1 << 16
 
 
 class _Text(ctypes.Structure):
-    _fields_ = (("bytes", c_void_p), ("size", c_size_t))
+    _fields_ = (("bytes", c_void_p), ("size", c_size_t), ("capacity", c_size_t))
 
     def chunks(self) -> Iterator[str]:
         starts = range(0, self.size, _CHUNK)

@@ -97,7 +97,7 @@ bool json_write_trace(const struct ascope_trace *trace, FILE *out)
     struct json_writer writer = {.out = out};
     json_write_value(
         &writer,
-        json_pack("{si,so,sI,sI,so,so,so,so,so,so,so}", "version", 1, "target", target, "start_ns",
+        json_pack("{si,so,sI,sI,so,so,so,so,so,so,so}", "schema", 1, "target", target, "start_ns",
                   (number)trace->start, "duration_ns", (number)trace->wall.duration_ns, "method",
                   method, "events", events, "wall", profile_stacks(&trace->wall), "cpu",
                   options->cpu ? profile_stacks(&trace->cpu) : json_null(), "latencies",

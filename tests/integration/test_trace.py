@@ -132,7 +132,7 @@ def test_probes_measure_every_wait_of_old_and_new_threads(start, lowered, ends_e
     require_bpf()
     subject = start(lowered, "naps", env={"ENDS_EARLY": "1"} if ends_early else {})
     report = report_of(subject)
-    assert report["target"]["ended"] == ends_early
+    assert (report["schema"], report["target"]["ended"]) == (1, ends_early)
     assert (report["method"]["exact_ns"], report["method"]["snapshots"]) == (
         report["duration_ns"],
         0,

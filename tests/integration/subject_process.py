@@ -28,6 +28,11 @@ def thread_state(thread: int) -> str:
     return Path(f"/proc/{thread}/stat").read_text().rpartition(") ")[2][0]
 
 
+def wait_until_asleep(*threads: int) -> None:
+    """A process that was just started may still be inside exec, and one that spoke, at work."""
+    wait_until(lambda: all(thread_state(thread) == "S" for thread in threads), f"{threads} sleep")
+
+
 def _allow_cores() -> None:
     _, ceiling = resource.getrlimit(resource.RLIMIT_CORE)
     resource.setrlimit(resource.RLIMIT_CORE, (ceiling, ceiling))
@@ -80,14 +85,15 @@ class Subject:
     def wait_until_ready(self) -> Self:
         if not self._read_facts():
             raise RuntimeError(f"the subject ended with status {self._process.wait()}")
-        sleepers = [self.pid, *map(int, self.facts["blocked"])]
-        wait_until(lambda: all(thread_state(t) == "S" for t in sleepers), "the subject sleeps")
+        wait_until_asleep(self.pid, *map(int, self.facts["blocked"]))
         return self
 
-    def read_line(self) -> str:
-        """For a program that is no subject, and has its own way to say that it is ready."""
+    def wait_for_greeting(self) -> str:
+        """For a program that is no subject, and prints a line before it comes to rest."""
         assert self._process.stdout
-        return self._process.stdout.readline()
+        greeting = self._process.stdout.readline()
+        wait_until_asleep(self.pid)
+        return greeting
 
     def still_answers(self, question: bytes = b"?") -> bool:
         assert self._process.stdin

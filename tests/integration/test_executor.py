@@ -11,7 +11,7 @@ from awaitscope_cli import BUILT, dump
 from hand_lowered import build, compile_with_executor
 from hand_lowered_marks import marked, stack
 from marks import is_coroutine, place, places
-from subject_process import wait_until
+from subject_process import wait_until_asleep
 from toolchains import REPOSITORY
 
 A_DAY_MS = 24 * 3600 * 1000
@@ -223,7 +223,8 @@ def test_the_headers_suit_strict_c99(compiler, tmp_path):
 
 def test_the_example_dumps_as_its_source_reads(spawn):
     subject = spawn(build(EXAMPLE), str(A_DAY_MS))
-    wait_until(lambda: [s["state"] for s in dump(subject.pid)["stacks"]] == ["waiting"], "it waits")
+    wait_until_asleep(subject.pid)
+    assert [stack["state"] for stack in dump(subject.pid)["stacks"]] == ["waiting"]
     (branch,) = by_name(dump(subject.pid, "--locals"))["report"]["branches"]
 
     source = EXAMPLE.read_text().splitlines()

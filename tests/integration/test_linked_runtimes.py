@@ -7,7 +7,7 @@ import pytest
 
 from awaitscope_cli import dump
 from described_programs import HOOKS_FLAGS, frames_object, outline
-from subject_process import thread_state, wait_until
+from subject_process import wait_until_asleep
 from toolchains import SUBJECTS, Unavailable, require_program
 
 SOURCES = SUBJECTS / "linked"
@@ -70,7 +70,7 @@ def test_threads_of_another_pid_namespace_go_by_our_ids(start, tmp_path, options
         raise Unavailable("no pid namespace may be made here")
     outer = start(*unshare, link(tmp_path)).pid
     pid = int(Path(f"/proc/{outer}/task/{outer}/children").read_text())
-    wait_until(lambda: thread_state(pid) == "S", "the subject sleeps")
+    wait_until_asleep(pid)
     report = dump(pid, "--all", *options)
     task = report["tasks"][-1]
     assert (task["state"], task["thread"], own_frames(task)) == ("running", pid, "wrapped:102")

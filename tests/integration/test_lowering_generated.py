@@ -7,7 +7,7 @@ import pytest
 from async_c import CLANG_O0, CLANG_O2, GCC_O0, GCC_O2, output_of
 from awaitscope_cli import dump
 from lowering_generator import SWEPT, compare, write_programs
-from subject_process import thread_state, wait_until
+from subject_process import wait_until_asleep
 
 PROGRAMS = 40
 
@@ -31,7 +31,7 @@ def true_stops(program):
 
 
 def dumped_stop(pid):
-    wait_until(lambda: thread_state(pid) == "S", "the subject sleeps")
+    wait_until_asleep(pid)
     (task,) = dump(pid, "--locals")["tasks"]
     (branch,) = task["branches"]
     leaf, *frames = (frame for frame in branch["frames"] if frame["kind"] != "native")

@@ -1,7 +1,6 @@
 """Lowered programs on the executor: what they do, and what awaitscope and gdb see of them."""
 
 import re
-import subprocess
 import urllib.request
 from collections import Counter
 
@@ -20,7 +19,6 @@ from async_c import (
     output_of,
 )
 from awaitscope_cli import dump
-from subject_process import thread_state, wait_until
 from toolchains import REPOSITORY, require_program
 
 PARKED = ASYNC_SUBJECTS / "parked.c"
@@ -163,20 +161,15 @@ def test_frames_hold_only_what_is_live_and_share_space(tmp_path):
 
 
 @pytest.fixture
-def shop(tmp_path):
+def shop(spawn, tmp_path):
     """Starts the example, and gives its process id and its address."""
     program = GCC_O2.lower(SHOP, tmp_path, *STRICT)
-    processes = []
 
     def start_shop(*arguments):
-        processes.append(subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, text=True))
-        address = re.search(r"http://127\.0\.0\.1:\d+", processes[-1].stdout.readline())
-        return processes[-1].pid, address[0]
+        subject = spawn(program, *arguments)
+        return subject.pid, re.search(r"http://127\.0\.0\.1:\d+", subject.wait_for_greeting())[0]
 
-    yield start_shop
-    for process in processes:
-        process.kill()
-        process.communicate()
+    return start_shop
 
 
 def test_the_example_serves_http(shop):
@@ -188,7 +181,6 @@ def test_the_example_serves_http(shop):
 
 def test_the_example_deadlocks_when_asked(shop):
     pid, _ = shop("--deadlock")
-    wait_until(lambda: thread_state(pid) == "S", "the shop sleeps")
     counts = Counter()
     for stack in dump(pid)["stacks"]:
         counts[lowered_frames(stack["frames"])[0]["function"]] += stack["count"]

@@ -111,7 +111,7 @@ def shop_program(tmp_path_factory):
 )
 def test_a_walk_gives_what_it_shows(spawn, shop_program, tmp_path, page):
     shop = spawn(shutil.copy(shop_program, tmp_path), "--deadlock")
-    shop.read_line()
+    shop.wait_for_greeting()
     found = BLOCK.findall((DOCS / page).read_text().replace("4242", str(shop.pid)))
     blocks = [(language, block) for language, block in found if language == "sh" or block[0] == "$"]
     assert blocks

@@ -54,7 +54,7 @@ def core(usr, shell):
     """Of the example server, deadlocked, as the package's compiler builds it."""
     shell(f"awaitscope-cc -O2 -g {usr}/share/doc/awaitscope/examples/async_c/shop.c -o shop")
     with Subject(usr.parent / "shop", "--deadlock", directory=usr.parent) as server:
-        server.read_line()
+        server.wait_for_greeting()
         yield server.gcore()
 
 

@@ -23,7 +23,7 @@ from deployed import (
 )
 from marks import assert_stacks
 from ordinary_user import IS_ROOT, NOBODY, as_user
-from subject_process import PATIENCE_SECONDS, thread_state, wait_until
+from subject_process import PATIENCE_SECONDS, thread_state, wait_until, wait_until_asleep
 from toolchains import GCC_BUILD, Unavailable, require_program
 
 both_ways = pytest.mark.parametrize("options", [(), ("--stop",)], ids=["live", "stopped"])
@@ -45,7 +45,7 @@ def confine(start):
             raise Unavailable("no namespace may be made here")
         outer = start(*unshare, *command).pid
         pid = int(Path(f"/proc/{outer}/task/{outer}/children").read_text())
-        wait_until(lambda: thread_state(pid) == "S", "the subject sleeps")
+        wait_until_asleep(pid)
         return pid
 
     return confined

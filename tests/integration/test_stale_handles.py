@@ -1,18 +1,13 @@
 """What earlier calls have left on a stack hides no lost wake-up."""
 
-from pathlib import Path
-
 import pytest
 
 from awaitscope_cli import why
-from subject_process import wait_until
 from toolchains import GCC_BUILD
 
 
 @pytest.mark.parametrize(("arguments", "kinds"), [((), ["lost-wakeup"]), (("kept",), [])])
 def test_copies_of_a_handle_in_the_c_library_s_frames_keep_nothing_alive(start, arguments, kinds):
     subject = start(GCC_BUILD.compile("stale_handle.cpp"), *arguments)
-    status = Path(f"/proc/{subject.pid}/status")
-    wait_until(lambda: "(sleeping)" in status.read_text(), "it waits for input")
     assert [finding["kind"] for finding in why(subject.pid)] == kinds
     assert [finding["kind"] for finding in why(subject.gcore())] == kinds

@@ -12,7 +12,7 @@ from async_c import ASYNC_SUBJECTS, CLANG_O2, GCC_O2, marked_lines
 from awaitscope_cli import AWAITSCOPE, run, why
 from random_deadlocks import check_programs
 from schemas import validate
-from subject_process import Subject, thread_state, wait_until
+from subject_process import Subject, wait_until_asleep
 from toolchains import require_program
 
 SOURCE = ASYNC_SUBJECTS / "incidents.c"
@@ -144,7 +144,7 @@ def test_after_explains_and_ends_a_command_that_hangs_below_a_shell(
     command = ("why", "--after", "1h", "--", "sh", "-c", script)
     with Subject(AWAITSCOPE, *command, directory=tmp_path) as supervisor:
         child = int(supervisor.wait_until_ready().fact("child"))
-        wait_until(lambda: thread_state(child) == "S", "the command hangs")
+        wait_until_asleep(child)
         # This is how its timer tells it that the time is up.
         assert supervisor.end_with(signal.SIGALRM) == status
         assert ("lost-wakeup" in supervisor.facts) == (health == "faulty")

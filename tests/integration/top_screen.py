@@ -20,7 +20,7 @@ def readme_screen() -> str:
             Subject(program, "--deadlock", directory=folder) as shop,
             Terminal(folder, 96, 24) as terminal,
         ):
-            shop.read_line()
+            shop.wait_for_greeting()
             terminal.run_top(shop.pid).wait_for("19 wait behind them", "▁▁")
             return terminal.press("Down").wait_for("the oldest of 19", "held by", "q quit")
 

@@ -97,6 +97,19 @@ def test_allocator_that_a_library_brings_in(start, tmp_path, build, allocator):
         assert_only_survivors_are_listed(report, subject)
 
 
+@pytest.mark.parametrize("scenario", ["merged", "ebbed", "burst", "extinct"])
+@pytest.mark.parametrize("allocator", MALLOCS)
+def test_heap_that_is_mostly_free_is_read(start, allocator, scenario):
+    subject = start(CLANG_BUILD.compile("lifetimes.cpp"), scenario, env=preloading(allocator))
+    assert_only_survivors_are_listed(dump(subject.pid, "--all"), subject)
+
+
+def test_jemalloc_that_unmaps_what_is_free_is_read(start):
+    env = preloading("jemalloc") | {"MALLOC_CONF": "retain:false,dirty_decay_ms:0"}
+    subject = start(CLANG_BUILD.compile("lifetimes.cpp"), "merged", env=env)
+    assert_only_survivors_are_listed(dump(subject.pid, "--all"), subject)
+
+
 def test_linked_allocator_of_a_program_that_takes_the_address_of_malloc(start, tmp_path):
     source, program = tmp_path / "hook.c", tmp_path / "lifetimes"
     source.write_text("#include <stdlib.h>\nvoid *hook(void) { return malloc; }")

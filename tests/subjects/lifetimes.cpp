@@ -81,6 +81,60 @@ void set_up()
 }
 } // namespace destroyed
 
+namespace merged
+{
+/// Frees large blocks that are neighbours, at the end of the heap that grows.
+void set_up()
+{
+    mortal::live_and_die<8, NoMixin>(1000);
+    std::vector<void *> blocks(200);
+    for (void *&block : blocks)
+        block = std::malloc(140000);
+    stage::use(blocks);
+    for (void *block : blocks)
+        std::free(block);
+}
+} // namespace merged
+
+namespace ebbed
+{
+/// Leaves most small blocks free, and whole slabs of them.
+void set_up()
+{
+    std::vector<void *> blocks(20000);
+    for (void *&block : blocks)
+        block = std::malloc(1000);
+    mortal::live_and_die<8, NoMixin>(1000);
+    stage::use(blocks);
+    for (size_t i = 0; i < blocks.size(); i++)
+        if (i % 32 != 0)
+            std::free(blocks[i]);
+}
+} // namespace ebbed
+
+namespace extinct
+{
+/// Many tasks come and go, and none is left.
+void set_up()
+{
+    for (int i = 0; i < 30000; i++)
+        mortal::self_destroying<200, NoMixin>();
+    while (!stage::parked.empty())
+        stage::take_last_parked().resume();
+}
+} // namespace extinct
+
+namespace burst
+{
+void set_up()
+{
+    mortal::live_and_die<8, NoMixin>(100);
+    std::vector<std::coroutine_handle<>> survivors = std::move(stage::parked);
+    extinct::set_up();
+    stage::parked = std::move(survivors);
+}
+} // namespace burst
+
 namespace reused
 {
 /// Gives the blocks of dead frames to containers that have not yet written to them.
@@ -161,6 +215,7 @@ void set_up()
 int main(int argc, char **argv)
 {
     stage::play(argc, argv,
-                {SCENARIO(not_started), SCENARIO(finished), SCENARIO(destroyed), SCENARIO(reused),
+                {SCENARIO(not_started), SCENARIO(finished), SCENARIO(destroyed), SCENARIO(merged),
+                 SCENARIO(ebbed), SCENARIO(extinct), SCENARIO(burst), SCENARIO(reused),
                  SCENARIO(buffered), SCENARIO(pooled)});
 }

@@ -10,6 +10,7 @@ enum {
     MOST_BITMAP_WORDS = 128,
     SAMPLED_PAGES = 256,
     LARGEST_SLAB_CLASS = 80,
+    LEAST_NO_CLASS = 224, // a freed extent has the number of classes for its class
 };
 
 /// The start of an extent's record.
@@ -124,20 +125,40 @@ static bool read_extent(const struct jemalloc *heap, struct bit_layout layout, u
                                   heap->tree.shape.page_bits - 2);
 }
 
+/// For each layout, the slabs that make sense by it.
 struct poll {
     unsigned slab_count;
-    unsigned votes[COUNT_OF(layouts)];
+    unsigned active[COUNT_OF(layouts)];
+    unsigned freed[COUNT_OF(layouts)]; ///< these stay marked as slabs, and fit either quantum
 };
 
 static void ask_page(struct jemalloc *heap, struct poll *poll, uint64_t address)
 {
     uint64_t record = page_tree_entry(&heap->tree, address);
-    if (!record || record == heap->extent.record ||
-        !(heap_word(heap->tree.view, record) & SLAB_FLAG))
+    uint64_t bits =
+        record && record != heap->extent.record ? heap_word(heap->tree.view, record) : 0;
+    if (!(bits & SLAB_FLAG))
         return;
     poll->slab_count++;
-    for (size_t i = 0; i < COUNT_OF(layouts); i++)
-        poll->votes[i] += read_extent(heap, layouts[i], record, &heap->extent);
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        poll->active[i] += read_extent(heap, layouts[i], record, &heap->extent);
+        poll->freed[i] += heap->extent.place.status == BLOCK_FREE &&
+                          low_bits(bits >> layouts[i].class_shift, CLASS_BITS) >= LEAST_NO_CLASS;
+    }
+}
+
+/// Returns whether no other layout explains as many slabs.
+static bool find_leader(const struct poll *poll, size_t *leader)
+{
+    bool is_alone = true;
+    *leader = 0;
+    for (size_t i = 1; i < COUNT_OF(layouts); i++) {
+        unsigned votes = poll->active[i] + poll->freed[i];
+        unsigned most = poll->active[*leader] + poll->freed[*leader];
+        is_alone = votes > most || (is_alone && votes < most);
+        *leader = votes > most ? i : *leader;
+    }
+    return is_alone;
 }
 
 /// The layout is the one by which nearly all slabs make sense: a running target changes a few.
@@ -150,12 +171,18 @@ static bool learn_layout(struct jemalloc *heap)
         if (i % 8 == 0)
             ask_page(heap, &poll, frames->items[frames->count * i / SAMPLED_PAGES].address);
     }
-    size_t best = 0;
-    for (size_t i = 1; i < COUNT_OF(layouts); i++)
-        best = poll.votes[i] > poll.votes[best] ? i : best;
+    // After a burst, the sample may have only freed slabs. A tie is harmless if all frames are in
+    // such slabs.
+    size_t best;
+    bool is_decided = find_leader(&poll, &best);
+    for (size_t i = 0; i < frames->count && !is_decided; i++) {
+        ask_page(heap, &poll, frames->items[i].address);
+        is_decided = find_leader(&poll, &best);
+    }
     heap->layout = layouts[best];
     heap->extent.record = 0;
-    return 4 * poll.votes[best] > 3 * poll.slab_count;
+    return (is_decided || !poll.active[best]) &&
+           4 * (poll.active[best] + poll.freed[best]) > 3 * poll.slab_count;
 }
 
 static void drop_cached(struct heap_view *view, bool is_last)

@@ -15,8 +15,8 @@ struct search {
     size_t candidates;
 };
 
-/// The first word of a range that is not 0, or the range's end. Only touched memory is read.
-static uint64_t skip_zeros(const struct heap_view *view, struct range range)
+/// The first word of a range with a bit of `mask`, or the range's end. Only touched memory is read.
+static uint64_t skip_zeros(const struct heap_view *view, struct range range, uint64_t mask)
 {
     const struct ascope_target *target = view->program->target;
     const struct extent *extent = vector_floor(&target->extents, range.start);
@@ -28,7 +28,7 @@ static uint64_t skip_zeros(const struct heap_view *view, struct range range)
             if (!value_reader_read(view->reader, at, words, size))
                 return range.end;
             for (size_t i = 0; i < size / WORD_SIZE; i++)
-                if (words[i])
+                if (words[i] & mask)
                     return at + i * WORD_SIZE;
         }
     }
@@ -42,9 +42,10 @@ static uint64_t page_in_leaf(const struct page_tree *tree, uint64_t leaf)
     uint64_t end = leaf + ((uint64_t)shape->entry_size << shape->leaf_bits), known = 0;
     if (!heap_may_hold(tree->view, end - 1))
         return 0;
+    // Where jemalloc has merged or unmapped runs, their entries keep a size class and no record.
     for (uint64_t at = leaf, misses = 0, witnesses = 0;
          misses < MOST_STALE_ENTRIES &&
-         (at = skip_zeros(tree->view, (struct range){at, end})) < end;
+         (at = skip_zeros(tree->view, (struct range){at, end}, shape->record_mask)) < end;
          at += WORD_SIZE) {
         if ((at - leaf) % shape->entry_size)
             continue;
@@ -71,7 +72,7 @@ static uint64_t page_below(const struct page_tree *tree, uint64_t node)
     if (!shape->middle_bits)
         return page_in_leaf(tree, node);
     uint64_t end = node + ((uint64_t)WORD_SIZE << shape->middle_bits);
-    uint64_t slot = skip_zeros(tree->view, (struct range){node, end});
+    uint64_t slot = skip_zeros(tree->view, (struct range){node, end}, UINT64_MAX);
     uint64_t page = slot < end ? page_in_leaf(tree, heap_word(tree->view, slot)) : 0;
     return low_bits(page >> shape->leaf_bits, shape->middle_bits) == (slot - node) / WORD_SIZE
                ? page

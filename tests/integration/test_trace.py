@@ -22,7 +22,6 @@ from toolchains import CLANG_BUILD, GCC_BUILD, SUBJECTS, require_program
 from tracing_tools import folded_stacks, functions, pprof, require_bpf
 
 NAPS = ("short_nap", "long_nap", "idle", "late_nap")
-SERVERS = 24
 MILLISECOND = 1_000_000
 
 
@@ -81,15 +80,8 @@ def report_of(subject, *options, prefix=()):
 
 
 def start_for_sampling(start, program, scenario):
-    """The default budget may buy only two snapshots a second. A share of so few is within 5% only
-    if the first one finds the tasks in their rhythm, and the trace is long."""
-    subject = start(program, scenario, env={"LONG_ACT": "1"})
-
-    def is_in_rhythm():
-        return dump(subject.pid, "--with", "_nap")["totals"]["tasks"] == SERVERS
-
-    wait_until(is_in_rhythm, "every server has begun to nap")
-    return subject
+    """The default budget may buy only two snapshots a second, and shares need more than a few."""
+    return start(program, scenario, env={"LONG_ACT": "1"})
 
 
 def spans(subject, report, name):

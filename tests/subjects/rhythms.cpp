@@ -19,26 +19,26 @@ struct Sleep : std::suspend_always {
     }
 };
 
-Lazy<> short_nap()
+Lazy<> short_nap(long milliseconds)
 {
     span *nap = begin_span("short_nap");
-    co_await Sleep{{}, 40};
+    co_await Sleep{{}, milliseconds};
     end_span(nap);
 }
 
-Lazy<> long_nap()
+Lazy<> long_nap(long milliseconds)
 {
     span *nap = begin_span("long_nap");
-    co_await Sleep{{}, 120};
+    co_await Sleep{{}, milliseconds};
     end_span(nap);
 }
 
 Lazy<> serve(int number)
 {
-    co_await Sleep{{}, number * 7};
+    long deadline = now_ms() - number * 7;
     for (;;) {
-        co_await short_nap();
-        co_await long_nap();
+        co_await short_nap(time_to_next(&deadline, 40));
+        co_await long_nap(time_to_next(&deadline, 120));
     }
 }
 

@@ -39,6 +39,19 @@ static inline void end_span(struct span *span)
     span->end = read_clock(CLOCK_MONOTONIC);
 }
 
+static inline long now_ms(void)
+{
+    return read_clock(CLOCK_MONOTONIC) / 1000000;
+}
+
+/// Moves a deadline on, and returns the time to it. Tasks that a stall has brought into step catch
+/// up with their own beats, or else a few snapshots would find them all in the same nap.
+static inline long time_to_next(long *deadline, long milliseconds)
+{
+    long left = (*deadline += milliseconds) - now_ms();
+    return left > 0 ? left : 1;
+}
+
 /// Uses that much of a processor.
 static __attribute__((noinline)) void crunch(const char *name, long milliseconds)
 {

@@ -8,26 +8,26 @@ static struct ascope_event never;
 static struct ascope_channel *orders;
 static const char *scenario;
 
-static async void short_nap(void)
+static async void short_nap(long milliseconds)
 {
     struct span *span = begin_span("short_nap");
-    await(ascope_sleep_ms(40)); // @short-nap
+    await(ascope_sleep_ms(milliseconds)); // @short-nap
     end_span(span);
 }
 
-static async void long_nap(void)
+static async void long_nap(long milliseconds)
 {
     struct span *span = begin_span("long_nap");
-    await(ascope_sleep_ms(120));
+    await(ascope_sleep_ms(milliseconds));
     end_span(span);
 }
 
 static async void serve(int number)
 {
-    await(ascope_sleep_ms(number * 7));
+    long deadline = now_ms() - number * 7L;
     for (;;) {
-        await(short_nap()); // @serve
-        await(long_nap());
+        await(short_nap(time_to_next(&deadline, 40))); // @serve
+        await(long_nap(time_to_next(&deadline, 120)));
     }
 }
 
@@ -124,7 +124,8 @@ int main(int argc, char **argv)
     scenario = argv[argc - 1];
     executor = ascope_executor_create("early", 1);
     orders = ascope_channel_create("orders", sizeof(int), 4);
-    for (int i = 0; i < 24 && (is("naps") || is("storm")); i++)
+    int servers = is("naps") || is("storm") ? 24 : 0;
+    for (int i = 0; i < servers; i++)
         spawn_on(executor, serve(i));
     for (int i = 0; i < 6; i++)
         spawn_on(executor, idle());
@@ -132,7 +133,7 @@ int main(int argc, char **argv)
         spawn_on(executor, consume());
     if (is("stuck"))
         spawn_on(executor, stick());
-    while (__atomic_load_n(&span_count, __ATOMIC_RELAXED) < (is("stuck") ? 8 : 6))
+    while (__atomic_load_n(&span_count, __ATOMIC_RELAXED) < servers + (is("stuck") ? 8 : 6))
         usleep(1000);
     perform(second_act);
 }

@@ -38,23 +38,27 @@ fn sleep(milliseconds: u64) -> impl Future<Output = ()> {
     }
 }
 
-async fn short_nap() {
+async fn short_nap(milliseconds: u64) {
     let span = begin("short_nap");
-    sleep(40).await;
+    sleep(milliseconds).await;
     end(span);
 }
 
-async fn long_nap() {
+async fn long_nap(milliseconds: u64) {
     let span = begin("long_nap");
-    sleep(120).await;
+    sleep(milliseconds).await;
     end(span);
 }
 
-async fn serve(number: u64) {
-    sleep(number * 7).await;
+async fn serve(number: i64) {
+    let mut deadline = now() / 1_000_000 - number * 7;
+    let mut time_to_next = move |milliseconds: i64| {
+        deadline += milliseconds;
+        (deadline - now() / 1_000_000).max(1) as u64
+    };
     loop {
-        short_nap().await;
-        long_nap().await;
+        short_nap(time_to_next(40)).await;
+        long_nap(time_to_next(120)).await;
     }
 }
 
@@ -149,6 +153,9 @@ pub fn perform(act: &str) -> ! {
         "smol_naps" => (0..24).for_each(|number| smol::spawn(serve(number)).detach()),
         "offload" => drop((tokio::spawn(offload()), smol::spawn(unblock()).detach())),
         _ => drop(tokio::spawn(consume(receiver))),
+    }
+    while act.ends_with("naps") && SPANS.lock().unwrap().len() < 30 {
+        std::thread::yield_now();
     }
     await_cue();
     let late = crate::runtimes::multi_thread(1);

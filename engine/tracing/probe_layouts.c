@@ -3,6 +3,8 @@
 #include "dialects/opaque.h"
 #include "runtimes/task_headers.h"
 
+enum { MOST_AT_FIRST = 256 }; // types that are analysed before the kernel asks for them
+
 static uint32_t index_of_type(struct probe_plan *plan, struct frame_type *type)
 {
     uint64_t known = word_map_get(&plan->type_index, (uintptr_t)type);
@@ -142,7 +144,6 @@ static void add_kind(struct probe_plan *plan, const struct task_kind *kind)
 
 void probe_plan_add_polled_layouts(struct probe_plan *plan)
 {
-    enum { MOST_AT_FIRST = 256 };
     const struct word_map *kinds = &plan->walker->catalog.task_kinds;
     size_t first = plan->frame_types.count;
     for (size_t i = 0; i < kinds->capacity; i++)
@@ -176,6 +177,8 @@ static void add_resumed_type(struct probe_plan *plan, struct frame_type *type)
 bool probe_plan_add_resumed_layouts(struct probe_plan *plan, bool takes_all)
 {
     const struct catalog *catalog = &plan->walker->catalog;
+    // Samples have no async callers from when the kernel asks for a type until it gets it.
+    takes_all |= catalog->signatures.count <= MOST_AT_FIRST;
     for (size_t i = 0; i < catalog->types.count; i++) {
         struct frame_type *type = catalog->types.items[i];
         if (type->is_keyed)

@@ -36,8 +36,9 @@ void probe_plan_deinit(struct probe_plan *plan);
 bool probe_plan_add_keyed_layouts(struct probe_plan *plan);
 /// Compiles the ways down from the tasks with headers that have been seen, as far as is quick.
 void probe_plan_add_polled_layouts(struct probe_plan *plan);
-/// Adds the ways up from the types that are known by their resume functions: from all of them, or
-/// from those that have been seen. Returns whether there are any.
+/// Adds the ways up from the types that are known by their resume functions: from all of them if
+/// `takes_all` or they are few, or else from those that have been seen. Returns whether there are
+/// any.
 bool probe_plan_add_resumed_layouts(struct probe_plan *plan, bool takes_all);
 /// Adds what the kernel has asked for.
 void probe_plan_supply(struct probe_plan *plan, uint64_t wanted);

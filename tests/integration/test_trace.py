@@ -377,6 +377,14 @@ def test_cpu_time_goes_to_native_stacks_below_their_async_callers(start, lowered
         ), weights
 
 
+def test_the_kernel_gets_the_types_of_a_large_program_as_it_needs_them(start):
+    require_bpf()
+    subject = start(CLANG_BUILD.compile("rhythms.cpp", "-DUNUSED_TYPES=260"), "work")
+    stacks = folded_stacks(trace_second_act(subject, "--cpu", "--format", "folded")[0])
+    roots = {tuple(each.rpartition("::")[2] for each in functions(stack)[:3]) for stack in stacks}
+    assert {("work", "heavy", "crunch"), ("work", "light", "crunch")} <= roots
+
+
 def test_the_timeline_has_a_track_for_each_task_and_an_arrow_for_each_wake(start, lowered):
     subject = start(lowered, "orders")
     events = json.loads(trace_second_act(subject, "--format", "perfetto")[0])["traceEvents"]

@@ -83,6 +83,22 @@ Lazy<> spin()
         co_await Sleep{{}, -1};
 }
 
+#ifdef UNUSED_TYPES
+template <int>
+Detached unused()
+{
+    co_await stage::Park{};
+}
+
+template <int... Numbers>
+auto all_unused(std::integer_sequence<int, Numbers...>)
+{
+    return stage::keep(std::vector<Detached (*)()>{unused<Numbers>...}).size();
+}
+
+const size_t unused_count = all_unused(std::make_integer_sequence<int, UNUSED_TYPES>{});
+#endif
+
 bool takes_naps, is_stormy;
 std::vector<char> ballast;
 

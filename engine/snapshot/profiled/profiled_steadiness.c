@@ -12,6 +12,7 @@ enum {
     FEW_READINGS = 3, // a task that moves between two lists can be missed by one reading
     ENOUGH_READINGS = 48,
     LONGEST_ABSENCE = 32, // in readings, of a task that half of them miss
+    FEW_TASKS = 2048,     // of which many readings take little time
     ENOUGH_WATCHES = 3,
     CROWD = 64,
     CALM = 16,    // at most one in so many of a crowd has moved
@@ -24,8 +25,9 @@ struct tracked {
     uint32_t streak;
     uint32_t watches_before; ///< that had begun when the streak did
     uint32_t first_listed, last_listed, times_listed;
-    uint32_t changes;  ///< from one sighting to the next, under its present id
-    bool has_returned; ///< likewise, after a reading had missed it
+    uint32_t changes;    ///< from one sighting to the next, under its present id
+    bool has_returned;   ///< likewise, after a reading had missed it
+    bool has_held_still; ///< at some time
     bool is_settled;
     bool has_other_root; ///< its outermost function has been seen to change
 };
@@ -117,6 +119,9 @@ static void read_again(struct tracker *tracker)
         if (!own)
             return;
         own->streak = own->last_listed + 1 == tracker->reading ? own->streak : 0;
+        own->has_returned |=
+            own->is_settled && !own->streak && task->id && task->id == own->task.id;
+        own->streak += own->is_settled;
         own->last_listed = tracker->reading;
         own->times_listed++;
         // Frames take room, so only those are kept that may last, or that name a new task.
@@ -134,24 +139,28 @@ static void read_again(struct tracker *tracker)
 }
 
 /// A reading that is torn misses a task that goes from list to list, and may also stray into freed
-/// ones. But what has been freed changes at most once.
+/// ones. But what has been freed changes at most once, and is seldom reached.
 static bool is_elusive(const struct tracker *tracker, const struct tracked *own)
 {
-    return own->has_returned && own->changes > 1 &&
+    return own->has_returned &&
+           (own->changes > 1 || own->has_held_still || 3 * own->times_listed > tracker->reading) &&
            own->last_listed + LONGEST_ABSENCE > tracker->reading;
 }
 
 /// Returns whether a task that may have been there all along is still in doubt.
 static bool settle(struct tracker *tracker)
 {
-    bool is_open = false;
+    // Misses come in runs. Where readings are quick, a task is given time to appear or to return.
+    bool is_quick = tracker->listing.tasks.count <= FEW_TASKS;
+    bool is_open = is_quick && tracker->reading < 2 * STREAK;
     VECTOR_EACH (own, &tracker->tasks) {
         is_open |= !own->is_settled && own->has_returned;
-        if (own->is_settled || own->last_listed != tracker->reading) {
-            is_open |= !own->is_settled && own->last_listed + FEW_READINGS > tracker->reading &&
-                       own->first_listed < FEW_READINGS;
+        uint32_t absence = tracker->reading - own->last_listed;
+        is_open |=
+            absence && own->first_listed < FEW_READINGS &&
+            (is_quick ? absence < LONGEST_ABSENCE : absence < FEW_READINGS && !own->is_settled);
+        if (own->is_settled || absence)
             continue;
-        }
         uint64_t crowd = own->task.has_moved ? 0 : word_map_get(&tracker->crowds, own->task.shape);
         bool is_common = (uint32_t)crowd >= CROWD && (crowd >> 32) * CALM <= (uint32_t)crowd;
         // A thread that was preempted in mid-update makes a torn state look steady.
@@ -159,6 +168,7 @@ static bool settle(struct tracker *tracker)
                           (!tracker->needs_watch || tracker->watches > own->watches_before);
         own->is_settled = (is_common || has_lasted) && (own->task.root != ASCOPE_NONE ||
                                                         own->task.state == ASCOPE_TASK_FINISHED);
+        own->has_held_still |= own->is_settled || own->streak >= STREAK;
         is_open |= !own->is_settled && own->first_listed < FEW_READINGS;
     }
     return is_open;

@@ -46,6 +46,16 @@ static void make_visit(void *context, size_t index, struct range window, const u
 {
     struct descent *descent = context;
     const struct visit *visit = &descent->level.items[index];
+    // Another task's visit may have drawn in a page that was not listed, which reads as zeros. This
+    // one must not see that page without noting the miss.
+    bool is_new = window.start != descent->window.start || window.end != descent->window.end;
+    if (bytes && is_new &&
+        target_readable(descent->walker->target, window.start, window.end - window.start).end !=
+            window.end) {
+        struct range own = locate_visit(context, index);
+        bytes += own.start - window.start;
+        window = own;
+    }
     descent->read_count += window.start != descent->window.start;
     descent->window = window;
     descent->bytes = bytes;
